@@ -1,0 +1,351 @@
+//! Turning an arm's files into a graph, one node at a time.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+
+use toml::Spanned;
+
+use super::file::{ArmFile, Context, ContractFile, FieldMap, Kind, Match, NodeFile, RowFile, Scope, Targets};
+use super::files::{Files, beside};
+use super::graph::Spans;
+use super::route::{Condition, Row, Table, Test};
+use super::topology::Topology;
+use super::{
+    Arm, Contract, Diagnostics, Error, Exit, Graph, Mapping, Node, Reducer, Schedule, Source, Span, Work, flow,
+    nearest, parse_duration, rules,
+};
+use crate::journal::ArmSource;
+
+const MAX_NODES: usize = 256;
+const MAX_NESTING: usize = 8;
+const MAX_BRANCHES: usize = 64;
+const MAX_GATES: usize = u64::BITS as usize;
+const MAX_REPEATS: u32 = 1000;
+
+type Built<T> = Result<T, Diagnostics>;
+type Reducers = BTreeMap<String, Reducer>;
+
+pub fn arm(name: &str, entry: &str, mut files: Files) -> Result<Arm, Error> {
+    let source = files.open(entry).map_err(|why| Error::Unreadable(entry.to_owned(), why))?;
+    let file: ArmFile = source.parse()?;
+    let mut builder = Builder { files, including: vec![entry.to_owned()], nodes: 0, gates: 0 };
+    let graph = builder.graph(&file, source, "", &Reducers::new())?;
+    flow::check(&graph)?;
+    let source = ArmSource::Files { entry: entry.to_owned(), files: builder.files.read };
+    Ok(Arm {
+        name: name.into(),
+        description: file.description,
+        schedule: file.schedule.unwrap_or_default(),
+        graph,
+        source,
+    })
+}
+
+/// A user's whole program, as one node that every item reaches.
+pub fn program(name: &str, command: &str) -> Arm {
+    let nodes = vec![Arc::new(Node {
+        name: "program".into(),
+        work: Work::Program(command.to_owned()),
+        contract: None,
+        gate: Some(0),
+        read_only: false,
+        exit: Exit::Next(Vec::new()),
+        max_visits: None,
+        on_limit: None,
+        retries: 0,
+        on_error: None,
+        timeout: None,
+        each: None,
+        spans: Spans::default(),
+    })];
+    let (topology, source) = (Topology::of(&nodes, 0), Source { name: name.into(), text: String::new() });
+    let graph = Graph { start: 0, nodes, reducers: Reducers::new(), topology, source };
+    let source = ArmSource::Program(command.to_owned());
+    Arm { name: name.into(), description: command.into(), schedule: Schedule::Pipeline, graph, source }
+}
+
+struct Builder<'a> {
+    files: Files<'a>,
+    /// The chain of arm files from the outermost to the one being built.
+    including: Vec<String>,
+    nodes: usize,
+    gates: usize,
+}
+
+/// The file that a node stands in.
+struct Place<'a> {
+    source: &'a Source,
+    names: Vec<&'a str>,
+    prefix: &'a str,
+    reducers: &'a Reducers,
+}
+
+fn span<T>(key: &Option<Spanned<T>>) -> Option<Span> {
+    key.as_ref().map(Spanned::span)
+}
+
+fn is<T: PartialEq>(key: &Option<Spanned<T>>, value: T) -> bool {
+    key.as_ref().is_some_and(|key| *key.get_ref() == value)
+}
+
+impl Builder<'_> {
+    fn graph(&mut self, file: &ArmFile, source: Source, prefix: &str, inherited: &Reducers) -> Built<Graph> {
+        let mut reducers = inherited.clone();
+        for (field, reducer) in &file.reduce {
+            if reducers.insert(field.get_ref().clone(), *reducer).is_some_and(|outer| outer != *reducer) {
+                let message = format!("the parent graph reduces `{field}` in another way");
+                return Err(source.error(
+                    field.span(),
+                    message,
+                    "use one reducer, or give the subgraph `inputs` and `outputs`",
+                ));
+            }
+        }
+        let names = file.nodes.keys().map(|name| name.get_ref().as_str()).collect();
+        let place = Place { source: &source, names, prefix, reducers: &reducers };
+        let (mut nodes, mut problems) = (Vec::new(), Diagnostics::default());
+        for (name, node) in &file.nodes {
+            self.nodes += 1;
+            if self.nodes > MAX_NODES {
+                let message = format!("the arm has more than {MAX_NODES} nodes, with those of its subgraphs");
+                return Err(source.error(name.span(), message, "use `each` or a loop in place of copies"));
+            }
+            match self.node(name, node, &place) {
+                Ok(node) => nodes.push(Arc::new(node)),
+                Err(problem) => problems.add(problem),
+            }
+        }
+        problems.into_result()?;
+        let start = place.index(file.start.get_ref(), file.start.span())?;
+        let graph = Graph { start, topology: Topology::of(&nodes, start), nodes, reducers, source };
+        rules::check(&graph, &file.reduce)?;
+        Ok(graph)
+    }
+
+    fn node(&mut self, name: &Spanned<String>, file: &NodeFile, place: &Place) -> Built<Node> {
+        place.check_keys(name, file)?;
+        let full_name = format!("{}{name}", place.prefix);
+        let (work, work_span) = self.work(name, &full_name, file, place)?;
+        let corpus = file.kind == Kind::Sweep || is(&file.scope, Scope::Corpus);
+        self.gates += usize::from(corpus);
+        if self.gates > MAX_GATES && corpus {
+            let message = format!("the arm has more than {MAX_GATES} corpus-scope nodes");
+            return Err(place.source.error(name.span(), message, "let one node do several of these steps"));
+        }
+        let read_only = match &work {
+            Work::Sweep | Work::Pass => true,
+            Work::Graph { graph, .. } => graph.nodes.iter().all(|node| node.read_only),
+            _ => is(&file.read_only, true),
+        };
+        let targets = |key: &Option<Spanned<Targets>>| key.as_ref().map(|targets| place.targets(targets)).transpose();
+        let exit = match &file.routes {
+            Some(rows) => Exit::Routes(place.table(rows, is(&file.matching, Match::All))?),
+            None => Exit::Next(targets(&file.next)?.unwrap_or_default()),
+        };
+        let timeout = file.timeout.as_ref().map(|text| {
+            let parsed = parse_duration(text.get_ref()).and_then(|limit| match limit.is_zero() {
+                true => Err("a timeout of zero would end every run at once".into()),
+                false => Ok(limit),
+            });
+            parsed.map_err(|why| place.source.error(text.span(), why, "write it as \"90s\""))
+        });
+        Ok(Node {
+            name: full_name.into(),
+            work,
+            contract: file.contract.as_ref().map(|contract| self.contract(contract, place)).transpose()?,
+            gate: corpus.then(|| self.gates - 1),
+            read_only,
+            exit,
+            max_visits: place.count(&file.max_visits, 1)?,
+            on_limit: targets(&file.on_limit)?,
+            retries: place.count(&file.retries, 0)?.unwrap_or(0),
+            on_error: targets(&file.on_error)?,
+            timeout: timeout.transpose()?,
+            each: file.each.as_ref().map(|field| field.get_ref().clone()),
+            spans: Spans {
+                name: name.span(),
+                work: work_span,
+                each: span(&file.each).unwrap_or_default(),
+                inputs: span(&file.inputs).unwrap_or_default(),
+                outputs: span(&file.outputs).unwrap_or_default(),
+            },
+        })
+    }
+
+    fn work(&mut self, name: &Spanned<String>, full_name: &str, file: &NodeFile, place: &Place) -> Built<(Work, Span)> {
+        let needs = |key, example| {
+            place.source.error(name.span(), format!("`{name}` needs `{key}`"), format!("add `{key} = {example}`"))
+        };
+        Ok(match file.kind {
+            Kind::Sweep => (Work::Sweep, name.span()),
+            Kind::Pass => (Work::Pass, name.span()),
+            Kind::Command => {
+                let run = file.run.as_ref().filter(|run| !run.get_ref().is_empty());
+                let run = run.ok_or_else(|| needs("run", r#"["program", "{{ item }}"]"#))?;
+                (Work::Command(run.get_ref().clone()), run.span())
+            }
+            Kind::Agent => {
+                let path = file.prompt.as_ref().ok_or_else(|| needs("prompt", "\"prompts/NAME.md\""))?;
+                let agent = file.agent.as_ref().map_or("default", |agent| agent.get_ref()).to_owned();
+                let prompt = self.open(path.get_ref(), path.span(), place)?.1;
+                (Work::Agent { agent, prompt, keep: is(&file.context, Context::Keep) }, path.span())
+            }
+            Kind::Graph => {
+                let path = file.graph.as_ref().ok_or_else(|| needs("graph", "\"other.toml\""))?;
+                (self.subgraph(path, full_name, file, place)?, path.span())
+            }
+        })
+    }
+
+    fn subgraph(&mut self, path: &Spanned<String>, full_name: &str, file: &NodeFile, place: &Place) -> Built<Work> {
+        let (name, source) = self.open(path.get_ref(), path.span(), place)?;
+        if self.including.contains(&name) {
+            let message = format!("the subgraph includes itself: {} -> {name}", self.including.join(" -> "));
+            return Err(place.source.error(path.span(), message, "use a loop with `max_visits` in its place"));
+        }
+        if self.including.len() > MAX_NESTING {
+            let message = format!("subgraphs are nested more than {MAX_NESTING} deep");
+            return Err(place.source.error(path.span(), message, "move its nodes into a parent"));
+        }
+        let fields = |map: &Option<Spanned<FieldMap>>| match map.as_ref().map(Spanned::get_ref) {
+            Some(FieldMap::Same(names)) => names.iter().map(|name| (name.clone(), name.clone())).collect(),
+            Some(FieldMap::Renamed(names)) => names.clone(),
+            None => BTreeMap::new(),
+        };
+        let mapped = file.inputs.is_some() || file.outputs.is_some();
+        let mapping = mapped.then(|| Mapping { inputs: fields(&file.inputs), outputs: fields(&file.outputs) });
+        let inherited = if mapped { &Reducers::new() } else { place.reducers };
+        let inner = source.parse()?;
+        self.including.push(name);
+        let graph = self.graph(&inner, source, &format!("{full_name}/"), inherited);
+        self.including.pop();
+        Ok(Work::Graph { graph: Box::new(graph?), mapping })
+    }
+
+    fn open(&mut self, path: &str, span: Span, place: &Place) -> Built<(String, Source)> {
+        let name = beside(self.including.last().map_or("", String::as_str), path);
+        let remedy = "give the path of a file, from this arm's folder";
+        let source = self
+            .files
+            .open(&name)
+            .map_err(|why| place.source.error(span, format!("cannot read {path:?}: {why}"), remedy))?;
+        Ok((name, source))
+    }
+
+    fn contract(&mut self, file: &Spanned<ContractFile>, place: &Place) -> Built<Contract> {
+        let contract = match file.get_ref() {
+            ContractFile::Inline(fields) => Contract::inline(fields),
+            ContractFile::Path(path) => {
+                let source = self.open(path, file.span(), place)?.1;
+                Contract::new(serde_json::from_str(&source.text).map_err(|error| {
+                    let lines = source.text.split_inclusive('\n').take(error.line().saturating_sub(1));
+                    let offset = lines.map(str::len).sum::<usize>() + error.column().saturating_sub(1);
+                    source.error(offset..offset, format!("the contract is not JSON: {error}"), "correct this place")
+                })?)
+            }
+        };
+        contract.map_err(|(message, remedy)| place.source.error(file.span(), message, remedy))
+    }
+}
+
+impl Place<'_> {
+    /// A key that would do nothing where it stands is an error, not a silent default.
+    fn check_keys(&self, name: &Spanned<String>, file: &NodeFile) -> Built<()> {
+        let plain = |c: char| c.is_alphanumeric() || "_-.".contains(c);
+        if matches!(name.get_ref().as_str(), "" | "end") || !name.get_ref().chars().all(plain) {
+            let remedy = "use letters, digits, `_`, `-` and `.`; `end` is taken";
+            return Err(self.source.error(name.span(), format!("{:?} cannot name a node", name.get_ref()), remedy));
+        }
+        let kind = |kinds: &[Kind]| kinds.contains(&file.kind);
+        let (agent, graph, worker) = (kind(&[Kind::Agent]), kind(&[Kind::Graph]), kind(&[Kind::Agent, Kind::Command]));
+        let per_item = file.kind != Kind::Sweep && !is(&file.scope, Scope::Corpus);
+        let scoped = worker || kind(&[Kind::Pass]) || is(&file.scope, if graph { Scope::Item } else { Scope::Corpus });
+        let keys = [
+            ("agent", span(&file.agent), agent, "on an agent node"),
+            ("prompt", span(&file.prompt), agent, "on an agent node"),
+            ("context", span(&file.context), agent, "on an agent node"),
+            ("run", span(&file.run), kind(&[Kind::Command]), "on a command node"),
+            ("graph", span(&file.graph), graph, "on a graph node"),
+            ("inputs", span(&file.inputs), graph, "on a graph node"),
+            ("outputs", span(&file.outputs), graph, "on a graph node"),
+            ("contract", span(&file.contract), worker, "on an agent or command node"),
+            (
+                "read_only",
+                span(&file.read_only),
+                worker || !graph && is(&file.read_only, true),
+                "on an agent or command node",
+            ),
+            ("timeout", span(&file.timeout), worker || kind(&[Kind::Sweep]), "on an agent, command or sweep node"),
+            ("scope", span(&file.scope), scoped, "on an agent, command or pass node"),
+            ("each", span(&file.each), per_item && (worker || graph), "on an item's agent, command or graph node"),
+            ("match", span(&file.matching), file.routes.is_some(), "beside `routes`"),
+            ("next", span(&file.next), file.routes.is_none(), "on a node without `routes`"),
+            ("on_limit", span(&file.on_limit), file.max_visits.is_some(), "beside `max_visits`"),
+        ];
+        match keys.into_iter().find_map(|(key, span, fits, home)| Some((key, span.filter(|_| !fits)?, home))) {
+            Some((key, span, home)) => Err(self.source.error(
+                span,
+                format!("`{key}` does not apply to `{name}`"),
+                format!("remove it; it belongs {home}"),
+            )),
+            None => Ok(()),
+        }
+    }
+
+    fn count(&self, key: &Option<Spanned<u32>>, least: u32) -> Built<Option<u32>> {
+        match key {
+            Some(count) if !(least..=MAX_REPEATS).contains(count.get_ref()) => Err(self.source.error(
+                count.span(),
+                format!("{count} is out of range"),
+                format!("choose from {least} to {MAX_REPEATS}"),
+            )),
+            _ => Ok(key.as_ref().map(|count| *count.get_ref())),
+        }
+    }
+
+    fn index(&self, name: &str, span: Span) -> Built<usize> {
+        self.names.iter().position(|known| *known == name).ok_or_else(|| {
+            self.source.error(
+                span,
+                format!("there is no node `{name}`"),
+                nearest(name, self.names.iter().copied().chain(["end"]).filter(|known| *known != name)),
+            )
+        })
+    }
+
+    fn targets(&self, targets: &Spanned<Targets>) -> Built<Vec<usize>> {
+        let names = match targets.get_ref() {
+            Targets::One(name) => std::slice::from_ref(name),
+            Targets::Many(names) => names,
+        };
+        if names.len() > MAX_BRANCHES {
+            let message = format!("more than {MAX_BRANCHES} branches would run side by side");
+            return Err(self.source.error(targets.span(), message, "use one node with `each`"));
+        }
+        let nodes = names.iter().filter(|name| *name != "end").map(|name| self.index(name, targets.span()));
+        let mut nodes = nodes.collect::<Built<Vec<_>>>()?;
+        nodes.sort_unstable();
+        nodes.dedup();
+        Ok(nodes)
+    }
+
+    fn table(&self, rows: &Spanned<Vec<RowFile>>, all: bool) -> Built<Table> {
+        let condition = |(field, value): (&Spanned<String>, &serde_json::Value)| {
+            let test = Test::parse(value).ok_or_else(|| {
+                let remedy = "write a value, a list of values, `{ min = 1, max = 9 }` or `{ empty = false }`";
+                self.source.error(field.span(), format!("{value} is not a test"), remedy)
+            })?;
+            Ok(Condition { field: field.get_ref().clone(), test, span: field.span() })
+        };
+        let row = |row: &RowFile| {
+            let when = row.when.iter().map(condition).collect::<Built<_>>()?;
+            Ok(Row { when, to: self.targets(&row.to)?, span: row.to.span() })
+        };
+        Ok(Table {
+            all,
+            rows: rows.get_ref().iter().map(row).collect::<Built<_>>()?,
+            cases: OnceLock::new(),
+            span: rows.span(),
+        })
+    }
+}

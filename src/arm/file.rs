@@ -1,0 +1,161 @@
+//! An arm's file as it is written. The doc comments here become the JSON Schema's descriptions.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+use toml::Spanned;
+
+use super::{Reducer, Schedule};
+
+/// A routebench arm: one graph of nodes that every item walks.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ArmFile {
+    #[serde(default)]
+    pub description: String,
+    /// `barrier` runs in rounds; `pipeline` starts work as soon as it is ready.
+    pub schedule: Option<Schedule>,
+    /// The node at which every item begins.
+    #[schemars(with = "String")]
+    pub start: Spanned<String>,
+    #[schemars(with = "BTreeMap<String, NodeFile>")]
+    pub nodes: BTreeMap<Spanned<String>, NodeFile>,
+    /// How the values that several nodes write to one field are combined.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, Reducer>", !default)]
+    pub reduce: BTreeMap<Spanned<String>, Reducer>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    /// A model at work.
+    Agent,
+    /// A program, run without a shell.
+    Command,
+    /// The checker, once over the corpus; sets `findings`.
+    Sweep,
+    /// Nothing at all: a place to route or join.
+    Pass,
+    /// Another arm file, as a subgraph.
+    Graph,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Scope {
+    Item,
+    Corpus,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Match {
+    First,
+    All,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Context {
+    Fresh,
+    Keep,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected a node's name, \"end\", or a list of names")]
+pub enum Targets {
+    One(String),
+    Many(Vec<String>),
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected a list of fields, or a table of `destination = \"source\"`")]
+pub enum FieldMap {
+    Same(Vec<String>),
+    Renamed(BTreeMap<String, String>),
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected the path of a JSON Schema, or a table of `field = \"type\"`")]
+pub enum ContractFile {
+    Path(String),
+    Inline(BTreeMap<String, Value>),
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NodeFile {
+    pub kind: Kind,
+    /// One of the experiment's agents; `default` if left out.
+    #[schemars(with = "Option<String>")]
+    pub agent: Option<Spanned<String>>,
+    /// The path of the agent's prompt, a template.
+    #[schemars(with = "Option<String>")]
+    pub prompt: Option<Spanned<String>>,
+    /// What the result must look like.
+    #[schemars(with = "Option<ContractFile>")]
+    pub contract: Option<Spanned<ContractFile>>,
+    /// The command and its arguments, each a template.
+    #[schemars(with = "Option<Vec<String>>")]
+    pub run: Option<Spanned<Vec<String>>>,
+    /// The path of the subgraph's arm file.
+    #[schemars(with = "Option<String>")]
+    pub graph: Option<Spanned<String>>,
+    /// The fields that the subgraph sees.
+    #[schemars(with = "Option<FieldMap>")]
+    pub inputs: Option<Spanned<FieldMap>>,
+    /// The fields that the subgraph hands back.
+    #[schemars(with = "Option<FieldMap>")]
+    pub outputs: Option<Spanned<FieldMap>>,
+    /// `corpus` runs once, for all the items that reach it.
+    #[schemars(with = "Option<Scope>")]
+    pub scope: Option<Spanned<Scope>>,
+    /// The agent or command may not edit.
+    #[schemars(with = "Option<bool>")]
+    pub read_only: Option<Spanned<bool>>,
+    /// Where the item goes next; a list runs side by side.
+    #[schemars(with = "Option<Targets>")]
+    pub next: Option<Spanned<Targets>>,
+    /// A routing table.
+    #[schemars(with = "Option<Vec<RowFile>>")]
+    pub routes: Option<Spanned<Vec<RowFile>>>,
+    /// Whether the first matching row fires, or all of them.
+    #[serde(rename = "match")]
+    #[schemars(with = "Option<Match>")]
+    pub matching: Option<Spanned<Match>>,
+    /// How often one item may run this node.
+    #[schemars(with = "Option<u32>")]
+    pub max_visits: Option<Spanned<u32>>,
+    /// Where the item goes in place of one visit too many; by default it ends as halted.
+    #[schemars(with = "Option<Targets>")]
+    pub on_limit: Option<Spanned<Targets>>,
+    /// `keep` carries the agent's conversation from visit to visit.
+    #[schemars(with = "Option<Context>")]
+    pub context: Option<Spanned<Context>>,
+    /// A list field; the node runs once for each element.
+    #[schemars(with = "Option<String>")]
+    pub each: Option<Spanned<String>>,
+    /// How often a failed run is tried again.
+    #[schemars(with = "Option<u32>")]
+    pub retries: Option<Spanned<u32>>,
+    /// Where the item goes after a failure; by default it ends as failed.
+    #[schemars(with = "Option<Targets>")]
+    pub on_error: Option<Spanned<Targets>>,
+    /// Such as "90s".
+    #[schemars(with = "Option<String>")]
+    pub timeout: Option<Spanned<String>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RowFile {
+    /// Each field to a value, a list of values, `{ min, max }` or `{ empty }`.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, Value>", !default)]
+    pub when: BTreeMap<Spanned<String>, Value>,
+    #[schemars(with = "Targets")]
+    pub to: Spanned<Targets>,
+}

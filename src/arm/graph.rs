@@ -1,0 +1,190 @@
+//! The checked form of an arm.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::route::Table;
+use super::topology::Topology;
+use super::{Contract, Source, Span};
+use crate::journal::{ArmSource, NodeKind};
+
+/// When work that has become ready may start.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Schedule {
+    /// In rounds: work made ready in one round starts when that round ends.
+    #[default]
+    Barrier,
+    /// At once.
+    Pipeline,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Reducer {
+    Sum,
+    Min,
+    Max,
+    Any,
+    All,
+    Union,
+}
+
+#[derive(Debug)]
+pub struct Arm {
+    pub name: String,
+    pub description: String,
+    pub schedule: Schedule,
+    pub graph: Graph,
+    pub source: ArmSource,
+}
+
+/// Nodes are named by their index here. An empty list of targets is the end.
+#[derive(Debug)]
+pub struct Graph {
+    pub start: usize,
+    pub nodes: Vec<Arc<Node>>,
+    pub reducers: BTreeMap<String, Reducer>,
+    pub topology: Topology,
+    pub(super) source: Source,
+}
+
+#[derive(Debug)]
+pub struct Node {
+    /// With its subgraphs: `verify/lint`.
+    pub name: Arc<str>,
+    pub work: Work,
+    pub contract: Option<Contract>,
+    /// A corpus-scope node's number among those of its whole arm.
+    pub gate: Option<usize>,
+    /// For a subgraph: all of its nodes are.
+    pub read_only: bool,
+    pub exit: Exit,
+    pub max_visits: Option<u32>,
+    pub on_limit: Option<Vec<usize>>,
+    pub retries: u32,
+    pub on_error: Option<Vec<usize>>,
+    pub timeout: Option<Duration>,
+    pub each: Option<String>,
+    pub(super) spans: Spans,
+}
+
+/// Where a node's parts stand in its file.
+#[derive(Debug, Default)]
+pub(super) struct Spans {
+    pub name: Span,
+    /// `prompt`, `run` or `graph`.
+    pub work: Span,
+    pub each: Span,
+    pub inputs: Span,
+    pub outputs: Span,
+}
+
+#[derive(Debug)]
+pub enum Work {
+    Agent { agent: String, prompt: Source, keep: bool },
+    Command(Vec<String>),
+    Sweep,
+    Pass,
+    Graph { graph: Box<Graph>, mapping: Option<Mapping> },
+    Program(String),
+}
+
+/// Each map is from the destination's field to the source's.
+#[derive(Debug, PartialEq)]
+pub struct Mapping {
+    pub inputs: BTreeMap<String, String>,
+    pub outputs: BTreeMap<String, String>,
+}
+
+#[derive(Debug)]
+pub enum Exit {
+    Next(Vec<usize>),
+    Routes(Table),
+}
+
+impl Node {
+    /// `None` for a subgraph, which does no work of its own.
+    pub fn kind(&self) -> Option<NodeKind> {
+        match self.work {
+            Work::Agent { .. } => Some(NodeKind::Agent),
+            Work::Command(_) => Some(NodeKind::Command),
+            Work::Sweep => Some(NodeKind::Sweep),
+            Work::Pass => Some(NodeKind::Pass),
+            Work::Program(_) => Some(NodeKind::Program),
+            Work::Graph { .. } => None,
+        }
+    }
+
+    pub fn subgraph(&self) -> Option<&Graph> {
+        if let Work::Graph { graph, .. } = &self.work { Some(graph) } else { None }
+    }
+
+    pub fn table(&self) -> Option<&Table> {
+        if let Exit::Routes(table) = &self.exit { Some(table) } else { None }
+    }
+
+    pub fn short_name(&self) -> &str {
+        self.name.rsplit('/').next().unwrap_or_default()
+    }
+
+    /// Whether it can set several runs going at once for one item.
+    pub fn fans_out(&self) -> bool {
+        self.each.is_some() || self.forks().iter().any(|fork| fork.len() > 1)
+    }
+
+    /// The sets of nodes that can start together after it.
+    pub(super) fn forks(&self) -> Vec<Vec<usize>> {
+        let mut forks = match &self.exit {
+            Exit::Routes(table) if !table.all => table.rows.iter().map(|row| row.to.clone()).collect(),
+            _ => vec![self.targets()],
+        };
+        forks.extend(self.on_error.iter().chain(&self.on_limit).cloned());
+        forks
+    }
+
+    /// The corpus-scope nodes that it is or holds, as bits.
+    pub fn gates(&self) -> u64 {
+        let inner = self.subgraph().into_iter().flat_map(|graph| &graph.nodes);
+        inner.fold(self.gate.map_or(0, |gate| 1 << gate), |gates, node| gates | node.gates())
+    }
+
+    /// Every node that a successful run can lead to.
+    pub(super) fn targets(&self) -> Vec<usize> {
+        match &self.exit {
+            Exit::Next(targets) => targets.clone(),
+            Exit::Routes(table) => table.rows.iter().flat_map(|row| row.to.clone()).collect(),
+        }
+    }
+
+    pub(super) fn successors(&self) -> Vec<usize> {
+        let mut all = self.targets();
+        all.extend(self.on_error.iter().chain(&self.on_limit).flatten());
+        all.sort_unstable();
+        all.dedup();
+        all
+    }
+}
+
+impl Graph {
+    /// Every node in walking order, each subgraph's after its own.
+    pub fn all_nodes(&self) -> Vec<&Arc<Node>> {
+        let mut all = Vec::new();
+        for node in self.topology.order.iter().map(|index| &self.nodes[*index]) {
+            all.push(node);
+            all.extend(node.subgraph().into_iter().flat_map(Self::all_nodes));
+        }
+        all
+    }
+
+    pub fn target_names(&self, targets: &[usize]) -> Vec<String> {
+        if targets.is_empty() {
+            return vec!["end".into()];
+        }
+        targets.iter().map(|target| self.nodes[*target].name.to_string()).collect()
+    }
+}

@@ -1,0 +1,113 @@
+//! What the shape of a graph implies: its loops, its joins, and who waits for whom.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::visit::{DfsEvent, depth_first_search};
+
+use super::Node;
+
+#[derive(Debug)]
+pub struct Topology {
+    /// The reachable nodes, each before all that it leads to without going round a loop.
+    pub order: Vec<usize>,
+    /// Edges that close a loop, from its tail to its head.
+    back_edges: BTreeSet<(usize, usize)>,
+    /// Joins, loop heads and corpus-scope nodes. Any other node has one way in, and nothing to wait for.
+    waits: Vec<bool>,
+    /// `leads[m][n]`: there is a way from `m` to `n` that does not go round a loop of `n`'s.
+    leads: Vec<Vec<bool>>,
+    /// `feeds[head][m]`: `m` is inside that head's loop, or on the way into it.
+    feeds: Vec<Vec<bool>>,
+    /// The corpus-scope nodes that can follow each node, as bits.
+    pub gates_ahead: Vec<u64>,
+}
+
+pub(super) fn digraph(count: usize, edges: impl Fn(usize) -> Vec<usize>) -> DiGraph<(), (), usize> {
+    let mut graph = DiGraph::default();
+    let nodes: Vec<_> = (0..count).map(|_| graph.add_node(())).collect();
+    graph.extend_with_edges(
+        (0..count)
+            .flat_map(|from| edges(from).into_iter().map(move |to| (from, to)))
+            .map(|(a, b)| (nodes[a], nodes[b])),
+    );
+    graph
+}
+
+/// The nodes that one or more steps lead to from `from`.
+pub(super) fn closure(count: usize, from: &[usize], steps: impl Fn(usize) -> Vec<usize>) -> Vec<bool> {
+    let (mut seen, mut stack) = (vec![false; count], from.to_vec());
+    while let Some(node) = stack.pop() {
+        stack.extend(steps(node).into_iter().filter(|next| !std::mem::replace(&mut seen[*next], true)));
+    }
+    seen
+}
+
+impl Topology {
+    pub(super) fn of(nodes: &[Arc<Node>], start: usize) -> Self {
+        let count = nodes.len();
+        let after: Vec<_> = nodes.iter().map(|node| node.successors()).collect();
+        let before: Vec<Vec<_>> = (0..count).map(|n| (0..count).filter(|m| after[*m].contains(&n)).collect()).collect();
+        let (mut order, mut back_edges) = (Vec::new(), BTreeSet::new());
+        depth_first_search(&digraph(count, |node| after[node].clone()), [NodeIndex::new(start)], |event| match event {
+            DfsEvent::BackEdge(tail, head) => drop(back_edges.insert((tail.index(), head.index()))),
+            DfsEvent::Finish(node, _) => order.insert(0, node.index()),
+            _ => {}
+        });
+        let only = |edges: &[usize], keep: &dyn Fn(usize) -> bool| edges.iter().copied().filter(|n| keep(*n)).collect();
+
+        let body = |head: usize| -> Vec<bool> {
+            let tails: Vec<_> = only(&before[head], &|tail| back_edges.contains(&(tail, head)));
+            let below = closure(count, &[head], |m| only(&after[m], &|n| !back_edges.contains(&(m, n))));
+            let above = closure(count, &tails, |n| if n == head { Vec::new() } else { before[n].clone() });
+            (0..count)
+                .map(|n| !tails.is_empty() && (n == head || below[n] && (above[n] || tails.contains(&n))))
+                .collect()
+        };
+        let bodies: Vec<_> = (0..count).map(body).collect();
+        let led_from = |goal: usize| {
+            closure(count, &[goal], |n| only(&before[n], &|m| !(back_edges.contains(&(m, n)) && bodies[n][goal])))
+        };
+        let led_from: Vec<_> = (0..count).map(led_from).collect();
+        let leads = (0..count).map(|m| (0..count).map(|n| led_from[n][m]).collect()).collect();
+        let feeds = |body: &Vec<bool>| {
+            (0..count).map(|m| body[m] || (0..count).any(|inner| body[inner] && led_from[inner][m])).collect()
+        };
+        let gates = |node: usize| {
+            let ahead = closure(count, &[node], |m| after[m].clone());
+            (0..count).filter(|n| ahead[*n]).fold(0, |gates, n| gates | nodes[n].gates())
+        };
+        Self {
+            waits: (0..count).map(|n| before[n].len() > 1 || bodies[n][n] || nodes[n].gates() != 0).collect(),
+            feeds: bodies.iter().map(feeds).collect(),
+            gates_ahead: (0..count).map(gates).collect(),
+            order,
+            back_edges,
+            leads,
+        }
+    }
+
+    pub fn closes_loop(&self, from: usize, to: usize) -> bool {
+        self.back_edges.contains(&(from, to))
+    }
+
+    /// Whether the branches that arrive at `node` become one.
+    pub fn is_join(&self, node: usize) -> bool {
+        self.waits[node]
+    }
+
+    /// Whether a live branch at `other` keeps `node` from starting.
+    pub fn blocks(&self, other: usize, node: usize) -> bool {
+        other != node && self.waits[node] && self.leads[other][node]
+    }
+
+    /// Whether a live branch at `other` keeps the loop at `head` from its next round.
+    pub fn feeds_loop(&self, other: usize, head: usize) -> bool {
+        self.feeds[head][other]
+    }
+
+    pub fn rank(&self, node: usize) -> usize {
+        self.order.iter().position(|other| *other == node).unwrap_or(usize::MAX)
+    }
+}

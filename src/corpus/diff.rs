@@ -1,0 +1,27 @@
+//! A change as a diff for a person to read. Replays use stored contents, never these.
+
+use std::time::Duration;
+
+use similar::TextDiff;
+
+use crate::journal::{Change, Entry, FileKind};
+
+const MAX_BYTES: usize = 1 << 20;
+
+pub fn unified_diff(change: &Change, before: &[u8], after: &[u8]) -> String {
+    let kind = |entry: Option<Entry>| match entry.map(|entry| entry.kind) {
+        None => "absent",
+        Some(FileKind::File) => "file",
+        Some(FileKind::Executable) => "executable",
+        Some(FileKind::Link) => "link",
+        Some(FileKind::Other) => "special file",
+    };
+    let (path, was, is) = (&change.path, kind(change.before), kind(change.after));
+    let heading = if was == is { String::new() } else { format!("{path}: {was} -> {is}\n") };
+    if [before, after].iter().any(|bytes| bytes.len() > MAX_BYTES || bytes.contains(&0)) {
+        return format!("{heading}{path}: large or binary, {} -> {} bytes\n", before.len(), after.len());
+    }
+    let (before, after) = (String::from_utf8_lossy(before), String::from_utf8_lossy(after));
+    let diff = TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(&*before, &*after);
+    format!("{heading}{}", diff.unified_diff().context_radius(2).header(&format!("a/{path}"), &format!("b/{path}")))
+}

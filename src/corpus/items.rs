@@ -1,0 +1,98 @@
+//! Which files of a corpus get work.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+
+use super::{Error, Manifest};
+use crate::journal::{CorpusSettings, RelPath};
+
+/// Patterns as in `.gitignore`: one without a slash matches at any depth, and a folder covers its content.
+#[derive(Clone, Debug, Default)]
+pub struct Globs(GlobSet);
+
+impl Globs {
+    pub fn new<S: AsRef<str>>(patterns: &[S]) -> Result<Self, Error> {
+        let mut set = GlobSetBuilder::new();
+        for pattern in patterns.iter().map(AsRef::as_ref) {
+            let trimmed = pattern.trim_end_matches('/');
+            let rooted = match trimmed.strip_prefix("./").or(trimmed.strip_prefix('/')) {
+                Some(rest) => rest.to_owned(),
+                None if trimmed.contains('/') => trimmed.to_owned(),
+                None => format!("**/{trimmed}"),
+            };
+            // `scripts/*` means that folder's own files, not all that lies below it.
+            let below = (!rooted.ends_with('*')).then(|| format!("{rooted}/**"));
+            for glob in [rooted].into_iter().chain(below) {
+                let glob = GlobBuilder::new(&glob).literal_separator(true).build();
+                set.add(glob.map_err(|error| Error::Glob(pattern.to_owned(), error.kind().to_string()))?);
+            }
+        }
+        set.build().map(Self).map_err(|error| Error::Glob(error.glob().unwrap_or_default().into(), error.to_string()))
+    }
+
+    pub fn matches(&self, path: &RelPath) -> bool {
+        !self.0.is_empty() && self.0.is_match(path.as_str())
+    }
+}
+
+/// The program that a shebang names, through `env` if need be.
+pub fn interpreter(text: &str) -> Option<&str> {
+    let line = text.trim_start_matches('\u{feff}').lines().next()?.strip_prefix("#!")?;
+    let words = line.split_whitespace().filter(|word| !word.starts_with('-') && !word.contains('='));
+    words.filter_map(|word| word.rsplit('/').next()).find(|name| !matches!(*name, "env" | "busybox"))
+}
+
+fn is_shell_script(path: &RelPath, root: &Path) -> bool {
+    if path.as_str().ends_with(".sh") || path.as_str().ends_with(".bash") {
+        return true;
+    }
+    let mut head = Vec::new();
+    File::open(path.under(root)).and_then(|file| file.take(256).read_to_end(&mut head)).is_ok()
+        && matches!(interpreter(&String::from_utf8_lossy(&head)), Some("sh" | "bash" | "dash" | "ksh"))
+}
+
+/// The items, sorted by path. A link is never one: it would make one file two items.
+pub fn select_items(manifest: &Manifest, root: &Path, settings: &CorpusSettings) -> Result<Vec<RelPath>, Error> {
+    let include = settings.items.as_deref().map(Globs::new).transpose()?;
+    let exclude = Globs::new(&settings.exclude)?;
+    let regular = manifest.files.iter().filter(|(_, entry)| entry.is_regular()).map(|(path, _)| path);
+    let wanted = |path: &&RelPath| include.as_ref().map_or_else(|| is_shell_script(path, root), |g| g.matches(path));
+    let items: Vec<_> = regular.filter(|path| !exclude.matches(path)).filter(wanted).cloned().collect();
+    match (items.is_empty(), include) {
+        (false, _) => Ok(items),
+        _ if manifest.files.is_empty() => Err(Error::NoItems("it is empty. Name the root of a repository")),
+        (_, Some(_)) => Err(Error::NoItems("no file matches `items` without matching `exclude`. Check those globs")),
+        (_, None) => Err(Error::NoItems(
+            "no file that is not excluded is named .sh or .bash or has a shell's shebang. \
+             For other files, set `[corpus] items` in an experiment",
+        )),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shebang_names_its_interpreter() {
+        for (line, name) in [
+            ("#!/bin/sh\n", Some("sh")),
+            ("#! /usr/bin/env -S LC_ALL=C bash -e\r\n", Some("bash")),
+            ("\u{feff}#!/bin/ksh", Some("ksh")),
+            ("#!/usr/bin/env zsh", Some("zsh")),
+            ("# !/bin/sh", None),
+        ] {
+            assert_eq!(interpreter(line), name, "{line:?}");
+        }
+    }
+
+    #[test]
+    fn globs_read_as_they_do_in_gitignore() {
+        let matches = |glob, path| Globs::new(&[glob]).unwrap().matches(&RelPath::walked(path));
+        assert!(matches("*.lock", "a/b.lock") && matches("vendor", "vendor/a/b.sh") && matches("./a/", "a/b"));
+        assert!(!matches("a/*.sh", "a/b/c.sh") && !matches("/b.sh", "a/b.sh") && !matches("a/*", "a/b/c"));
+    }
+}

@@ -1,0 +1,175 @@
+//! A tree as a sorted list of paths, kinds and hashes.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use ignore::WalkBuilder;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::{Error, Globs};
+use crate::journal::{Change, Entry, FileKind, Hash, MARKER, RelPath, text_to_bytes};
+
+const MAX_FILES: usize = 2_000_000;
+const MAX_GIB: u64 = 32;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    pub files: BTreeMap<RelPath, Entry>,
+    /// Workspaces get these, but the fingerprint leaves them out, as git does.
+    pub empty_dirs: BTreeSet<RelPath>,
+}
+
+/// What is at `path`, with its content. Links are not followed; a folder counts as nothing.
+pub fn read_entry(path: &Path) -> Option<(Entry, Vec<u8>)> {
+    let kind = kind_of(&fs::symlink_metadata(path).ok()?)?;
+    let content = match kind {
+        FileKind::Link => fs::read_link(path).map(|target| target.into_os_string().into_encoded_bytes()).ok(),
+        FileKind::Other => None,
+        FileKind::File | FileKind::Executable => fs::read(path).ok(),
+    };
+    let (kind, content) = content.map_or((FileKind::Other, Vec::new()), |content| (kind, content));
+    Some((Entry { kind, hash: Hash::of(&content) }, content))
+}
+
+fn kind_of(metadata: &fs::Metadata) -> Option<FileKind> {
+    match metadata.file_type() {
+        kind if kind.is_dir() => None,
+        kind if kind.is_symlink() => Some(FileKind::Link),
+        kind if !kind.is_file() => Some(FileKind::Other),
+        _ if metadata.permissions().mode() & 0o100 != 0 => Some(FileKind::Executable),
+        _ => Some(FileKind::File),
+    }
+}
+
+/// Like [`read_entry`], for files that need not fit in memory.
+fn hash_entry(path: &Path, kind: FileKind, buffer: &mut [u8]) -> io::Result<Entry> {
+    if matches!(kind, FileKind::Link | FileKind::Other) {
+        return read_entry(path).map(|(entry, _)| entry).ok_or(io::ErrorKind::NotFound.into());
+    }
+    let (mut file, mut digest) = (File::open(path)?, Sha256::new());
+    loop {
+        match file.read(buffer)? {
+            0 => return Ok(Entry { kind, hash: Hash(digest.finalize().into()) }),
+            count => digest.update(&buffer[..count]),
+        }
+    }
+}
+
+fn walker(root: &Path) -> WalkBuilder {
+    let mut builder = WalkBuilder::new(root);
+    builder.standard_filters(false).follow_links(false);
+    builder
+}
+
+fn relative(root: &Path, path: &Path) -> RelPath {
+    RelPath::walked(path.strip_prefix(root).unwrap_or(path))
+}
+
+impl Manifest {
+    /// A user's tree, less `.git`, routebench's own folders, and what its own `.gitignore` files and
+    /// `ignore` leave out. Sizes are checked before any file is read, so that a refusal is quick.
+    pub fn of_corpus(root: &Path, ignore: &Globs) -> Result<Self, Error> {
+        if !root.is_dir() {
+            return Err(Error::Missing(root.to_owned()));
+        }
+        let (base, ignore) = (root.to_owned(), ignore.clone());
+        let mut builder = walker(root);
+        // As a custom name, `.gitignore` works without git and brings in none of git's other settings.
+        builder.add_custom_ignore_filename(".gitignore").filter_entry(move |entry| {
+            let ours = entry.file_type().is_some_and(|kind| kind.is_dir()) && entry.path().join(MARKER).exists();
+            entry.file_name() != ".git" && !ours && !ignore.matches(&relative(&base, entry.path()))
+        });
+        let (mut manifest, mut found, mut sizes) = (Self::default(), Vec::new(), Sizes::default());
+        for entry in builder.build() {
+            let unreadable = |error: ignore::Error| Error::Unreadable(root.to_owned(), error.to_string());
+            let entry = entry.map_err(unreadable)?;
+            let (path, metadata) = (relative(root, entry.path()), entry.metadata().map_err(unreadable)?);
+            match kind_of(&metadata) {
+                _ if entry.depth() == 0 => {}
+                None if fs::read_dir(entry.path()).is_ok_and(|mut dir| dir.next().is_none()) => {
+                    manifest.empty_dirs.insert(path);
+                }
+                None | Some(FileKind::Other) => {}
+                Some(kind) => {
+                    sizes.add(&path, metadata.len())?;
+                    found.push((path, kind));
+                }
+            }
+        }
+        let mut buffer = vec![0; 1 << 16];
+        for (path, kind) in found {
+            let file = path.under(root);
+            let entry = hash_entry(&file, kind, &mut buffer).map_err(|e| Error::Unreadable(file, e.to_string()))?;
+            manifest.files.insert(path, entry);
+        }
+        Ok(manifest)
+    }
+
+    /// Everything in a tree but what `skip` names. No ignore file applies: an agent could write one.
+    pub fn of_workspace(root: &Path, skip: &Globs) -> Self {
+        let (base, skip) = (root.to_owned(), skip.clone());
+        let mut builder = walker(root);
+        builder.filter_entry(move |entry| !skip.matches(&relative(&base, entry.path())));
+        let mut buffer = vec![0; 1 << 16];
+        let files = builder.build().flatten().filter(|entry| entry.depth() > 0).filter_map(|entry| {
+            let kind = kind_of(&entry.metadata().ok()?)?;
+            let unreadable = Entry { kind: FileKind::Other, hash: Hash::of("") };
+            Some((relative(root, entry.path()), hash_entry(entry.path(), kind, &mut buffer).unwrap_or(unreadable)))
+        });
+        Self { files: files.collect(), empty_dirs: BTreeSet::new() }
+    }
+
+    /// SHA-256 over each path, kind and content hash, in order.
+    pub fn fingerprint(&self) -> Hash {
+        Hash::of_parts(self.files.iter().flat_map(|(path, entry)| {
+            let kind = match entry.kind {
+                FileKind::File => b'f',
+                FileKind::Executable => b'x',
+                FileKind::Link => b'l',
+                FileKind::Other => b'?',
+            };
+            [text_to_bytes(path.as_str()), vec![kind], entry.hash.0.to_vec()]
+        }))
+    }
+
+    /// What turns this tree into `later`, sorted by path.
+    pub fn changes_to(&self, later: &Self) -> Vec<Change> {
+        let gone = self.files.keys().filter(|path| !later.files.contains_key(path));
+        let differing = later.files.iter().filter(|(path, entry)| self.files.get(path) != Some(entry));
+        let paths: BTreeSet<_> = gone.chain(differing.map(|(path, _)| path)).collect();
+        let change = |path: &RelPath| Change {
+            path: path.clone(),
+            before: self.files.get(path).copied(),
+            after: later.files.get(path).copied(),
+        };
+        paths.into_iter().map(change).collect()
+    }
+}
+
+/// Running totals, by top-level folder, so that a refusal can say what to leave out.
+#[derive(Default)]
+struct Sizes {
+    files: usize,
+    bytes: u64,
+    parts: HashMap<String, (usize, u64)>,
+}
+
+impl Sizes {
+    fn add(&mut self, path: &RelPath, bytes: u64) -> Result<(), Error> {
+        let part = self.parts.entry(path.as_str().split('/').next().unwrap_or_default().to_owned()).or_default();
+        *part = (part.0 + 1, part.1 + bytes);
+        (self.files, self.bytes) = (self.files + 1, self.bytes + bytes);
+        let (limit, largest) = if self.files > MAX_FILES {
+            (format!("{MAX_FILES} files"), self.parts.iter().max_by_key(|(_, size)| size.0))
+        } else if self.bytes > MAX_GIB << 30 {
+            (format!("{MAX_GIB} GiB"), self.parts.iter().max_by_key(|(_, size)| size.1))
+        } else {
+            return Ok(());
+        };
+        Err(Error::TooLarge { limit, largest: largest.map(|(name, _)| name.clone()).unwrap_or_default() })
+    }
+}

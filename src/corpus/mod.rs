@@ -1,0 +1,39 @@
+//! The corpus: its manifest and fingerprint, its items, and copies of it to work in.
+
+mod diff;
+mod items;
+mod manifest;
+mod seed;
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub use diff::unified_diff;
+pub use items::{Globs, interpreter, select_items};
+pub use manifest::{Manifest, read_entry};
+pub use seed::{Contents, Seed, apply, unpack_builtin};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the corpus {0} is not a folder. Name the root of a repository")]
+    Missing(PathBuf),
+    #[error("the corpus has no items: {0}")]
+    NoItems(&'static str),
+    #[error(
+        "the corpus has more than {limit}; the largest part seen so far is `{largest}`. Exclude what the job does not \
+         need in .gitignore or under `[corpus] ignore`, or name a subfolder"
+    )]
+    TooLarge { limit: String, largest: String },
+    #[error("{0:?} is not a valid glob: {1}")]
+    Glob(String, String),
+    #[error("cannot read {0}: {1}. Make it readable, or list it under `[corpus] ignore`")]
+    Unreadable(PathBuf, String),
+    #[error("{0} no longer matches the seed's fingerprint: it was edited or damaged")]
+    Changed(PathBuf),
+    #[error("{0}: {1}")]
+    Io(PathBuf, #[source] io::Error),
+}
+
+fn at(path: &Path) -> impl FnOnce(io::Error) -> Error + '_ {
+    move |error| Error::Io(path.to_owned(), error)
+}

@@ -1,0 +1,167 @@
+//! An experiment's file as it is written. The doc comments here become the JSON Schema's descriptions.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::values::{Argv, BaseUrl, Caps, Dollars, GlobList, Limit, ModelName, Pattern, Repeat, Span, Tokens};
+use crate::journal::{CheckerFormat, Provider};
+
+/// A routebench experiment. Every key is optional, and paths are relative to the file.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ExperimentFile {
+    /// Built-in names, arm files or programs. The first is the baseline.
+    pub arms: Option<Vec<ArmEntry>>,
+    /// The most nodes that may run at once: a list, or a text such as "1..8".
+    pub caps: Option<Caps>,
+    /// How many blocks to run.
+    pub repeat: Option<Repeat>,
+    /// The limit for each node run, such as "90s".
+    pub timeout: Option<Limit>,
+    /// A budget for the whole run.
+    pub max_tokens: Option<Tokens>,
+    /// A budget for the whole run, in dollars.
+    pub max_cost: Option<Dollars>,
+    pub corpus: Option<CorpusFile>,
+    pub checker: Option<CheckerFile>,
+    pub judge: Option<JudgeFile>,
+    /// Who does the work. A node takes `default` unless it names another; a program takes `program`.
+    pub agents: Option<BTreeMap<String, AgentFile>>,
+    /// Changes to a built-in CLI preset, or a new CLI.
+    pub presets: Option<BTreeMap<String, PresetFile>>,
+    /// Your own rates, by the model's name as the server reports it.
+    pub prices: Option<BTreeMap<String, PriceFile>>,
+    pub offline: Option<OfflineFile>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, deny_unknown_fields)]
+#[serde(expecting = "expected an arm's name or file, or `{ program = \"COMMAND\", name = \"NAME\" }`")]
+pub enum ArmEntry {
+    Arm(String),
+    Program { program: String, name: Option<String> },
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CorpusFile {
+    /// The tree that the job is about; by default the built-in corpus.
+    pub root: Option<String>,
+    /// The files that get work; by default the shell scripts.
+    pub items: Option<GlobList>,
+    /// Files that stay in the tree but get no work.
+    pub exclude: Option<GlobList>,
+    /// Files left out of the seed altogether, as if git ignored them.
+    pub ignore: Option<GlobList>,
+    /// Other paths that may change without counting as stray.
+    pub may_change: Option<GlobList>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CheckerFile {
+    /// `false` for a job without a checker.
+    pub enabled: Option<bool>,
+    /// The command, with `{{ item }}` for one file or `{{ items }}` for several.
+    pub run: Option<Argv>,
+    pub format: Option<CheckerFormat>,
+    /// Prints the checker's version; by default its program with `--version`.
+    pub version: Option<Argv>,
+    /// Accepts a file that parses, by exit code 0 and nothing on stderr.
+    pub parse: Option<Argv>,
+    /// A regular expression for the start of a directive that silences findings.
+    pub suppression: Option<Pattern>,
+    /// A regular expression for directives so wide that a new one breaks the item.
+    pub blanket: Option<Pattern>,
+    /// What starts a comment in the items' language; by default `#`.
+    pub comment: Option<String>,
+    /// Names of files that configure the checker. Only the seed's own apply.
+    pub config_files: Option<Vec<String>>,
+    /// The limit for one process of the checker.
+    pub timeout: Option<Limit>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct JudgeFile {
+    /// A command that must succeed in a copy of each end state, such as the repository's tests.
+    pub behaviour: Option<Argv>,
+    pub behaviour_timeout: Option<Limit>,
+    /// `false` fails a trial in which any item is suppressed.
+    pub allow_suppressions: Option<bool>,
+}
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AgentFile {
+    /// `builtin`, `command`, `claude-code`, `codex`, `gemini`, or one of your presets.
+    pub kind: Option<String>,
+    /// Run through `sh -c` for each call, with the prompt on stdin and the result on stdout.
+    pub command: Option<String>,
+    /// `offline` or PROVIDER/NAME.
+    pub model: Option<ModelName>,
+    /// Where the meter forwards this agent's requests.
+    pub base_url: Option<BaseUrl>,
+    /// Pass the agent's own credentials upstream, in place of an API key.
+    pub login: Option<bool>,
+    /// The built-in agent's limit of requests for one call.
+    pub max_turns: Option<std::num::NonZeroU32>,
+    /// The built-in agent's limit for one reply.
+    pub max_output_tokens: Option<std::num::NonZeroU32>,
+}
+
+/// A key that is left out keeps the built-in preset's value; `env` and `files` are merged.
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PresetFile {
+    /// Whose API the CLI speaks.
+    pub provider: Option<Provider>,
+    /// The command line, as templates. The prompt comes on stdin.
+    pub run: Option<Argv>,
+    /// Arguments to add at the end of `run`.
+    pub extra_args: Option<Vec<String>>,
+    pub version: Option<Argv>,
+    /// Templates. A variable that comes out empty is unset.
+    pub env: Option<BTreeMap<String, String>>,
+    /// Where requests go when the CLI uses its own login.
+    pub login_url: Option<BaseUrl>,
+    /// Templates, written into the call's private folder.
+    pub files: Option<BTreeMap<String, String>>,
+    /// JSON pointers to the answer in the CLI's output; by default all of stdout is the answer.
+    pub result: Option<Vec<String>>,
+    /// JSON pointers to a value that is set when the CLI has failed.
+    pub error: Option<Vec<String>>,
+    /// JSON pointers to the CLI's own token counts, which are added up; `*` stands for every key.
+    pub tokens: Option<Vec<String>>,
+    /// Paths that the CLI leaves in a workspace, and that are no stray changes.
+    pub litter: Option<GlobList>,
+}
+
+/// Dollars for a million tokens.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PriceFile {
+    pub input: Dollars,
+    pub output: Dollars,
+    pub cache_read: Option<Dollars>,
+    pub cache_write: Option<Dollars>,
+    pub cache_write_1h: Option<Dollars>,
+    pub cache_write_12h: Option<Dollars>,
+    /// In `above`: a request with more input tokens than this is priced whole at those rates.
+    pub tokens: Option<Tokens>,
+    /// A higher tier.
+    pub above: Option<Box<PriceFile>>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct OfflineFile {
+    /// The wait before each reply, such as "30ms".
+    pub latency: Option<Span>,
+    /// How fast a reply is written; 0 is at once.
+    pub tokens_per_second: Option<u32>,
+    /// Estimate dollars at this model's rates.
+    pub price_as: Option<ModelName>,
+}

@@ -1,0 +1,187 @@
+//! Values that are checked as they are read, so that a file's error points at its line and a flag
+//! is held to the same rule.
+
+use std::borrow::Cow;
+use std::str::FromStr;
+use std::time::Duration;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+use crate::arm::{parse_duration, variables};
+use crate::corpus::Globs;
+use crate::journal::{Model, Money, Shard};
+
+const MAX_CAP: u32 = 65_536;
+const MAX_CAPS: usize = 1024;
+const MAX_REPEAT: u32 = 10_000;
+
+/// Declares a type that is read from text, or from a number or list of numbers as if that were text.
+macro_rules! value {
+    ($(#[$doc:meta])* $name:ident($inner:ty), $json:tt, $parse:expr) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, PartialEq)]
+        pub struct $name(pub $inner);
+
+        impl FromStr for $name {
+            type Err = String;
+            fn from_str(text: &str) -> Result<Self, String> {
+                $parse(text).map(Self)
+            }
+        }
+
+        impl<'de> Deserialize<'de> for $name {
+            fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+                as_text(&Value::deserialize(from)?).parse().map_err(serde::de::Error::custom)
+            }
+        }
+
+        impl JsonSchema for $name {
+            fn schema_name() -> Cow<'static, str> {
+                stringify!($name).into()
+            }
+            fn json_schema(_: &mut SchemaGenerator) -> Schema {
+                json_schema!({ "type": $json })
+            }
+        }
+    };
+}
+
+fn as_text(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Array(parts) => parts.iter().map(as_text).collect::<Vec<_>>().join(","),
+        other => other.to_string(),
+    }
+}
+
+value!(Caps(Vec<u32>), ["array", "integer", "string"], parse_caps);
+value!(Repeat(u32), "integer", |text| count(text, "number of repeats", MAX_REPEAT));
+value!(Span(Duration), ["string", "number"], parse_duration);
+value!(
+    /// A duration above zero.
+    Limit(Duration),
+    ["string", "number"],
+    parse_limit
+);
+value!(Tokens(u64), ["integer", "string"], parse_tokens);
+value!(Dollars(Money), ["number", "string"], parse_dollars);
+value!(ModelName(Model), "string", |text: &str| text.trim().parse());
+value!(BaseUrl(String), "string", parse_url);
+value!(Pattern(String), "string", parse_pattern);
+value!(Share(Shard), "string", parse_shard);
+
+fn count(text: &str, what: &str, most: u32) -> Result<u32, String> {
+    let number = text.trim().parse().ok().filter(|number| (1..=most).contains(number));
+    number.ok_or_else(|| format!("{:?} is not a {what}: write a whole number from 1 to {most}", text.trim()))
+}
+
+fn parse_caps(text: &str) -> Result<Vec<u32>, String> {
+    let mut caps = Vec::new();
+    for part in text.trim().trim_end_matches(',').split(',') {
+        let (low, high) = part.split_once("..=").or(part.split_once("..")).unwrap_or((part, part));
+        let (low, high) = (count(low, "cap", MAX_CAP)?, count(high, "cap", MAX_CAP)?);
+        if low > high {
+            return Err(format!("the range {part} is empty: write the lower cap first"));
+        }
+        for cap in low..=high {
+            if !caps.contains(&cap) {
+                caps.push(cap);
+            }
+            if caps.len() > MAX_CAPS {
+                return Err(format!("that is more than {MAX_CAPS} caps: list the ones that matter, as in 2,16,64"));
+            }
+        }
+    }
+    Ok(caps)
+}
+
+fn parse_limit(text: &str) -> Result<Duration, String> {
+    Some(parse_duration(text)?)
+        .filter(|limit| !limit.is_zero())
+        .ok_or("a timeout must be above zero, such as 90s".into())
+}
+
+fn parse_tokens(text: &str) -> Result<u64, String> {
+    let plain = text.trim().replace('_', "").to_lowercase();
+    let number = plain.replace('k', "e3").replace('m', "e6").parse::<f64>().ok();
+    let whole = number.filter(|number| *number >= 1.0 && number.fract() == 0.0).map(|number| number as u64);
+    whole.ok_or_else(|| format!("{text:?} is not a number of tokens: write one above zero, such as 500000 or 2M"))
+}
+
+fn parse_dollars(text: &str) -> Result<Money, String> {
+    let usd = text.trim().trim_start_matches('$').parse().ok().filter(|usd| (0.0..=1e7).contains(usd));
+    usd.map(Money::from_usd).ok_or_else(|| format!("{text:?} is not an amount of dollars: write it as 20 or 0.5"))
+}
+
+/// The address is never repeated in the message, since it may hold a secret.
+fn parse_url(text: &str) -> Result<String, String> {
+    let url = reqwest::Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let url = url.ok_or("a base URL starts with http:// or https://, as in http://localhost:8080/v1")?;
+    if url.authority().contains('@') || url.query().is_some() || url.fragment().is_some() {
+        return Err(
+            "a base URL is stored with the run, so it may hold no login or query: put the key in its variable".into()
+        );
+    }
+    Ok(url.as_str().trim_end_matches('/').to_owned())
+}
+
+fn parse_pattern(text: &str) -> Result<String, String> {
+    match regex::Regex::new(text) {
+        Ok(pattern) if pattern.is_match("") => {
+            Err("this pattern matches every line: write the directive's start".into())
+        }
+        Ok(_) => Ok(text.to_owned()),
+        Err(error) => {
+            Err(format!("not a regular expression: {}", error.to_string().lines().last().unwrap_or_default()))
+        }
+    }
+}
+
+fn parse_shard(text: &str) -> Result<Shard, String> {
+    let (index, total) = text.split_once('/').ok_or("a shard is K/N, such as 1/4")?;
+    let total = count(total, "number of shards", MAX_REPEAT)?;
+    Ok(Shard { index: count(index, "shard", total)?, count: total })
+}
+
+/// A command and its arguments, each a template.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(try_from = "Vec<String>")]
+pub struct Argv(pub Vec<String>);
+
+impl TryFrom<Vec<String>> for Argv {
+    type Error = String;
+    fn try_from(words: Vec<String>) -> Result<Self, String> {
+        if words.first().is_none_or(String::is_empty) {
+            return Err("the command is empty: list the program, then each argument".into());
+        }
+        Ok(Self(words))
+    }
+}
+
+impl Argv {
+    /// The variables that its templates read.
+    pub fn variables(&self) -> Result<Vec<String>, String> {
+        let each =
+            |word: &String| variables(word).map_err(|(why, _)| format!("{word:?} is not a valid template: {why}"));
+        Ok(self.0.iter().map(each).collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
+    }
+}
+
+/// Patterns as in `.gitignore`.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(try_from = "Vec<String>")]
+pub struct GlobList(pub Vec<String>);
+
+impl TryFrom<Vec<String>> for GlobList {
+    type Error = String;
+    fn try_from(patterns: Vec<String>) -> Result<Self, String> {
+        if let Some(pattern) = patterns.iter().find(|pattern| pattern.starts_with('!')) {
+            return Err(format!("{pattern:?} is negated, which globs here cannot be: use `items` with `exclude`"));
+        }
+        // A backslash is a separator from Windows; `[[]` matches a bracket.
+        let patterns: Vec<_> = patterns.iter().map(|pattern| pattern.replace('\\', "/")).collect();
+        Globs::new(&patterns).map(|_| Self(patterns)).map_err(|error| error.to_string())
+    }
+}

@@ -1,0 +1,216 @@
+//! The lines of the journal.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Behaviour, Budget, Change, Fields, Hash, Micros, RelPath, RequestEnd, RequestStart, Settings, Shard, TrialId,
+    Verdict,
+};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    Header(Box<Header>),
+    Session(Session),
+    TrialStart(TrialStart),
+    RequestStart(RequestStart),
+    RequestEnd(RequestEnd),
+    Node(NodeRun),
+    Route(Route),
+    TrialEnd(TrialEnd),
+    /// Why the session ended before its work was done.
+    Stop(String),
+}
+
+/// The first line: what is measured, on what, with which tools.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Header {
+    pub format: u32,
+    pub routebench: String,
+    pub settings: Settings,
+    pub shard: Option<Shard>,
+    pub fingerprint: Hash,
+    /// Each item with its findings in the seed, sorted by path. No checker, no findings.
+    pub items: Vec<(RelPath, Option<u32>)>,
+    /// How long the checker took over the seed: what a sweep would cost an arm that has none.
+    pub seed_check: Micros,
+    pub seed_behaviour: Option<Behaviour>,
+    /// The version of the checker and of each agent CLI.
+    pub tools: BTreeMap<String, String>,
+    /// `ROUTEBENCH_CWD`; stored only when a user's program could need it.
+    pub cwd: Option<String>,
+}
+
+/// One process's turn at the journal. The events up to the next session are its own.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Session {
+    pub id: String,
+    pub started: jiff::Timestamp,
+    pub host: Host,
+    pub budget: Budget,
+    /// Set by `merge`: blocks for which another folder's trials count, so that these count only as spend.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub superseded: Vec<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Host {
+    pub os: String,
+    pub arch: String,
+    pub cores: usize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TrialStart {
+    pub trial: TrialId,
+}
+
+/// Names one node run whatever the cap or finishing order, so that a replay finds it again.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct TaskKey {
+    /// With its subgraphs: `verify/lint`.
+    pub node: Arc<str>,
+    /// `None` for a corpus-scope node.
+    pub item: Option<RelPath>,
+    /// Visit, element of `each` and retry, for each enclosing subgraph and then the node itself.
+    pub step: Vec<u32>,
+}
+
+impl TaskKey {
+    /// The same for every visit and retry of this node in one entry of its graph.
+    pub fn thread(&self) -> Self {
+        let mut thread = self.clone();
+        if let [.., visit, _, retry] = &mut thread.step[..] {
+            (*visit, *retry) = (0, 0);
+        }
+        thread
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum NodeKind {
+    Agent,
+    Command,
+    Sweep,
+    Pass,
+    Program,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Done(Fields),
+    /// An item that is missing here had no verdict from the checker.
+    Swept(BTreeMap<RelPath, u32>),
+    Failed(Failure),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Failure {
+    pub kind: FailureKind,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FailureKind {
+    Exit,
+    Timeout,
+    Contract,
+    TurnLimit,
+    Provider,
+    Template,
+}
+
+impl FailureKind {
+    pub fn with(self, message: impl Into<String>) -> Failure {
+        Failure { kind: self, message: message.into() }
+    }
+}
+
+/// One finished run of a node. Times count from the start of the trial in its session.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct NodeRun {
+    pub trial: TrialId,
+    /// Unique in its session; its requests carry the same number.
+    pub attempt: u64,
+    pub key: TaskKey,
+    pub kind: NodeKind,
+    pub read_only: bool,
+    pub ready: Micros,
+    pub start: Micros,
+    pub end: Micros,
+    /// Processor time of the children that it waited for.
+    pub cpu: Micros,
+    pub outcome: Outcome,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detail: Option<Box<Detail>>,
+}
+
+/// What only some node runs have.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Detail {
+    pub changes: Vec<Change>,
+    /// The items that reached a corpus-scope agent or command.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub items: Vec<RelPath>,
+    /// The browsable folder of its prompt, result and diff, with a digest of that folder.
+    pub notes: Option<(RelPath, Hash)>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub claimed_tokens: Option<u64>,
+    /// The object that holds the conversation, for `context = "keep"`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub conversation: Option<Hash>,
+}
+
+impl NodeRun {
+    pub fn duration(&self) -> Micros {
+        self.end - self.start
+    }
+
+    pub fn changes(&self) -> &[Change] {
+        self.detail.as_ref().map_or(&[], |detail| &detail.changes)
+    }
+
+    /// Whether it was there to edit, and not only to look or route.
+    pub fn is_work(&self) -> bool {
+        !self.read_only
+    }
+
+    /// The items that it ran for.
+    pub fn items(&self) -> &[RelPath] {
+        match (&self.key.item, &self.detail) {
+            (Some(item), _) => std::slice::from_ref(item),
+            (None, Some(detail)) => &detail.items,
+            (None, None) => &[],
+        }
+    }
+}
+
+/// One decision of a routing table.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Route {
+    pub trial: TrialId,
+    pub key: TaskKey,
+    /// The rows that fired, from 1.
+    pub rows: Vec<usize>,
+    pub read: Fields,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TrialEnd {
+    pub trial: TrialId,
+    pub wall: Micros,
+    /// How far the calendar ran ahead of the monotonic clock, which stops while a machine sleeps.
+    pub slept: Micros,
+    pub failed: Vec<RelPath>,
+    pub halted: Vec<RelPath>,
+    /// The end state, as its difference from the seed.
+    pub changes: Vec<Change>,
+    pub verdict: Verdict,
+}

@@ -1,0 +1,180 @@
+//! What the meter records of one request.
+
+use std::iter::Sum;
+use std::ops::Add;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Micros, Money, TrialId};
+
+/// Whose key and address a request uses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Provider {
+    Openai,
+    Anthropic,
+    Google,
+}
+
+impl Provider {
+    pub const ALL: [Self; 3] = [Self::Openai, Self::Anthropic, Self::Google];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Openai => "openai",
+            Self::Anthropic => "anthropic",
+            Self::Google => "google",
+        }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        let name = if name == "gemini" { "google" } else { name };
+        Self::ALL.into_iter().find(|provider| provider.name() == name)
+    }
+
+    /// The variable from which the official SDK reads its address.
+    pub fn url_variable(self) -> &'static str {
+        match self {
+            Self::Openai => "OPENAI_BASE_URL",
+            Self::Anthropic => "ANTHROPIC_BASE_URL",
+            Self::Google => "GOOGLE_GEMINI_BASE_URL",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Api {
+    Messages,
+    Chat,
+    Responses,
+    Gemini,
+}
+
+/// Token counts. The first four are disjoint; each of the rest is part of one of them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Buckets {
+    pub input: u64,
+    pub cache_read: u64,
+    pub cache_write: u64,
+    pub output: u64,
+    pub reasoning: u64,
+    pub cache_write_1h: u64,
+    pub cache_write_12h: u64,
+}
+
+impl Buckets {
+    pub fn all_input(&self) -> u64 {
+        self.input + self.cache_read + self.cache_write
+    }
+
+    pub fn total(&self) -> u64 {
+        self.all_input() + self.output
+    }
+}
+
+impl Add for Buckets {
+    type Output = Self;
+    fn add(self, other: Self) -> Self {
+        Self {
+            input: self.input + other.input,
+            cache_read: self.cache_read + other.cache_read,
+            cache_write: self.cache_write + other.cache_write,
+            output: self.output + other.output,
+            reasoning: self.reasoning + other.reasoning,
+            cache_write_1h: self.cache_write_1h + other.cache_write_1h,
+            cache_write_12h: self.cache_write_12h + other.cache_write_12h,
+        }
+    }
+}
+
+impl Sum for Buckets {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        parts.fold(Self::default(), Add::add)
+    }
+}
+
+/// The price of one token. Tokens in a bucket without a rate make the request's cost unknown.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Rates {
+    pub input: Money,
+    pub output: Money,
+    pub cache_read: Option<Money>,
+    pub cache_write: Option<Money>,
+    pub cache_write_1h: Option<Money>,
+    pub cache_write_12h: Option<Money>,
+}
+
+/// One model's part of a request. Nearly every request has exactly one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Charge {
+    pub model: String,
+    pub buckets: Buckets,
+    pub rates: Option<Rates>,
+    pub cost: Option<Money>,
+    pub cost_uncached: Option<Money>,
+}
+
+/// How much of a request's usage is known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Metering {
+    Complete,
+    /// A lower bound.
+    Partial,
+    Missing,
+    /// Refused with an HTTP error, or never delivered: providers bill neither.
+    Unbilled,
+}
+
+/// What a program says of its own request, in `x-routebench-*` headers.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Labels {
+    pub call: Option<String>,
+    pub node: Option<String>,
+    pub item: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RequestStart {
+    /// Unique in its session.
+    pub id: u64,
+    pub trial: TrialId,
+    /// The node run that made it.
+    pub attempt: u64,
+    pub node: String,
+    pub item: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub labels: Option<Labels>,
+    /// `None` for an endpoint whose usage the meter cannot read.
+    pub api: Option<Api>,
+    pub model: Option<String>,
+    pub start: Micros,
+}
+
+/// A later record for the same request replaces an earlier one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RequestEnd {
+    pub id: u64,
+    pub status: Option<u16>,
+    pub first_byte: Option<Micros>,
+    pub duration: Micros,
+    pub metering: Metering,
+    pub raw_usage: Option<serde_json::Value>,
+    pub charges: Vec<Charge>,
+    /// How the buckets disagree with the provider's own total.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mismatch: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+impl RequestEnd {
+    pub fn buckets(&self) -> Buckets {
+        self.charges.iter().map(|charge| charge.buckets).sum()
+    }
+
+    pub fn cost(&self) -> Option<Money> {
+        self.charges.iter().map(|charge| charge.cost).sum()
+    }
+}

@@ -1,0 +1,93 @@
+//! Files, their changes, and what the judge made of them.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Hash, RelPath};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FileKind {
+    File,
+    Executable,
+    /// Its content is the link's target.
+    Link,
+    /// A pipe, socket, device or unreadable file, which has no content.
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Entry {
+    pub kind: FileKind,
+    pub hash: Hash,
+}
+
+impl Entry {
+    pub fn is_regular(&self) -> bool {
+        matches!(self.kind, FileKind::File | FileKind::Executable)
+    }
+}
+
+/// `None` means that the path did not exist.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Change {
+    pub path: RelPath,
+    pub before: Option<Entry>,
+    pub after: Option<Entry>,
+}
+
+/// In order of precedence: an item gets the first that fits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Grade {
+    Unknown,
+    Broken,
+    Dirty,
+    Suppressed,
+    Fixed,
+    Clean,
+}
+
+impl Grade {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Unknown => "unknown",
+            Self::Broken => "broken",
+            Self::Dirty => "dirty",
+            Self::Suppressed => "suppressed",
+            Self::Fixed => "fixed",
+            Self::Clean => "clean",
+        }
+    }
+
+    pub fn fails(self) -> bool {
+        self <= Self::Dirty
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ItemVerdict {
+    pub grade: Grade,
+    pub findings: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Behaviour {
+    pub passed: bool,
+    /// The end of its output, when it failed.
+    pub output: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Verdict {
+    /// `None` with neither a checker nor a behaviour check.
+    pub verified: Option<bool>,
+    /// Clean items are left out. Without a checker this is `None`, and every item is unknown.
+    pub items: Option<BTreeMap<RelPath, ItemVerdict>>,
+    /// Each stray change, with its reason.
+    pub stray: BTreeMap<RelPath, String>,
+    pub behaviour: Option<Behaviour>,
+}

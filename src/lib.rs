@@ -1,0 +1,7 @@
+mod arm;
+mod corpus;
+mod experiment;
+mod journal;
+mod judge;
+mod process;
+mod schedule;

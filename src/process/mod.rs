@@ -1,0 +1,199 @@
+//! Running a child to its end: its pipes, its deadline, its whole tree, and what it used.
+
+mod pipes;
+mod scratch;
+mod tree;
+
+use std::ffi::OsStr;
+use std::io;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, setrlimit};
+use wait4::Wait4;
+
+use crate::journal::{Micros, text_to_os};
+use pipes::Pipes;
+pub use scratch::{Scratch, remove_tree};
+
+/// How long a child has between SIGTERM and SIGKILL.
+const GRACE: Duration = Duration::from_secs(2);
+/// A batch system signals every process of a job, and may reach a child this long before the harness.
+const BROADCAST: Duration = Duration::from_millis(250);
+
+/// Asks work to end early. A child is cancelled with its parent, but not the other way round.
+#[derive(Clone, Default)]
+pub struct Cancel(Arc<AtomicBool>, Option<Arc<Cancel>>);
+
+impl Cancel {
+    pub fn child(&self) -> Self {
+        Self(Arc::default(), Some(Arc::new(self.clone())))
+    }
+
+    pub fn set(&self) {
+        self.0.store(true, Ordering::SeqCst);
+    }
+
+    pub fn is_set(&self) -> bool {
+        self.0.load(Ordering::SeqCst) || self.1.as_ref().is_some_and(|parent| parent.is_set())
+    }
+
+    fn comes_within(&self, limit: Duration) -> bool {
+        let started = Instant::now();
+        while !self.is_set() && started.elapsed() < limit {
+            std::thread::sleep(pipes::TICK);
+        }
+        self.is_set()
+    }
+
+    pub async fn wait(&self) {
+        while !self.is_set() {
+            tokio::time::sleep(pipes::TICK).await;
+        }
+    }
+}
+
+pub struct Job {
+    pub command: Command,
+    pub stdin: Vec<u8>,
+    pub timeout: Option<Duration>,
+    pub cancel: Cancel,
+    /// Of each output stream only this many bytes, the last ones, are kept.
+    pub output_limit: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Ending {
+    Exited(ExitStatus),
+    TimedOut(Duration),
+    Cancelled,
+}
+
+#[derive(Debug)]
+pub struct Output {
+    pub ending: Ending,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+    pub truncated: bool,
+    pub cpu: Micros,
+}
+
+impl Job {
+    /// Panics on an empty `argv`, which the loaders refuse.
+    pub fn new(argv: &[impl AsRef<str>], dir: &Path, cancel: &Cancel) -> Self {
+        let mut command = Command::new(text_to_os(argv[0].as_ref()));
+        command.args(argv[1..].iter().map(|arg| text_to_os(arg.as_ref()))).current_dir(dir).env("PWD", dir);
+        Self { command, stdin: Vec::new(), timeout: None, cancel: cancel.clone(), output_limit: 1 << 20 }
+    }
+
+    /// Blocks until the child has ended, and leaves nothing of its process group behind.
+    pub fn run(mut self, scratch: &Scratch) -> io::Result<Output> {
+        let tag = scratch.new_tag();
+        for name in scratch.hidden_variables() {
+            if !self.command.get_envs().any(|(set, _)| set == name) {
+                self.command.env_remove(name);
+            }
+        }
+        let stdin = if self.stdin.is_empty() { Stdio::null() } else { Stdio::piped() };
+        self.command.env(tree::TAG, &tag).stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = self.command.process_group(0).spawn()?;
+        let group = Pid::from_child(&child);
+        let _listed = scratch.list_group(group);
+        let mut pipes = Pipes::new(&mut child, self.stdin, self.output_limit)?;
+
+        let started = Instant::now();
+        let mut cut = None;
+        while !pipes.pump(self.timeout.map(|limit| limit.saturating_sub(started.elapsed())))? && cut.is_none() {
+            cut = match self.timeout {
+                _ if self.cancel.is_set() => Some(Ending::Cancelled),
+                Some(limit) if started.elapsed() >= limit => Some(Ending::TimedOut(limit)),
+                _ => None,
+            };
+            if cut.is_some() {
+                // Listed first: once a parent dies, its children can no longer be traced to it.
+                let members = tree::members(Some(group), &tag);
+                tree::signal(Some(group), &members, Signal::TERM);
+                let asked = Instant::now();
+                while !pipes.pump(None)? && asked.elapsed() < GRACE {}
+                tree::signal(Some(group), &members, Signal::KILL);
+            }
+        }
+        // The child is not yet reaped, so its group's number cannot belong to anyone else.
+        tree::signal(Some(group), &[], Signal::KILL);
+        if !pipes.drain()? || cut.is_some() {
+            tree::kill_tagged(&tag);
+        }
+        let used = child.wait4()?;
+        if cut.is_none() && was_told_to_stop(used.status) && self.cancel.comes_within(BROADCAST) {
+            cut = Some(Ending::Cancelled);
+        }
+        let (stdout, stderr, truncated) = pipes.finish();
+        let cpu = (used.rusage.utime + used.rusage.stime).into();
+        Ok(Output { ending: cut.unwrap_or(Ending::Exited(used.status)), stdout, stderr, truncated, cpu })
+    }
+}
+
+fn was_told_to_stop(status: ExitStatus) -> bool {
+    let signal = status.signal().or(status.code().map(|code| code - 128));
+    [Signal::TERM, Signal::INT].iter().any(|stop| Some(stop.as_raw()) == signal)
+}
+
+impl Output {
+    pub fn code(&self) -> Option<i32> {
+        if let Ending::Exited(status) = self.ending { status.code() } else { None }
+    }
+
+    /// How it ended, with its last words.
+    pub fn describe(&self) -> String {
+        let how = match self.ending {
+            Ending::Exited(status) => match status.code() {
+                Some(code) => format!("exited with code {code}"),
+                None => format!("was killed by signal {}", status.signal().unwrap_or_default()),
+            },
+            Ending::TimedOut(limit) => format!("timed out after {}", humantime::format_duration(limit)),
+            Ending::Cancelled => "was interrupted".into(),
+        };
+        match last_words(&self.stderr) {
+            words if words.is_empty() => how,
+            words => format!("{how}: {words}"),
+        }
+    }
+}
+
+/// The end of a stream, short enough for a message.
+pub fn last_words(bytes: &[u8]) -> String {
+    let bytes = bytes.trim_ascii();
+    String::from_utf8_lossy(&bytes[bytes.len().saturating_sub(400)..]).into_owned()
+}
+
+/// Where a program is on `PATH`. A name with a slash is not looked up.
+pub fn find_program(name: &str) -> Option<PathBuf> {
+    let runnable = |path: &PathBuf| path.is_file() && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok();
+    if name.contains('/') {
+        return Some(PathBuf::from(name)).filter(runnable);
+    }
+    std::env::split_paths(&std::env::var_os("PATH")?).map(|dir| dir.join(name)).find(runnable)
+}
+
+/// Lets this process hold `needed` open files, or gives the most that it may have.
+pub fn reserve_files(needed: u64) -> Result<(), u64> {
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    match current {
+        Some(current) if current < needed => setrlimit(Resource::Nofile, Rlimit { current: Some(needed), maximum })
+            .map_err(|_| maximum.unwrap_or(current)),
+        _ => Ok(()),
+    }
+}
+
+/// One word of a shell script, whatever bytes it holds.
+pub fn quote(word: impl AsRef<OsStr>) -> Vec<u8> {
+    let word = word.as_ref().as_encoded_bytes();
+    shlex::bytes::try_quote(word).map(Into::into).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,159 @@
+//! A session's scratch folder, and the watchdog that clears up after it however the harness ends.
+
+use std::ffi::OsString;
+use std::fs::{self, DirBuilder, File};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, FileExt, PermissionsExt};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use rustix::process::Pid;
+
+use super::tree;
+use crate::journal::{MARKER, random_id};
+
+/// Waits for its input to close, which the kernel does even after `kill -9`. It then ends the
+/// listed groups and whatever carries the session's tag.
+const WATCHDOG: &str = r#"
+trap '' INT TERM HUP
+read -r _
+end() {
+  found=
+  for group in $(cat "$1/groups"); do kill -s "$3" -- "-$group" && found=1; done
+  for file in $(grep -lz "^$2" /proc/[0-9]*/environ); do
+    file=${file%/*}
+    kill -s "$3" "${file##*/}" && found=1
+  done
+  [ -n "$found" ]
+}
+if [ -d "$1" ] && end "$1" "$2" TERM; then sleep 0.2; end "$1" "$2" KILL; fi
+chmod -R u+rwX "$1"
+rm -rf "$1"
+"#;
+const LINE: u64 = 12;
+
+pub struct Scratch {
+    id: String,
+    root: PathBuf,
+    counter: AtomicU64,
+    hidden: Vec<OsString>,
+    /// One line for each running child, and which lines are free.
+    groups: File,
+    taken: Mutex<Vec<bool>>,
+    watchdog: Child,
+}
+
+/// Takes a process group off the watchdog's list when dropped.
+pub struct Listed<'a>(&'a Scratch, usize);
+
+impl Scratch {
+    /// No child will inherit the `hidden` variables.
+    pub fn new(hidden: Vec<OsString>) -> io::Result<Self> {
+        let id = random_id();
+        DirBuilder::new().mode(0o700).create(Self::path_of(&id))?;
+        let root = Self::path_of(&id).canonicalize()?;
+        fs::write(root.join(MARKER), "")?;
+        let groups = File::create(root.join("groups"))?;
+        let watchdog = Command::new("/bin/sh")
+            .args(["-c", WATCHDOG, "routebench-watchdog"])
+            .arg(&root)
+            .arg(format!("{}={id}-", tree::TAG))
+            .env_clear()
+            .env("PATH", format!("/usr/bin:/bin:{}", std::env::var("PATH").unwrap_or_default()))
+            .current_dir("/")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .process_group(0)
+            .spawn()?;
+        Ok(Self { id, root, counter: AtomicU64::new(0), hidden, groups, taken: Mutex::default(), watchdog })
+    }
+
+    fn path_of(id: &str) -> PathBuf {
+        std::env::temp_dir().join(format!("routebench-{id}"))
+    }
+
+    /// Clears up after an earlier session whose watchdog died with it.
+    pub fn remove_stale(id: &str) {
+        if id.bytes().all(|byte| byte.is_ascii_digit()) {
+            tree::kill_tagged(&format!("{id}-"));
+            remove_tree(&Self::path_of(id));
+        }
+    }
+
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// A new, empty folder. Names are of one length, since agents put them in prompts.
+    pub fn new_dir(&self) -> io::Result<PathBuf> {
+        let dir = self.root.join(format!("{:06}", self.counter.fetch_add(1, Ordering::Relaxed)));
+        fs::create_dir(&dir).map(|()| dir)
+    }
+
+    /// Kills whatever the session's finished children left running.
+    pub fn kill_strays(&self) {
+        tree::kill_tagged(&format!("{}-", self.id));
+    }
+
+    pub(super) fn hidden_variables(&self) -> &[OsString] {
+        &self.hidden
+    }
+
+    pub(super) fn new_tag(&self) -> String {
+        format!("{}-{}.", self.id, self.counter.fetch_add(1, Ordering::Relaxed))
+    }
+
+    pub(super) fn list_group(&self, group: Pid) -> Listed<'_> {
+        let mut taken = self.taken.lock().expect("no panic while listing a group");
+        let line = taken.iter().position(|taken| !taken).unwrap_or_else(|| {
+            taken.push(false);
+            taken.len() - 1
+        });
+        taken[line] = true;
+        self.write_line(line, &group.as_raw_pid().to_string());
+        Listed(self, line)
+    }
+
+    fn write_line(&self, line: usize, text: &str) {
+        // On a full disk the tag still leads the watchdog to the child.
+        let _ = self.groups.write_all_at(format!("{text:11}\n").as_bytes(), line as u64 * LINE);
+    }
+}
+
+impl Drop for Listed<'_> {
+    fn drop(&mut self) {
+        self.0.write_line(self.1, "");
+        if let Ok(mut taken) = self.0.taken.lock() {
+            taken[self.1] = false;
+        }
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        self.kill_strays();
+        remove_tree(&self.root);
+        let _ = self.watchdog.wait();
+    }
+}
+
+/// Removes a scratch tree, even where an agent made folders read-only.
+pub fn remove_tree(path: &Path) {
+    fn unlock(dir: &Path) {
+        let _ = fs::set_permissions(dir, fs::Permissions::from_mode(0o700));
+        let entries = fs::read_dir(dir).into_iter().flatten().flatten();
+        entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).for_each(|dir| unlock(&dir.path()));
+    }
+    if fs::remove_dir_all(path).is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied) {
+        unlock(path);
+        let _ = fs::remove_dir_all(path);
+    }
+}

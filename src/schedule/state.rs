@@ -1,0 +1,136 @@
+//! An item's fields. Each value remembers who wrote it, so that merging branches is a union of sets:
+//! the order does not matter, and what both inherited from their fork counts once.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::arm::Reducer;
+use crate::journal::Fields;
+
+/// Orders writes so that one made with another in sight comes after it.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Writer {
+    depth: u32,
+    node: Arc<str>,
+    step: Vec<u32>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Cell {
+    reducer: Option<Reducer>,
+    /// Sorted by writer. Without a reducer only the last is kept.
+    writes: Vec<(Arc<Writer>, Arc<Value>)>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct State {
+    depth: u32,
+    /// Sorted by name. A state has few fields, and a run has a state for each item.
+    cells: Vec<(Arc<str>, Cell)>,
+}
+
+impl Cell {
+    fn merge(&mut self, other: Self) {
+        self.reducer = self.reducer.or(other.reducer);
+        for write in other.writes {
+            if let Err(place) = self.writes.binary_search_by(|(writer, _)| writer.cmp(&write.0)) {
+                self.writes.insert(place, write);
+            }
+        }
+        if self.reducer.is_none() {
+            self.writes.drain(..self.writes.len().saturating_sub(1));
+        }
+    }
+
+    fn value(&self) -> Option<Value> {
+        let mut values = self.writes.iter().map(|(_, value)| &**value);
+        let by_number =
+            |a: &&Value, b: &&Value| a.as_f64().partial_cmp(&b.as_f64()).unwrap_or(std::cmp::Ordering::Equal);
+        Some(match self.reducer {
+            None => values.next_back()?.clone(),
+            Some(Reducer::Sum) => match values.clone().try_fold(0i64, |sum, value| sum.checked_add(value.as_i64()?)) {
+                Some(whole) => whole.into(),
+                None => values.filter_map(Value::as_f64).sum::<f64>().into(),
+            },
+            Some(Reducer::Min) => values.min_by(by_number)?.clone(),
+            Some(Reducer::Max) => values.max_by(by_number)?.clone(),
+            Some(Reducer::Any) => values.any(|value| *value == true).into(),
+            Some(Reducer::All) => values.all(|value| *value == true).into(),
+            Some(Reducer::Union) => {
+                let mut all: Vec<_> = values.filter_map(Value::as_array).flatten().collect();
+                all.sort_by(|a, b| by_number(a, b).then_with(|| a.to_string().cmp(&b.to_string())));
+                all.dedup();
+                all.into_iter().cloned().collect()
+            }
+        })
+    }
+}
+
+impl State {
+    fn cell(&self, name: &str) -> Option<&Cell> {
+        self.cells.iter().find(|(own, _)| **own == *name).map(|(_, cell)| cell)
+    }
+
+    fn put(&mut self, name: &str, cell: Cell) {
+        match self.cells.binary_search_by(|(own, _)| (**own).cmp(name)) {
+            Ok(place) => self.cells[place].1.merge(cell),
+            Err(place) => {
+                self.cells.reserve_exact(1);
+                self.cells.insert(place, (name.into(), cell));
+            }
+        }
+    }
+
+    pub fn get(&self, name: &str) -> Option<Value> {
+        self.cell(name)?.value()
+    }
+
+    pub fn fields(&self) -> Fields {
+        self.cells.iter().filter_map(|(name, cell)| Some((name.to_string(), cell.value()?))).collect()
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        self.depth = self.depth.max(other.depth);
+        if self.cells.is_empty() {
+            self.cells = other.cells;
+        } else {
+            other.cells.into_iter().for_each(|(name, cell)| self.put(&name, cell));
+        }
+    }
+
+    /// The identity of a node run that saw this state.
+    pub fn writer(&self, node: &Arc<str>, step: &[u32]) -> Arc<Writer> {
+        Arc::new(Writer { depth: self.depth + 1, node: node.clone(), step: step.to_vec() })
+    }
+
+    pub fn write(&mut self, writer: &Arc<Writer>, name: &str, value: Value, reducer: Option<Reducer>) {
+        self.depth = self.depth.max(writer.depth);
+        self.put(name, Cell { reducer, writes: vec![(writer.clone(), Arc::new(value))] });
+    }
+
+    /// Gives a reduced field its neutral value, for an `each` over no elements.
+    pub fn declare(&mut self, name: &str, reducer: Reducer) {
+        self.put(name, Cell { reducer: Some(reducer), writes: Vec::new() });
+    }
+
+    /// The fields named by `mapping`, from destination to source, for a graph with these reducers.
+    /// Where both sides reduce alike the writes cross one by one, so none counts twice on the way back.
+    pub fn export(
+        &self,
+        mapping: &BTreeMap<String, String>,
+        reducers: &BTreeMap<String, Reducer>,
+        writer: &Arc<Writer>,
+    ) -> Self {
+        let mut exported = Self { depth: writer.depth, cells: Vec::new() };
+        for (to, cell) in mapping.iter().filter_map(|(to, from)| Some((to, self.cell(from)?))) {
+            match (reducers.get(to).copied(), cell.value()) {
+                (reducer @ Some(_), _) if cell.reducer == reducer => exported.put(to, cell.clone()),
+                (reducer, Some(value)) => exported.write(writer, to, value, reducer),
+                (_, None) => {}
+            }
+        }
+        exported
+    }
+}
