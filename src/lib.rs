@@ -1,7 +1,14 @@
+mod agent;
+mod analysis;
 mod arm;
 mod corpus;
 mod experiment;
 mod journal;
 mod judge;
+mod meter;
+mod offline;
+mod price;
 mod process;
+mod provider;
+mod run;
 mod schedule;

@@ -4,11 +4,22 @@ use std::time::Duration;
 
 use similar::TextDiff;
 
-use crate::journal::{Change, Entry, FileKind};
+use super::read_entry;
+use crate::journal::{Change, Entry, FileKind, RunFolder};
 
 const MAX_BYTES: usize = 1 << 20;
 
-pub fn unified_diff(change: &Change, before: &[u8], after: &[u8]) -> String {
+/// The diff of a change whose contents are in a run's seed or among its objects.
+pub fn stored_diff(folder: &RunFolder, change: &Change) -> String {
+    let content = |entry: Option<Entry>| {
+        let hash = entry?.hash;
+        let seeded = || read_entry(&change.path.under(&folder.seed())).filter(|(found, _)| found.hash == hash);
+        folder.object(hash).ok().or_else(|| Some(seeded()?.1))
+    };
+    unified_diff(change, &content(change.before).unwrap_or_default(), &content(change.after).unwrap_or_default())
+}
+
+fn unified_diff(change: &Change, before: &[u8], after: &[u8]) -> String {
     let kind = |entry: Option<Entry>| match entry.map(|entry| entry.kind) {
         None => "absent",
         Some(FileKind::File) => "file",

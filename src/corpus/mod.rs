@@ -8,7 +8,7 @@ mod seed;
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub use diff::unified_diff;
+pub use diff::stored_diff;
 pub use items::{Globs, interpreter, select_items};
 pub use manifest::{Manifest, read_entry};
 pub use seed::{Contents, Seed, apply, unpack_builtin};

@@ -32,6 +32,8 @@ pub struct Header {
     pub routebench: String,
     pub settings: Settings,
     pub shard: Option<Shard>,
+    /// The first session's.
+    pub budget: Budget,
     pub fingerprint: Hash,
     /// Each item with its findings in the seed, sorted by path. No checker, no findings.
     pub items: Vec<(RelPath, Option<u32>)>,
@@ -42,6 +44,29 @@ pub struct Header {
     pub tools: BTreeMap<String, String>,
     /// `ROUTEBENCH_CWD`; stored only when a user's program could need it.
     pub cwd: Option<String>,
+}
+
+/// A corpus and what the checker finds in its seed. Without a checker, the last two are unknown.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[non_exhaustive]
+pub struct CorpusCounts {
+    /// SHA-256 over the sorted paths, file types, executable bits and bytes.
+    pub fingerprint: String,
+    pub items: usize,
+    /// Items with findings.
+    pub dirty: Option<usize>,
+    pub findings: Option<u64>,
+}
+
+impl CorpusCounts {
+    pub(crate) fn of(fingerprint: Hash, items: &[(RelPath, Option<u32>)]) -> Self {
+        Self {
+            fingerprint: fingerprint.to_string(),
+            items: items.len(),
+            dirty: items.iter().map(|(_, findings)| findings.map(|count| usize::from(count > 0))).sum(),
+            findings: items.iter().map(|(_, findings)| findings.map(u64::from)).sum(),
+        }
+    }
 }
 
 /// One process's turn at the journal. The events up to the next session are its own.

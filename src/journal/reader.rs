@@ -31,6 +31,10 @@ pub struct TrialRecord {
     pub session: usize,
     pub resumed: bool,
     pub nodes: Vec<NodeRun>,
+    /// How many of `nodes` ran before the last session that added one, and so on other clocks.
+    pub carried_over: usize,
+    /// The places of the requests made for it, abandoned ones too, in the order in which they began.
+    pub requests: Vec<usize>,
     pub routes: Vec<Route>,
     pub end: Option<TrialEnd>,
 }
@@ -121,6 +125,8 @@ struct Builder {
     /// This session's requests by id, and its node runs by attempt.
     requests: HashMap<u64, usize>,
     attempts: HashMap<u64, (usize, usize)>,
+    /// Trials that were resumed and have had no node run since.
+    fresh: HashSet<usize>,
 }
 
 impl Builder {
@@ -148,13 +154,26 @@ impl Builder {
                 }
                 if let Ok(index) = index(start.trial) {
                     (journal.trials[index].session, journal.trials[index].resumed) = (session, true);
+                    self.fresh.insert(index);
                 } else {
                     self.trials.insert(start.trial, journal.trials.len());
-                    let (nodes, routes, end) = Default::default();
-                    journal.trials.push(TrialRecord { id: start.trial, session, resumed: false, nodes, routes, end });
+                    let (nodes, carried_over, requests, routes, end) = Default::default();
+                    journal.trials.push(TrialRecord {
+                        id: start.trial,
+                        session,
+                        resumed: false,
+                        nodes,
+                        carried_over,
+                        requests,
+                        routes,
+                        end,
+                    });
                 }
             }
             Event::RequestStart(start) => {
+                if let (true, Ok(trial)) = (counts(start.trial), index(start.trial)) {
+                    journal.trials[trial].requests.push(journal.requests.len());
+                }
                 self.requests.insert(start.id, journal.requests.len());
                 journal.requests.push(Request { start, end: None, owner: None });
             }
@@ -164,6 +183,9 @@ impl Builder {
             }
             Event::Node(node) if counts(node.trial) => {
                 let trial = index(node.trial)?;
+                if self.fresh.remove(&trial) {
+                    journal.trials[trial].carried_over = journal.trials[trial].nodes.len();
+                }
                 self.attempts.insert(node.attempt, (trial, journal.trials[trial].nodes.len()));
                 journal.trials[trial].nodes.push(node);
             }

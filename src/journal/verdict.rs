@@ -91,3 +91,13 @@ pub struct Verdict {
     pub stray: BTreeMap<RelPath, String>,
     pub behaviour: Option<Behaviour>,
 }
+
+impl Verdict {
+    /// Reasons are left out: their wording may change from one version to the next.
+    pub fn agrees_with(&self, other: &Self) -> bool {
+        let grades = |verdict: &Self| -> Vec<_> {
+            verdict.items.iter().flatten().map(|(path, item)| (path.clone(), item.grade, item.findings)).collect()
+        };
+        self.verified == other.verified && grades(self) == grades(other) && self.stray.keys().eq(other.stray.keys())
+    }
+}

@@ -19,7 +19,7 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 fn kept(before: &str, after: &str) -> (usize, usize) {
     let mut left = HashMap::<_, usize>::new();
     words(after).for_each(|word| *left.entry(word).or_default() += 1);
-    let take = |word: &&str| left.get_mut(word).filter(|count| **count > 0).map(|count| *count -= 1).is_some();
+    let take = |word: &&str| left.get_mut(*word).filter(|count| **count > 0).map(|count| *count -= 1).is_some();
     (words(before).filter(take).count(), words(before).count())
 }
 

@@ -1,0 +1,96 @@
+//! Work that is a child process: a command node, a user's agent, or a whole program.
+
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+
+use super::{Assignment, Done, result};
+use crate::arm::render_arguments;
+use crate::journal::{Failure, FailureKind, Fields, text_to_os};
+use crate::process::{Ending, Job, Output, remove_tree};
+
+/// A call's own folder outside the workspace. It holds the checker's script, and goes when dropped.
+pub struct Private(pub PathBuf);
+
+impl Private {
+    pub fn new(job: &Assignment) -> io::Result<Self> {
+        let private = Self(job.site.scratch.new_dir()?);
+        if let Some(checker) = &job.site.judge.checker {
+            let script = private.0.join("routebench-check");
+            fs::write(&script, checker.script(job.workspace, job.items))?;
+            fs::set_permissions(script, fs::Permissions::from_mode(0o755))?;
+        }
+        Ok(private)
+    }
+
+    pub fn put_on_path(&self, child: &mut Job) {
+        let mut path = self.0.clone().into_os_string();
+        path.extend([":".into(), std::env::var_os("PATH").unwrap_or("/usr/bin:/bin".into())]);
+        child.command.env("PATH", path);
+    }
+}
+
+impl Drop for Private {
+    fn drop(&mut self) {
+        remove_tree(&self.0);
+    }
+}
+
+pub fn child(argv: &[impl AsRef<str>], stdin: Vec<u8>, job: &Assignment) -> Job {
+    let mut child = Job::new(argv, job.workspace, job.cancel);
+    // An outer routebench's item must not show through at a corpus-scope node.
+    child.command.env_remove("ROUTEBENCH_ITEM");
+    child.command.envs(job.environment.iter().map(|(name, value)| (name, text_to_os(value))));
+    (child.stdin, child.timeout) = (stdin, job.timeout);
+    child
+}
+
+pub fn ended_well(output: &Output) -> Result<(), Failure> {
+    let kind = if matches!(output.ending, Ending::TimedOut(_)) { FailureKind::Timeout } else { FailureKind::Exit };
+    if output.code() == Some(0) { Ok(()) } else { Err(kind.with(format!("it {}", output.describe()))) }
+}
+
+/// Runs the child, and lets `read` say what its output means.
+pub fn finish(child: Job, job: &Assignment, read: impl FnOnce(&Output) -> Done) -> io::Result<Done> {
+    let program = child.command.get_program().to_string_lossy().into_owned();
+    let is_machine = |error: &io::Error| {
+        matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::OutOfMemory | ErrorKind::StorageFull)
+            || rustix::io::Errno::from_io_error(error) == Some(rustix::io::Errno::MFILE)
+    };
+    let output = match child.run(job.site.scratch) {
+        Ok(output) => output,
+        Err(error) if is_machine(&error) => return Err(error),
+        Err(error) => return Ok(Err(FailureKind::Exit.with(format!("cannot run {program}: {error}"))).into()),
+    };
+    let mut done = Done { cpu: output.cpu, ..read(&output) };
+    let streams = [("stdout.txt", output.stdout), ("stderr.txt", output.stderr)];
+    done.notes.extend(streams.into_iter().filter(|(_, bytes)| !bytes.is_empty()));
+    Ok(done)
+}
+
+fn read_stdout(output: &Output, job: &Assignment) -> Result<Fields, Failure> {
+    ended_well(output)
+        .and_then(|()| result::from_text(job.node.contract.as_ref(), &String::from_utf8_lossy(&output.stdout)))
+}
+
+/// A `command` node: no shell, and the state on stdin.
+pub fn run_command(templates: &[String], job: &Assignment) -> io::Result<Done> {
+    let argv = match render_arguments(templates, job.view) {
+        Ok(argv) => argv,
+        Err(why) => return Ok(Err(FailureKind::Template.with(why)).into()),
+    };
+    let state = [serde_json::to_vec(job.view)?, b"\n".into()].concat();
+    finish(child(&argv, state, job), job, |output| read_stdout(output, job).into())
+}
+
+pub fn run_program(script: &str, job: &Assignment) -> io::Result<Done> {
+    call(script, "", job)
+}
+
+pub fn call(script: &str, prompt: &str, job: &Assignment) -> io::Result<Done> {
+    let private = Private::new(job)?;
+    let mut child = child(&["/bin/sh", "-c", script], prompt.into(), job);
+    private.put_on_path(&mut child);
+    finish(child, job, |output| read_stdout(output, job).into())
+}

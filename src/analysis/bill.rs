@@ -1,0 +1,158 @@
+//! Adding up requests, for a node, a trial or a whole run.
+
+use std::collections::BTreeMap;
+
+use hdrhistogram::Histogram;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::Step;
+use crate::journal::{Buckets, Charge, Journal, Money, NodeKind, Outcome, Request};
+
+/// `input`, `cache_read`, `cache_write` and `output` are disjoint and add up to `total`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Tokens {
+    pub total: u64,
+    pub input: u64,
+    pub cache_read: u64,
+    pub cache_write: u64,
+    pub output: u64,
+    /// Part of `output`.
+    pub reasoning: u64,
+}
+
+/// What some requests cost. `None` is unknown, never zero.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Usage {
+    pub requests: u64,
+    /// Requests whose usage is missing or cut short. With any, tokens and dollars are lower bounds.
+    pub unmetered_requests: u64,
+    pub tokens: Option<Tokens>,
+    pub cost_usd: Option<f64>,
+    /// With all input priced as uncached, so that the order of trials cannot move it.
+    pub cost_uncached_usd: Option<f64>,
+}
+
+impl Usage {
+    /// `expected` says that an agent was at work, so that silence is not the same as no cost.
+    pub(crate) fn of<'a>(requests: impl Iterator<Item = &'a Request> + Clone, expected: bool) -> Self {
+        let charges = || requests.clone().flat_map(|request| &request.end).flat_map(|end| &end.charges);
+        let (count, unmetered) =
+            (requests.clone().count(), requests.clone().filter(|request| request.is_unmetered()).count());
+        let known = charges().next().is_some() || unmetered == 0 && (count > 0 || !expected);
+        let dollars = |cost: fn(&Charge) -> Option<Money>| {
+            charges().map(cost).sum::<Option<Money>>().filter(|_| known).map(Money::usd)
+        };
+        let sum: Buckets = charges().map(|charge| charge.buckets).sum();
+        let Buckets { input, cache_read, cache_write, output, reasoning, .. } = sum;
+        Self {
+            requests: count as u64,
+            unmetered_requests: unmetered as u64,
+            tokens: known.then_some(Tokens { total: sum.total(), input, cache_read, cache_write, output, reasoning }),
+            cost_usd: dollars(|charge| charge.cost),
+            cost_uncached_usd: dollars(|charge| charge.cost_uncached),
+        }
+    }
+
+    pub(crate) fn of_steps<'a>(steps: impl Iterator<Item = &'a Step<'a>> + Clone) -> Self {
+        let expected = steps.clone().any(|step| matches!(step.run.kind, NodeKind::Agent | NodeKind::Program));
+        Self::of(steps.flat_map(|step| step.requests.iter().copied()), expected)
+    }
+
+    pub(crate) fn total(&self) -> Option<u64> {
+        self.tokens.map(|tokens| tokens.total)
+    }
+}
+
+/// Everything that the run has cost. Budgets apply to this.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Spent {
+    pub requests: u64,
+    pub unmetered_requests: u64,
+    /// All that the meter saw; a lower bound if any request is unmetered.
+    pub tokens: u64,
+    pub cost_usd: Option<f64>,
+    /// The part that went on attempts that were cut off, and that no trial's figures include.
+    pub abandoned: Usage,
+}
+
+impl Spent {
+    pub(crate) fn of(journal: &Journal) -> Self {
+        let all = Usage::of(journal.requests.iter(), !journal.header.settings.agents.is_empty());
+        Self {
+            requests: all.requests,
+            unmetered_requests: all.unmetered_requests,
+            tokens: all.total().unwrap_or(0),
+            cost_usd: all.cost_usd,
+            abandoned: Usage::of(journal.requests.iter().filter(|request| request.owner.is_none()), false),
+        }
+    }
+}
+
+/// Percentiles of a duration. One is given only if at least two samples lie above it.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Latency {
+    pub samples: u64,
+    pub p50_s: Option<f64>,
+    pub p90_s: Option<f64>,
+    pub p99_s: Option<f64>,
+}
+
+impl Latency {
+    pub(crate) fn of<'a>(steps: impl Iterator<Item = &'a Step<'a>>) -> Self {
+        let mut histogram = Histogram::<u64>::new(3).expect("three digits are allowed");
+        steps.for_each(|step| {
+            histogram.record(step.duration().0).unwrap_or_else(|_| histogram.saturating_record(u64::MAX))
+        });
+        let at =
+            |quantile, needed| (histogram.len() >= needed).then(|| histogram.value_at_quantile(quantile) as f64 / 1e6);
+        Self { samples: histogram.len(), p50_s: at(0.5, 4), p90_s: at(0.9, 20), p99_s: at(0.99, 200) }
+    }
+}
+
+/// One node's part of a trial, or a subgraph's, which is the sum of the nodes within it.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct NodeBill {
+    /// With its subgraphs: `verify/lint`.
+    pub node: String,
+    pub subgraph: bool,
+    pub runs: u64,
+    pub failed_runs: u64,
+    pub calls: u64,
+    #[serde(flatten)]
+    pub usage: Usage,
+    /// The sum of its runs' durations.
+    pub time_s: f64,
+    pub latency: Latency,
+}
+
+impl NodeBill {
+    /// In the order in which the nodes first ran.
+    pub(crate) fn all<'a>(steps: impl Iterator<Item = &'a Step<'a>>) -> Vec<Self> {
+        let mut groups = BTreeMap::<_, (usize, Vec<&Step>)>::new();
+        for (place, step) in steps.enumerate() {
+            let subgraphs = step.node.match_indices('/').map(|(at, _)| (&step.node[..at], true));
+            for key in subgraphs.chain([(step.node, false)]) {
+                groups.entry(key).or_insert((place, Vec::new())).1.push(step);
+            }
+        }
+        let mut groups: Vec<_> = groups.into_iter().collect();
+        groups.sort_by_key(|(_, (first, _))| *first);
+        let bill = |((node, subgraph), (_, steps)): ((&str, bool), (usize, Vec<&Step>))| Self {
+            node: node.to_owned(),
+            subgraph,
+            runs: steps.len() as u64,
+            failed_runs: steps.iter().filter(|step| matches!(step.run.outcome, Outcome::Failed(_))).count() as u64,
+            calls: steps.iter().filter(|step| step.is_call).count() as u64,
+            usage: Usage::of_steps(steps.iter().copied()),
+            time_s: steps.iter().map(|step| step.duration()).sum::<crate::journal::Micros>().seconds(),
+            latency: Latency::of(steps.iter().copied()),
+        };
+        groups.into_iter().map(bill).collect()
+    }
+}

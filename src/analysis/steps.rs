@@ -1,0 +1,124 @@
+//! A trial as spans of work with their requests: node runs, or the calls that a program labelled.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap, HashSet};
+
+use super::Record;
+use crate::journal::{Labels, Micros, NodeKind, NodeRun, Request};
+
+pub struct Step<'a> {
+    /// For a labelled call, its program's run.
+    pub run: &'a NodeRun,
+    pub node: &'a str,
+    pub item: Option<&'a str>,
+    pub start: Micros,
+    pub end: Micros,
+    pub requests: Vec<&'a Request>,
+    pub is_call: bool,
+    /// Its item was clean in the seed, and nothing changed it.
+    pub is_idle: bool,
+}
+
+impl Step<'_> {
+    pub fn duration(&self) -> Micros {
+        self.end - self.start
+    }
+
+    pub fn tokens(&self) -> u64 {
+        self.requests.iter().map(|request| request.buckets().total()).sum()
+    }
+}
+
+pub fn span(request: &Request) -> (Micros, Micros) {
+    (request.start.start, request.start.start + request.end.as_ref().map_or(Micros(0), |end| end.duration))
+}
+
+impl Record {
+    /// The steps of the trial at this place in the journal.
+    pub fn steps(&self, place: usize) -> Vec<Step<'_>> {
+        let trial = &self.journal.trials[place];
+        let step = |run| Step {
+            run,
+            node: "",
+            item: None,
+            start: Micros(0),
+            end: Micros(0),
+            requests: Vec::new(),
+            is_call: false,
+            is_idle: false,
+        };
+        let mut steps: Vec<_> = (trial.nodes.iter())
+            .map(|run| {
+                let (item, is_call) = (run.key.item.as_ref().map(|item| item.as_str()), run.kind == NodeKind::Agent);
+                Step { node: &run.key.node, item, start: run.start, end: run.end, is_call, ..step(run) }
+            })
+            .collect();
+        for request in trial.requests.iter().map(|index| &self.journal.requests[*index]) {
+            request.owner.into_iter().for_each(|(_, node)| steps[node].requests.push(request));
+        }
+        if let [program] = &steps[..]
+            && program.run.kind == NodeKind::Program
+            && let Some(calls) = labelled_calls(program)
+        {
+            steps = calls;
+        }
+        let changes =
+            trial.nodes.iter().flat_map(NodeRun::changes).chain(trial.end.iter().flat_map(|end| &end.changes));
+        let changed: HashSet<_> = changes.map(|change| change.path.as_str()).collect();
+        for step in &mut steps {
+            step.is_idle = step.item.is_some_and(|item| self.seed_findings(item) == Some(0) && !changed.contains(item));
+        }
+        steps
+    }
+}
+
+/// `None` unless every request says which call it belongs to: a part would count too few.
+fn labelled_calls<'a>(program: &Step<'a>) -> Option<Vec<Step<'a>>> {
+    let mut calls = BTreeMap::new();
+    for request in &program.requests {
+        let Labels { call, node, item } = request.start.labels.as_ref()?;
+        let (start, end) = span(request);
+        let (node, item) =
+            (node.as_deref().unwrap_or(program.node), item.as_deref().map(|item| item.trim_start_matches("./")));
+        let fresh =
+            || Step { run: program.run, node, item, start, end, requests: Vec::new(), is_call: true, is_idle: false };
+        let step = calls.entry((node, item, call.as_ref()?)).or_insert_with(fresh);
+        (step.start, step.end) = (step.start.min(start), step.end.max(end));
+        step.requests.push(request);
+    }
+    let mut calls: Vec<_> = calls.into_values().collect();
+    calls.sort_by_key(|call| call.end);
+    Some(calls).filter(|calls| !calls.is_empty())
+}
+
+/// Gives each span the lowest slot that is free at its start. The number of slots is the peak concurrency.
+pub fn slots(spans: impl Iterator<Item = (Micros, Micros)>) -> (Vec<usize>, usize) {
+    let mut spans: Vec<_> = spans.enumerate().map(|(place, (start, end))| (start, end, place)).collect();
+    spans.sort_unstable();
+    let (mut slots, mut count) = (vec![0; spans.len()], 0);
+    let (mut busy, mut free) = (BinaryHeap::<Reverse<(Micros, usize)>>::new(), BinaryHeap::new());
+    for (start, end, place) in spans {
+        while let Some(Reverse((_, slot))) = busy.peek().copied().filter(|Reverse((until, _))| *until <= start) {
+            busy.pop();
+            free.push(Reverse(slot));
+        }
+        slots[place] = free.pop().map_or(count, |Reverse(slot)| slot);
+        count = count.max(slots[place] + 1);
+        busy.push(Reverse((end, slots[place])));
+    }
+    (slots, count)
+}
+
+/// The chain that set the wall clock, in order: the span that ended last, the last to end before that
+/// one began, and so on.
+pub fn critical_path(spans: &[(Micros, Micros)]) -> Vec<usize> {
+    let mut by_end: Vec<_> = (0..spans.len()).collect();
+    by_end.sort_by_key(|place| (spans[*place].1, spans[*place].0));
+    let (mut path, mut earlier) = (Vec::new(), &by_end[..]);
+    while let Some((&last, rest)) = earlier.split_last() {
+        path.push(last);
+        earlier = &rest[..rest.partition_point(|place| spans[*place].1 <= spans[last].0)];
+    }
+    path.reverse();
+    path
+}

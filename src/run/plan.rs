@@ -1,0 +1,109 @@
+//! What a run would do, worked out without contacting anything.
+
+use serde::Serialize;
+
+use super::prepare::{check_prices, provider_of, upstream};
+use super::{Error, Prepared};
+use crate::arm::{Arm, Work};
+use crate::experiment::Experiment;
+use crate::journal::{AgentSettings, CorpusCounts, Fields, Outcome, Provider, RelPath};
+use crate::meter::Access;
+use crate::process::Cancel;
+use crate::schedule::Scheduler;
+
+#[derive(Serialize)]
+pub struct Plan {
+    pub corpus: CorpusCounts,
+    pub trials: Vec<PlannedTrial>,
+    /// Of all trials, if no node fails. `None` where results decide it.
+    pub calls: Option<u64>,
+    pub upstreams: Vec<PlannedUpstream>,
+    pub max_tokens: Option<u64>,
+    pub max_cost: Option<f64>,
+}
+
+#[derive(Serialize)]
+pub struct PlannedTrial {
+    pub arm: String,
+    pub cap: u32,
+    pub repeat: u32,
+    pub calls: Option<u64>,
+}
+
+#[derive(Serialize)]
+pub struct PlannedUpstream {
+    pub agent: String,
+    pub model: String,
+    /// `None` for the offline model.
+    pub url: Option<String>,
+    pub credentials: &'static str,
+}
+
+pub fn plan(experiment: &Experiment, cancel: &Cancel) -> Result<Plan, Error> {
+    let settings = &experiment.settings;
+    check_prices(settings, experiment.budget)?;
+    let prepared = Prepared::from_corpus(experiment, cancel)?;
+    let calls = prepared.arms.iter().map(|arm| calls(arm, &prepared.judge.items)).collect::<Result<Vec<_>, _>>()?;
+    let trials: Vec<_> = (settings.plan(experiment.shard).into_iter())
+        .map(|id| PlannedTrial {
+            arm: settings.arms[id.arm].name.clone(),
+            cap: id.cap,
+            repeat: id.repeat,
+            calls: calls[id.arm],
+        })
+        .collect();
+    Ok(Plan {
+        corpus: CorpusCounts::of(prepared.judge.seed.manifest.fingerprint(), &prepared.judge.items),
+        calls: trials.iter().map(|trial| trial.calls).sum(),
+        trials,
+        upstreams: settings.agents.iter().flat_map(|(name, agent)| upstreams(name, agent, &prepared)).collect(),
+        max_tokens: experiment.budget.tokens,
+        max_cost: experiment.budget.cost.map(|cost| cost.usd()),
+    })
+}
+
+fn upstreams(name: &str, agent: &AgentSettings, prepared: &Prepared) -> Vec<PlannedUpstream> {
+    let planned = |provider| {
+        let upstream = upstream(agent, provider);
+        let credentials = match (upstream.access, prepared.keys.header(provider)) {
+            (Access::Login, _) => "the agent's own login",
+            (Access::Offline, _) | (Access::Open, Err(_)) => "none",
+            (_, Ok(_)) => "your key",
+            (Access::Key, Err(_)) => "a key that is not set",
+        };
+        let url = (upstream.access != Access::Offline).then_some(upstream.base);
+        PlannedUpstream { agent: name.to_owned(), model: agent.model.to_string(), url, credentials }
+    };
+    let mut all: Vec<_> =
+        provider_of(agent).map_or(Provider::ALL.to_vec(), |only| vec![only]).into_iter().map(planned).collect();
+    all.dedup_by(|a, b| (&a.url, a.credentials) == (&b.url, b.credentials));
+    all
+}
+
+/// Walks the arm with the seed's findings. `None` once a route or a fan-out needs anything else.
+fn calls(arm: &Arm, findings: &[(RelPath, Option<u32>)]) -> Result<Option<u64>, Error> {
+    let nodes = arm.graph.all_nodes();
+    let is_result = |field: &&str| {
+        nodes.iter().filter_map(|node| node.contract.as_ref()).any(|own| own.fields.contains_key(*field))
+    };
+    let routes_on_result =
+        nodes.iter().filter_map(|node| node.table()).any(|table| table.fields().iter().any(is_result));
+    let is_opaque = |work: &Work| matches!(work, Work::Program(_) | Work::Graph { mapping: Some(_), .. });
+    if routes_on_result || nodes.iter().any(|node| node.each.is_some() || is_opaque(&node.work)) {
+        return Ok(None);
+    }
+    let items: Vec<_> = findings.iter().map(|(item, _)| item.clone()).collect();
+    let swept = Outcome::Swept(findings.iter().filter_map(|(item, count)| Some((item.clone(), (*count)?))).collect());
+    let done = Outcome::Done(Fields::new());
+    let (mut scheduler, mut calls, mut edited) = (Scheduler::new(&arm.graph, &items, arm.schedule, 1)?, 0, false);
+    while let Some(task) = scheduler.next()? {
+        let is_sweep = matches!(task.node.work, Work::Sweep);
+        if is_sweep && edited {
+            return Ok(None);
+        }
+        calls += u64::from(matches!(task.node.work, Work::Agent { .. }));
+        edited |= !task.node.read_only;
+        scheduler.finish(task, if is_sweep { &swept } else { &done })?;
+    }
+    Ok(Some(calls))
+}
