@@ -19,6 +19,16 @@ pub struct Grades {
     pub unknown: u64,
 }
 
+impl Grades {
+    pub(crate) fn passing(self) -> u64 {
+        self.clean + self.fixed + self.suppressed
+    }
+
+    pub(crate) fn all(self) -> u64 {
+        self.passing() + self.dirty + self.broken + self.unknown
+    }
+}
+
 /// What the judge made of an end state.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]

@@ -22,7 +22,7 @@ pub use gate::Gate;
 pub use judgment::{Grades, Judgment};
 pub use savings::{ArmMeans, CapSaving, Estimate, Metric, Pairing, Reading, Saving};
 pub use simulate::{CapCheck, Knee, PathPart, PredictedSaving, Prediction, Simulation, simulate};
-pub use steps::{Step, critical_path, slots};
+pub use steps::{Step, critical_path, slots, span};
 pub use summary::{Status, Summary};
 pub use trial::{Portion, Trial};
 

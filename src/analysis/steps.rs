@@ -24,8 +24,9 @@ impl Step<'_> {
         self.end - self.start
     }
 
-    pub fn tokens(&self) -> u64 {
-        self.requests.iter().map(|request| request.buckets().total()).sum()
+    /// Whether it is a call that a program labelled, and so no node run.
+    pub fn is_labelled(&self) -> bool {
+        self.is_call && self.run.kind == NodeKind::Program
     }
 }
 
@@ -34,6 +35,12 @@ pub fn span(request: &Request) -> (Micros, Micros) {
 }
 
 impl Record {
+    /// Of a resumed trial, only the last session's: the others' times are on other clocks.
+    pub fn steps_on_one_clock(&self, place: usize) -> Vec<Step<'_>> {
+        let (trial, mut steps) = (&self.journal.trials[place], self.steps(place));
+        steps.split_off(if self.is_program(trial.id.arm) { 0 } else { trial.carried_over })
+    }
+
     /// The steps of the trial at this place in the journal.
     pub fn steps(&self, place: usize) -> Vec<Step<'_>> {
         let trial = &self.journal.trials[place];

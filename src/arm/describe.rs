@@ -108,7 +108,7 @@ pub fn differences(a: &Arm, b: &Arm) -> Vec<String> {
         }
     };
     let overall = |arm: &Arm| {
-        let schedule = format!("{:?}", arm.schedule).to_lowercase();
+        let schedule = arm.schedule.name().to_owned();
         [
             schedule,
             arm.graph.nodes[arm.graph.start].name.to_string(),

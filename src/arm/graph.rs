@@ -23,6 +23,15 @@ pub enum Schedule {
     Pipeline,
 }
 
+impl Schedule {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Barrier => "barrier",
+            Self::Pipeline => "pipeline",
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Reducer {
