@@ -1,7 +1,38 @@
+//! Measures what one LLM-agent graph costs against another, for the same verified result.
+//!
+//! An [`Experiment`] is loaded and run. That gives a [`Run`], a folder whose [`Summary`] holds every figure.
+//! This example measures the built-in arms on the built-in corpus with the offline model. It needs
+//! ShellCheck on `PATH`, and no key.
+//!
+//! ```
+//! use routebench::{Experiment, Metric, Options, Run};
+//!
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let mut options = Options::default();
+//! options.caps = vec![16];
+//! options.repeat = Some(1);
+//! let out = tempfile::tempdir()?;
+//! Experiment::load(None, &options)?.run(out.path())?;
+//!
+//! let run = Run::open(out.path())?;
+//! assert!(run.summary().all_verified());
+//! let calls = run.summary().savings.iter().find(|saving| saving.metric == Metric::Calls).unwrap();
+//! assert_eq!((calls.estimate.baseline_mean, calls.estimate.mean), (Some(86.0), Some(24.0)));
+//!
+//! for prediction in run.simulate(&[2, 64], None)?.predictions {
+//!     println!("{} at cap {}: {:.2} s, predicted", prediction.arm, prediction.cap, prediction.wall_s);
+//! }
+//! # Ok(())
+//! # }
+//! ```
+
 mod agent;
 mod analysis;
+mod api;
 mod arm;
+mod cli;
 mod corpus;
+mod error;
 mod experiment;
 mod journal;
 mod judge;
@@ -10,5 +41,18 @@ mod offline;
 mod price;
 mod process;
 mod provider;
+mod report;
 mod run;
 mod schedule;
+
+pub use analysis::{
+    CapCheck, CapSaving, Estimate, Grades, Judgment, Knee, Latency, Metric, NodeBill, Pairing, PathPart, Portion,
+    PredictedSaving, Prediction, Reading, Saving, Simulation, Spent, Status, Summary, Tokens, Trial, Usage,
+};
+pub use api::Run;
+pub use arm::Schedule;
+#[doc(hidden)]
+pub use cli::command_line;
+pub use error::{Error, ErrorKind};
+pub use experiment::{ArmSpec, Experiment, Options};
+pub use journal::CorpusCounts;

@@ -26,7 +26,7 @@ impl Prices {
         let price_as = settings.offline.price_as.clone();
         // Loading the table takes a moment, which must not fall into the first trial's clock.
         if price_as.is_some() || settings.agents.values().any(|agent| agent.model != Model::Offline) {
-            Calculator::bundled();
+            let _ = Calculator::bundled();
         }
         Self { own: settings.prices.clone(), price_as }
     }
@@ -80,7 +80,9 @@ fn listed_rates(served: Served, input: u64) -> Option<Rates> {
     let ask =
         |seller: &dyn for<'a> Fn(PriceRequest<'a>, &'a str) -> PriceRequest<'a>, name: &str, buckets: &[UsageKey]| {
             let mut usage = Usage::from([(UsageKey::INPUT_TOKENS, size), (UsageKey::OUTPUT_TOKENS, million)]);
-            buckets.iter().for_each(|bucket| drop(usage.insert(bucket.clone(), size)));
+            for bucket in buckets.iter() {
+                usage.insert(bucket.clone(), size);
+            }
             let mut request = seller(PriceRequest::new(served.model, &usage), name);
             if let Some(tier) = served.tier {
                 request = request.with_price_context("service_tier", tier);

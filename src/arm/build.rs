@@ -345,6 +345,7 @@ impl Place<'_> {
             all,
             rows: rows.get_ref().iter().map(row).collect::<Built<_>>()?,
             cases: OnceLock::new(),
+            types: OnceLock::new(),
             span: rows.span(),
         })
     }

@@ -56,6 +56,19 @@ impl Field {
         Self { shape: Shape::Number { whole: true, min: 0.0, max: f64::INFINITY }, nullable: false, required: true }
     }
 
+    pub(super) fn admits(&self, value: &Value) -> bool {
+        match (&self.shape, value) {
+            (_, Value::Null) if self.nullable => true,
+            (Shape::Boolean, Value::Bool(_)) | (Shape::Text, Value::String(_)) | (Shape::Other, _) => true,
+            (Shape::Number { whole, min, max }, _) => {
+                value.as_f64().is_some_and(|n| (*min..=*max).contains(&n) && (!whole || n.fract() == 0.0))
+            }
+            (Shape::Choice(choices), _) => choices.iter().any(|choice| super::route::same(choice, value)),
+            (Shape::List { min, max }, Value::Array(list)) => (*min..=*max).contains(&(list.len() as f64)),
+            _ => false,
+        }
+    }
+
     fn of(root: &Value, schema: &Value, required: bool, depth: u8) -> Self {
         let null = json!("null");
         let target = schema["$ref"].as_str().and_then(|target| root.pointer(target.strip_prefix('#')?));

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use super::{Arm, Exit, Graph, Node, Work};
+use super::{Arm, Exit, Graph, Node, Work, nearest};
+use crate::journal::Fields;
 
 /// Mermaid reads `#NN;` as a character, so no label can end its quotes or become markup.
 fn label(text: &str) -> String {
@@ -92,6 +93,29 @@ impl Graph {
 }
 
 impl Arm {
+    /// The rows that fire, from 1, and where they lead. A state that no run could have is refused,
+    /// so that a slip in a user's test does not pass as the last row.
+    pub fn route(&self, name: &str, state: &Fields) -> Result<(Vec<usize>, Vec<String>), String> {
+        let (graph, node) = self.graph.find(name).ok_or_else(|| {
+            let nodes = self.graph.all_nodes();
+            format!("{} has no node `{name}`; {}", self.name, nearest(name, nodes.iter().map(|node| &*node.name)))
+        })?;
+        let table = match &node.exit {
+            Exit::Next(targets) => return Ok((Vec::new(), graph.target_names(targets))),
+            Exit::Routes(table) => table,
+        };
+        for (field, kinds) in table.types.get().into_iter().flatten() {
+            let value =
+                state.get(field).ok_or(format!("the routes of `{name}` read `{field}`. Add it to the state"))?;
+            if !kinds.iter().any(|kind| kind.admits(value)) {
+                let shape = kinds[0].shape.name();
+                return Err(format!("`{field}` is {shape}, and no run could set it to {value}. See its contract"));
+            }
+        }
+        let rows = table.decide(state);
+        Ok((rows.iter().map(|row| row + 1).collect(), graph.target_names(&table.targets(&rows))))
+    }
+
     pub fn mermaid(&self) -> String {
         let mut out = "flowchart TD\n".to_owned();
         self.graph.draw("n", &mut out);

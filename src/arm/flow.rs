@@ -390,5 +390,6 @@ fn check_table(table: &Table, scope: &Scope, source: &Source) -> Result<(), Diag
         problems.add(source.error(row.span.clone(), format!("row {} can never fire", index + 1), remedy));
     }
     table.cases.get_or_init(|| cases);
+    table.types.get_or_init(|| types.into_iter().map(|(name, kinds)| (name.to_string(), kinds)).collect());
     problems.into_result()
 }

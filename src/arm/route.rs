@@ -18,6 +18,7 @@ pub struct Table {
     pub rows: Vec<Row>,
     /// The truth table, once the checks know the fields' types.
     pub(super) cases: OnceLock<Vec<Case>>,
+    pub(super) types: OnceLock<BTreeMap<String, Vec<Field>>>,
     pub(super) span: Span,
 }
 
@@ -121,7 +122,7 @@ impl Test {
 }
 
 /// In JSON, `2` and `2.0` are one number.
-fn same(a: &Value, b: &Value) -> bool {
+pub(super) fn same(a: &Value, b: &Value) -> bool {
     a == b || a.as_f64().is_some_and(|a| Some(a) == b.as_f64())
 }
 

@@ -173,8 +173,4 @@ impl RequestEnd {
     pub fn buckets(&self) -> Buckets {
         self.charges.iter().map(|charge| charge.buckets).sum()
     }
-
-    pub fn cost(&self) -> Option<Money> {
-        self.charges.iter().map(|charge| charge.cost).sum()
-    }
 }

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-pub use checker::{Checker, Count, new_tree};
+pub use checker::{Checker, new_tree};
 use code::Language;
 use directives::Directives;
 

@@ -6,11 +6,13 @@ use crate::analysis::words::{count, percent, plural, seconds};
 use crate::analysis::{Advice, Comparison, Judgment, Metric, Simulation};
 use crate::journal::CorpusCounts;
 
-pub(super) const SIMULATED: &str = "The model was simulated. Tokens and times are the offline model's, and say nothing of a real one.";
+pub(super) const SIMULATED: &str =
+    "The model was simulated. Tokens and times are the offline model's, and say nothing of a real one.";
 
 pub fn corpus_line(corpus: &CorpusCounts) -> String {
     let found = corpus.dirty.zip(corpus.findings);
-    let found = found.map(|(dirty, findings)| format!("{} dirty, {}", count(dirty as f64), plural(findings, "finding")));
+    let found =
+        found.map(|(dirty, findings)| format!("{} dirty, {}", count(dirty as f64), plural(findings, "finding")));
     let (items, found) = (plural(corpus.items, "item"), found.unwrap_or("no checker".into()));
     format!("Corpus {:.12}: {items}, {found}.", corpus.fingerprint)
 }

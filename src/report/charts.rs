@@ -174,7 +174,8 @@ fn by_cap(curves: &[Curve], y_title: &str, label: &dyn Fn(&f64) -> String) -> St
         mesh.x_label_formatter(&cap).y_label_formatter(label).draw()?;
         let origin = area.get_base_pixel();
         for (series, curve) in curves.iter().enumerate() {
-            let (style, line) = (SERIES[series % SERIES.len()].stroke_width(2), curve.line.iter().map(|p| (x(p.0), p.1)));
+            let (style, line) =
+                (SERIES[series % SERIES.len()].stroke_width(2), curve.line.iter().map(|p| (x(p.0), p.1)));
             if series % 2 == 0 {
                 chart.draw_series(LineSeries::new(line, style))?;
             } else {
@@ -200,7 +201,12 @@ pub fn wall_by_cap(summary: &Summary, simulation: &Simulation) -> String {
         let measured = |cap: &u32| Some((*cap, summary.means(arm, *cap).metric(Metric::WallS)?, None));
         Curve {
             name: name(summary, arm),
-            line: simulation.predictions.iter().filter(|own| own.arm == *arm).map(|own| (own.cap, own.wall_s)).collect(),
+            line: simulation
+                .predictions
+                .iter()
+                .filter(|own| own.arm == *arm)
+                .map(|own| (own.cap, own.wall_s))
+                .collect(),
             points: summary.caps.iter().filter_map(measured).collect(),
         }
     };
@@ -226,7 +232,8 @@ pub fn saving_by_cap(summary: &Summary, simulation: &Simulation) -> String {
 pub fn tokens(rows: &[(String, [f64; 4])]) -> String {
     let styles = [BLUE, PALE, GREY, ORANGE].map(|colour| colour.filled());
     let labels = ["input", "cache read", "cache write", "output"];
-    let legend: Vec<_> = styles.into_iter().zip(labels).map(|(style, label)| (Mark::Box(style), label.into())).collect();
+    let legend: Vec<_> =
+        styles.into_iter().zip(labels).map(|(style, label)| (Mark::Box(style), label.into())).collect();
     let most = rows.iter().map(|(_, buckets)| buckets.iter().sum()).fold(1.0, f64::max);
     canvas(rows.len() as u32 * 26 + 8, &legend, |area| {
         for ((label, buckets), y) in rows.iter().zip((17..).step_by(26)) {

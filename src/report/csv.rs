@@ -29,7 +29,9 @@ pub fn csv(record: &Record, summary: &Summary, per: Per) -> String {
         ),
         Per::Node => (
             format!("node,item,kind,outcome,ready_s,start_s,end_s,duration_s,cpu_s,changed,idle,{USAGE}"),
-            Box::new((0..summary.trials.len()).flat_map(|place| record.steps(place)).map(|own| (own.run.trial, node(&own)))),
+            Box::new(
+                (0..summary.trials.len()).flat_map(|place| record.steps(place)).map(|own| (own.run.trial, node(&own))),
+            ),
         ),
         Per::Request => (
             format!("node,item,abandoned,api,model,status,metering,error,start_s,first_byte_s,duration_s,{USAGE}"),
@@ -61,7 +63,8 @@ fn usage_cells(usage: &Usage) -> Value {
 }
 
 fn trial(summary: &Summary, t: &Trial) -> (Value, Usage) {
-    let saving = summary.savings.iter().find(|own| own.arm == t.arm && own.cap == t.cap && own.metric == Metric::Tokens);
+    let saving =
+        summary.savings.iter().find(|own| own.arm == t.arm && own.cap == t.cap && own.metric == Metric::Tokens);
     let (comparable, reason) = saving.map(|own| (own.estimate.comparable, &own.estimate.reason)).unzip();
     let (judged, items) = (&t.judgment, t.judgment.items);
     #[rustfmt::skip]

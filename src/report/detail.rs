@@ -172,7 +172,10 @@ fn items(doc: &mut Document, record: &Record, summary: &Summary) {
                 };
                 let diff = stored_diff(&record.folder, change);
                 let (shown, rest) = diff.split_at(diff.floor_char_boundary(MOST_DIFF_CHARS));
-                doc.paragraph(format!("In {arms}{}:", if rest.is_empty() { "" } else { " (the run folder has the rest)" }));
+                doc.paragraph(format!(
+                    "In {arms}{}:",
+                    if rest.is_empty() { "" } else { " (the run folder has the rest)" }
+                ));
                 doc.code("diff", shown);
             }
         });
@@ -189,7 +192,16 @@ fn trials(doc: &mut Document, summary: &Summary) {
         };
         let [calls, tokens, wall] = [Metric::Calls, Metric::Tokens, Metric::WallS].map(|own| own.show(own.of(trial)));
         let harness = trial.harness_s.zip(trial.wall_s).map_or("-".into(), |(own, wall)| percent(own / wall));
-        [trial.arm.clone(), trial.cap.to_string(), trial.repeat.to_string(), verdict.into(), calls, tokens, wall, harness]
+        [
+            trial.arm.clone(),
+            trial.cap.to_string(),
+            trial.repeat.to_string(),
+            verdict.into(),
+            calls,
+            tokens,
+            wall,
+            harness,
+        ]
     });
     doc.heading("Trials");
     doc.details(format!("{}, in the order run", plural(summary.trials.len(), "trial")), |doc| {

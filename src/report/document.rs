@@ -13,9 +13,15 @@ pub(super) enum Block {
     List(Vec<String>),
     /// The first row is the head.
     Table(Vec<Vec<String>>),
-    Code { language: &'static str, text: String },
+    Code {
+        language: &'static str,
+        text: String,
+    },
     /// Shown in HTML only. `svg` is markup that the charts have already escaped.
-    Chart { svg: String, caption: String },
+    Chart {
+        svg: String,
+        caption: String,
+    },
     /// Folded away where the format can.
     Details(String, Document),
 }
@@ -44,7 +50,8 @@ pub(super) fn one_line(text: impl AsRef<str>) -> String {
 
 /// Whether a column holds figures, which line up on the right.
 pub(super) fn is_numeric(rows: &[Vec<String>], column: usize) -> bool {
-    let is_figure = |cell: &str| cell.trim_start_matches(['-', '$', '≥', ' ']).starts_with(|c: char| c.is_ascii_digit());
+    let is_figure =
+        |cell: &str| cell.trim_start_matches(['-', '$', '≥', ' ']).starts_with(|c: char| c.is_ascii_digit());
     column > 0 && 2 * rows[1..].iter().filter(|row| is_figure(&row[column])).count() >= rows.len() - 1
 }
 

@@ -37,7 +37,10 @@ impl Document {
             Block::Heading(text) => format!("<h2>{}</h2>", escape(text)),
             Block::Paragraph(text) => format!("<p>{}</p>", escape(text)),
             Block::List(items) => {
-                format!("<ul>{}</ul>", items.iter().map(|item| format!("<li>{}</li>", escape(item))).collect::<String>())
+                format!(
+                    "<ul>{}</ul>",
+                    items.iter().map(|item| format!("<li>{}</li>", escape(item))).collect::<String>()
+                )
             }
             Block::Table(rows) => table(rows),
             Block::Code { language, text } => code(language, text),

@@ -212,7 +212,9 @@ const ROWS: &[Row] = &[
         let lost = seconds(means.of(|trial| Some(trial.rate_limited_s))?);
         any(means, |trial| trial.rate_limited_requests).map(|times| format!("{times} ({lost})"))
     }),
-    ("peak concurrency", |means| means.0.iter().filter_map(|trial| trial.peak_concurrency).max().map(|n| n.to_string())),
+    ("peak concurrency", |means| {
+        means.0.iter().filter_map(|trial| trial.peak_concurrency).max().map(|n| n.to_string())
+    }),
     ("peak requests in flight", |means| {
         means.0.iter().map(|trial| trial.peak_requests).max().filter(|peak| *peak > 0).map(|peak| peak.to_string())
     }),
@@ -226,7 +228,10 @@ const ROWS: &[Row] = &[
 
 /// Without a checker, every item is unknown.
 fn is_graded(means: &ArmMeans) -> bool {
-    means.0.iter().any(|trial| trial.judgment.items.unknown < trial.judgment.items.all() || !trial.judgment.reasons.is_empty())
+    means
+        .0
+        .iter()
+        .any(|trial| trial.judgment.items.unknown < trial.judgment.items.all() || !trial.judgment.reasons.is_empty())
 }
 
 fn side_by_side(doc: &mut Document, summary: &Summary, arms: &[(&String, ArmMeans)], with_bills: bool) {
@@ -252,7 +257,10 @@ fn caps(doc: &mut Document, summary: &Summary) {
     doc.heading(format!("Wall clock that each cap saves over cap {}", summary.caps[0]));
     for gain in gains() {
         let Some(reason) = &gain.estimate.reason else { continue };
-        doc.notice(format!("{} at cap {} is not comparable with itself at the first cap: {reason}.", gain.arm, gain.cap));
+        doc.notice(format!(
+            "{} at cap {} is not comparable with itself at the first cap: {reason}.",
+            gain.arm, gain.cap
+        ));
     }
     let rows = gains().map(|gain| {
         let own = [gain.arm.clone(), gain.cap.to_string(), Metric::WallS.show(gain.estimate.mean)];
@@ -262,7 +270,14 @@ fn caps(doc: &mut Document, summary: &Summary) {
     doc.list(notes(gains().map(|gain| (format!("{} at cap {}", gain.arm, gain.cap), &gain.estimate))), MOST_LISTED);
     let rows = summary.cap_checks.iter().map(|check| {
         let (predicted, measured) = (seconds(check.predicted_wall_s), seconds(check.measured_wall_s));
-        [check.arm.clone(), check.from_cap.to_string(), check.cap.to_string(), predicted, measured, percent(check.error)]
+        [
+            check.arm.clone(),
+            check.from_cap.to_string(),
+            check.cap.to_string(),
+            predicted,
+            measured,
+            percent(check.error),
+        ]
     });
     if !summary.cap_checks.is_empty() {
         doc.details("How well each live cap predicts the others", |doc| {
@@ -305,7 +320,8 @@ fn spent(summary: &Summary) -> String {
     };
     let (all, lost) = (&summary.spent, &summary.spent.abandoned);
     let simulated = if summary.simulated { " (simulated)" } else { "" };
-    let mut text = format!("{}{simulated}.", bill(all.requests, all.unmetered_requests, Some(all.tokens), all.cost_usd));
+    let mut text =
+        format!("{}{simulated}.", bill(all.requests, all.unmetered_requests, Some(all.tokens), all.cost_usd));
     if lost.requests > 0 {
         let part = bill(lost.requests, lost.unmetered_requests, lost.total(), lost.cost_usd);
         text += &format!(" Of that, on attempts that were cut off and count in no trial: {part}.");

@@ -13,12 +13,13 @@ pub fn trace(record: &Record, summary: &Summary) -> String {
         events.push(json!({ "ph": "M", "name": "process_name", "pid": pid, "args": { "name": name } }));
         let (slot_of, peak) = slots(steps.iter().map(|step| (step.start, step.end)));
         // Slices of one thread must nest, and one node's requests may overlap, so they get threads of their own.
-        let requests: Vec<_> = steps.iter().flat_map(|step| step.requests.iter().map(move |own| (step, *own))).collect();
+        let requests: Vec<_> =
+            steps.iter().flat_map(|step| step.requests.iter().map(move |own| (step, *own))).collect();
         let (lane_of, lanes) = slots(requests.iter().map(|(_, request)| span(request)));
         let names = (1..=peak).map(|slot| format!("slot {slot}")).chain((1..=lanes).map(|n| format!("requests {n}")));
-        events.extend(names.zip(1..).map(|(name, tid)| {
-            json!({ "ph": "M", "name": "thread_name", "pid": pid, "tid": tid, "args": { "name": name } })
-        }));
+        events.extend(names.zip(1..).map(
+            |(name, tid)| json!({ "ph": "M", "name": "thread_name", "pid": pid, "tid": tid, "args": { "name": name } }),
+        ));
         events.extend(steps.iter().zip(slot_of).map(|(step, slot)| {
             let tokens = Usage::of_steps([step].into_iter()).total();
             json!({

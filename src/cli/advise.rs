@@ -1,0 +1,31 @@
+//! `routebench advise`
+
+use std::path::PathBuf;
+
+use super::Exit;
+use super::output::Answer;
+use crate::{Error, Run, analysis, report};
+
+const EXAMPLES: &str = "\
+Examples:
+  routebench run --arm unrouted --repeat 1 --out results/unrouted
+  routebench advise results/unrouted";
+
+/// Find the calls that had nothing to do, and predict what a router would save
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// A run folder; one un-routed trial is enough
+    run: PathBuf,
+    #[command(flatten)]
+    answer: Answer,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Exit, Error> {
+        let run = Run::open(self.run)?;
+        let (advice, simulated) = (analysis::advise(&run.record)?, run.summary.simulated);
+        let figures = serde_json::json!({ "simulated": simulated, "advice": advice });
+        self.answer.print(&figures, report::advice(&advice, simulated)).map(|()| Exit::Done)
+    }
+}

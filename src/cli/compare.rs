@@ -1,0 +1,27 @@
+//! `routebench compare`
+
+use std::path::PathBuf;
+
+use super::Exit;
+use super::output::Answer;
+use crate::{Error, Run, analysis, report};
+
+/// Set two runs of one corpus side by side on calls, tokens and dollars
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  routebench compare results/before results/after")]
+pub struct Args {
+    /// The run that is the baseline
+    first: PathBuf,
+    /// The run to hold against it
+    second: PathBuf,
+    #[command(flatten)]
+    answer: Answer,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Exit, Error> {
+        let (first, second) = (Run::open(self.first)?, Run::open(self.second)?);
+        let comparison = analysis::compare((&first.record, &first.summary), (&second.record, &second.summary))?;
+        self.answer.print(&comparison, report::comparison(&comparison)).map(|()| Exit::Done)
+    }
+}

@@ -1,0 +1,37 @@
+//! `routebench merge`
+
+use std::path::PathBuf;
+
+use super::Exit;
+use super::output::Showing;
+use crate::Error;
+use crate::journal::{self, RunFolder};
+use crate::run::Finish;
+
+const EXAMPLES: &str = "\
+Examples:
+  routebench run --repeat 4 --shard 1/2 --out results/shard-1
+  routebench run --repeat 4 --shard 2/2 --out results/shard-2
+  routebench merge results/shard-1 results/shard-2 --out results/all";
+
+/// Join the shards of one experiment into one run
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The shards' run folders
+    #[arg(required = true, value_name = "RUN")]
+    runs: Vec<PathBuf>,
+    /// The joined run's folder, which must be new or empty
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    #[command(flatten)]
+    showing: Showing,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Exit, Error> {
+        self.showing.check()?;
+        journal::merge(&self.runs.iter().map(RunFolder::at).collect::<Vec<_>>(), &RunFolder::at(&self.out))?;
+        self.showing.conclude(&self.out, &Finish::Complete)
+    }
+}

@@ -1,0 +1,117 @@
+//! The command line: a file per verb. Only this module prints, or knows clap.
+
+mod advise;
+mod check;
+mod compare;
+mod generate;
+mod init;
+mod merge;
+mod output;
+mod progress;
+mod report;
+mod resume;
+mod run;
+mod simulate;
+mod sweep;
+mod verify;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use crate::process::Cancel;
+use crate::{Error, ErrorKind};
+
+const AFTER_HELP: &str = "\
+Examples:
+  routebench run
+  routebench run --corpus . --agent claude-code --cap 2,16 --max-cost 20
+
+Exit codes:
+  0    done
+  1    a trial failed verification, a gate was not met, or a run was tampered with
+  2    bad usage or a bad file
+  3    cannot start: a missing tool or key, a changed version, an item with no verdict
+  4    incomplete: budget, disk, the provider refuses, or blocks are missing
+  70   a fault in routebench
+  130  interrupted";
+
+/// Measures what one LLM-agent graph costs against another, for the same verified result
+#[derive(Parser)]
+#[command(name = "routebench", version, after_help = AFTER_HELP, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    verb: Verb,
+}
+
+#[derive(Subcommand)]
+enum Verb {
+    Run(Box<run::Args>),
+    Report(report::Args),
+    Compare(compare::Args),
+    Sweep(sweep::Args),
+    Verify(verify::Args),
+    Check(check::Args),
+    Simulate(simulate::Args),
+    Advise(advise::Args),
+    Resume(resume::Args),
+    Merge(merge::Args),
+    Init(init::Args),
+    #[command(flatten)]
+    Generate(generate::Verb),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Exit {
+    Done = 0,
+    Failed = 1,
+    Usage = 2,
+    CannotStart = 3,
+    Incomplete = 4,
+    Fault = 70,
+    Interrupted = 130,
+}
+
+fn invalid(message: impl ToString) -> Error {
+    Error::new(ErrorKind::Invalid, message)
+}
+
+fn signals() -> Result<Cancel, Error> {
+    crate::run::cancel_on_signals()
+        .map_err(|error| Error::new(ErrorKind::CannotStart, format!("cannot listen for signals: {error}")))
+}
+
+fn dispatch() -> Result<Exit, Error> {
+    let matches = Cli::command().get_matches();
+    match Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).verb {
+        Verb::Run(args) => args.run(matches.subcommand().map_or(&matches, |(_, own)| own)),
+        Verb::Report(args) => args.run(),
+        Verb::Compare(args) => args.run(),
+        Verb::Sweep(args) => args.run(),
+        Verb::Verify(args) => args.run(),
+        Verb::Check(args) => args.run(),
+        Verb::Simulate(args) => args.run(),
+        Verb::Advise(args) => args.run(),
+        Verb::Resume(args) => args.run(),
+        Verb::Merge(args) => args.run(),
+        Verb::Init(args) => args.run(),
+        Verb::Generate(verb) => verb.run(),
+    }
+}
+
+/// The `routebench` binary.
+pub fn command_line() -> ExitCode {
+    let panicked =
+        || Error::new(ErrorKind::Fault, "this is a fault in routebench. A run's journal is safe; please report it");
+    let exit = std::panic::catch_unwind(dispatch).unwrap_or_else(|_| Err(panicked())).unwrap_or_else(|error| {
+        output::tell(format!("error: {error}"));
+        match error.kind() {
+            ErrorKind::Invalid | ErrorKind::Damaged => Exit::Usage,
+            ErrorKind::CannotStart => Exit::CannotStart,
+            ErrorKind::Machine => Exit::Incomplete,
+            ErrorKind::Interrupted => Exit::Interrupted,
+            ErrorKind::Fault => Exit::Fault,
+        }
+    });
+    ExitCode::from(exit as u8)
+}

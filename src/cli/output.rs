@@ -1,0 +1,162 @@
+//! Results to stdout, all else to stderr, and how a verb that ends in a summary ends.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use clap::ValueEnum;
+
+use super::{Exit, invalid};
+use crate::analysis::Gate;
+use crate::report::{self, Document};
+use crate::run::Finish;
+use crate::{Error, ErrorKind, Run, Status};
+
+pub fn print(text: impl AsRef<[u8]>) -> Result<(), Error> {
+    match io::stdout().write_all(text.as_ref()).and_then(|()| io::stdout().flush()) {
+        // A reader such as `head` has seen enough.
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Error::new(ErrorKind::Machine, format!("cannot write the result: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn tell(text: impl AsRef<str>) {
+    let _ = writeln!(io::stderr(), "{}", report::visible(text.as_ref()));
+}
+
+/// A path as a word of a command that the user may paste.
+pub fn word(path: &Path) -> String {
+    String::from_utf8_lossy(&crate::process::quote(path)).into_owned()
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    #[value(alias = "table")]
+    Text,
+    Json,
+    #[value(alias = "md")]
+    Markdown,
+}
+
+/// The format of an answer that is no summary.
+#[derive(clap::Args)]
+pub struct Answer {
+    /// How to print the result
+    #[arg(long, value_enum, default_value = "text", ignore_case = true)]
+    format: Format,
+}
+
+impl Answer {
+    pub fn print(&self, figures: &impl serde::Serialize, document: Document) -> Result<(), Error> {
+        print(match self.format {
+            Format::Text => document.terminal(),
+            Format::Json => report::json(figures),
+            Format::Markdown => document.markdown(),
+        })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum SummaryFormat {
+    #[value(alias = "table")]
+    Text,
+    Json,
+    #[value(alias = "md")]
+    Markdown,
+    Html,
+    Csv,
+    /// A Chrome trace, for Perfetto
+    Trace,
+    /// The chart of the saving against the cap
+    Svg,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Per {
+    Trial,
+    Node,
+    Request,
+}
+
+/// How a summary is shown, and what it must show.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Output")]
+pub struct Showing {
+    /// How to print the summary
+    #[arg(long, value_enum, default_value = "text", ignore_case = true)]
+    format: SummaryFormat,
+    /// With --format csv: a row for each trial (the default), node run or request
+    #[arg(long, value_enum)]
+    per: Option<Per>,
+    /// A saving that the interval's near end must reach, such as 'tokens>=50%'; may be repeated
+    #[arg(long, value_name = "GATE")]
+    gate: Vec<Gate>,
+}
+
+impl Showing {
+    /// Called before anything is spent.
+    pub fn check(&self) -> Result<(), Error> {
+        match self.per {
+            Some(_) if self.format != SummaryFormat::Csv => {
+                Err(invalid("--per chooses a CSV's rows. Add --format csv"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn for_answer(&self) -> Answer {
+        let format = match self.format {
+            SummaryFormat::Json => Format::Json,
+            SummaryFormat::Markdown => Format::Markdown,
+            _ => Format::Text,
+        };
+        Answer { format }
+    }
+
+    /// Prints the summary, and says whether every gate is met.
+    pub fn show(&self, Run { record, summary }: &Run) -> Result<bool, Error> {
+        let per = match self.per {
+            None | Some(Per::Trial) => report::Per::Trial,
+            Some(Per::Node) => report::Per::Node,
+            Some(Per::Request) => report::Per::Request,
+        };
+        print(match self.format {
+            SummaryFormat::Text => report::overview(summary).terminal(),
+            SummaryFormat::Json => report::json(summary),
+            SummaryFormat::Markdown => report::overview(summary).markdown(),
+            SummaryFormat::Html => report::html(record, summary)?,
+            SummaryFormat::Csv => report::csv(record, summary, per),
+            SummaryFormat::Trace => report::trace(record, summary),
+            SummaryFormat::Svg => report::svg(record, summary)?,
+        })?;
+        let failures: Vec<_> = self.gate.iter().flat_map(|gate| gate.failures(summary)).collect();
+        failures.iter().for_each(tell);
+        Ok(failures.is_empty())
+    }
+
+    /// Stores the reports of a folder that has just been written, and prints what `report` would.
+    pub fn conclude(&self, folder: &Path, finish: &Finish) -> Result<Exit, Error> {
+        let run = Run::open(folder)?;
+        // On a full disk the bill must still be printed.
+        let stored = run.store_reports();
+        let gates_met = self.show(&run)?;
+        match &stored {
+            Ok(()) => tell(format!("The full report is in {}", folder.join("report.html").display())),
+            Err(error) => tell(format!("error: the reports were not stored: {error}")),
+        }
+        if let Finish::Stopped(reason) = finish {
+            tell(format!("The run stopped: {reason}"));
+        }
+        let is_incomplete = run.summary.status == Status::Incomplete;
+        if is_incomplete {
+            tell(format!("To finish it: routebench resume {}", word(folder)));
+        }
+        Ok(match finish {
+            Finish::Interrupted => Exit::Interrupted,
+            _ if is_incomplete || stored.is_err() => Exit::Incomplete,
+            _ if !gates_met || !run.summary.all_verified() => Exit::Failed,
+            _ => Exit::Done,
+        })
+    }
+}

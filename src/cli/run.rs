@@ -1,0 +1,199 @@
+//! `routebench run`
+
+use std::path::{Path, PathBuf};
+
+use clap::ArgMatches;
+
+use super::output::Showing;
+use super::progress::attend;
+use super::{Exit, signals};
+use crate::analysis::Metric;
+use crate::analysis::words::{count, dollars, plural};
+use crate::experiment::{Caps, Dollars, Limit, Repeat, Share, Span, Tokens};
+use crate::report::{Document, corpus_line};
+use crate::run::{self, Plan};
+use crate::{ArmSpec, Error, Experiment, Options};
+
+const EXAMPLES: &str = "\
+Examples:
+  routebench run
+  routebench run --corpus . --agent claude-code --cap 2,16 --repeat 3 --max-cost 20
+  routebench run --corpus . --model openai/MODEL --base-url http://localhost:8080/v1
+  routebench run --corpus . --program 'python old.py' --program 'python new.py'
+  routebench run experiment.toml --dry-run";
+
+/// Measure the arms, then print the summary
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// An experiment file; flags override it
+    experiment: Option<PathBuf>,
+    /// The tree that the job is about [default: the built-in corpus]
+    #[arg(long, value_name = "DIR")]
+    corpus: Option<PathBuf>,
+    #[command(flatten)]
+    items: Items,
+    /// A built-in arm or an arm file; the first is the baseline [default: unrouted, routed]
+    #[arg(long, value_name = "NAME|FILE")]
+    arm: Vec<String>,
+    /// A whole arm as a shell command, run once in each trial's workspace
+    #[arg(long, value_name = "CMD")]
+    program: Vec<String>,
+    /// The most nodes that run at once: 2,16 or 1..64 [default: 2]
+    #[arg(long, value_name = "LIST")]
+    cap: Vec<Caps>,
+    /// How many blocks to run [default: 3]
+    #[arg(long, value_name = "N")]
+    repeat: Option<Repeat>,
+    /// The limit for each node run, such as 90s [default: 30m, and none for a program]
+    #[arg(long, value_name = "TIME")]
+    timeout: Option<Limit>,
+    /// Fail a trial in which any item is suppressed
+    #[arg(long)]
+    no_suppressions: bool,
+    /// Run only share K of N of the blocks
+    #[arg(long, value_name = "K/N")]
+    shard: Option<Share>,
+    /// Show the trials, calls and upstreams, and contact nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// The run folder, which must be new or empty [default: a new one under results/]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    agent: Agent,
+    #[command(flatten)]
+    budget: Budget,
+    #[command(flatten)]
+    showing: Showing,
+}
+
+/// Which files of a corpus get work.
+#[derive(clap::Args)]
+pub struct Items {
+    /// The files that get work; may be repeated [default: the shell scripts]
+    #[arg(long, value_name = "GLOB", alias = "include")]
+    items: Vec<String>,
+    /// Files that get no work; may be repeated
+    #[arg(long, value_name = "GLOB")]
+    exclude: Vec<String>,
+}
+
+impl Items {
+    pub fn of(self, corpus: Option<PathBuf>) -> Options {
+        Options { corpus, items: self.items, exclude: self.exclude, ..Options::default() }
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Agent and model")]
+struct Agent {
+    /// builtin, claude-code, codex, gemini, or a preset of the experiment [default: builtin]
+    #[arg(long, value_name = "KIND")]
+    agent: Option<String>,
+    /// Your own agent: run through `sh -c` for each call, with the prompt on stdin and JSON on stdout
+    #[arg(long, value_name = "CMD", conflicts_with = "agent")]
+    agent_command: Option<String>,
+    /// offline or PROVIDER/NAME [default: offline for the built-in agent, else the agent's own]
+    #[arg(long)]
+    model: Option<String>,
+    /// Where the meter forwards every API, with or without /v1
+    #[arg(long, value_name = "URL")]
+    base_url: Option<String>,
+    /// Pass the CLI's own login upstream in place of an API key
+    #[arg(long)]
+    login: bool,
+    /// The offline model's wait before each reply [default: 30ms]
+    #[arg(long, value_name = "TIME")]
+    offline_latency: Option<Span>,
+    /// How fast the offline model writes; 0 is at once [default: 4000]
+    #[arg(long, value_name = "N")]
+    offline_tokens_per_second: Option<u32>,
+    /// Estimate an offline run's dollars at this model's rates
+    #[arg(long, value_name = "PROVIDER/NAME")]
+    price_as: Option<String>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Budgets for the whole run")]
+pub struct Budget {
+    /// Start nothing new once this many tokens are spent
+    #[arg(long, value_name = "N")]
+    max_tokens: Option<Tokens>,
+    /// Start nothing new once this many dollars are spent
+    #[arg(long, value_name = "USD")]
+    max_cost: Option<Dollars>,
+}
+
+impl Budget {
+    pub fn limits(&self) -> (Option<u64>, Option<f64>) {
+        (self.max_tokens.as_ref().map(|tokens| tokens.0), self.max_cost.as_ref().map(|cost| cost.0.usd()))
+    }
+}
+
+impl Args {
+    pub fn run(self, matches: &ArgMatches) -> Result<Exit, Error> {
+        self.showing.check()?;
+        // Arms and programs keep the order in which they were typed, since the first is the baseline.
+        let places = |id| matches.indices_of(id).into_iter().flatten();
+        let mut arms: Vec<_> = places("arm").zip(self.arm.into_iter().map(ArmSpec::Graph)).collect();
+        arms.extend(places("program").zip(self.program.into_iter().map(ArmSpec::Program)));
+        arms.sort_by_key(|(place, _)| *place);
+        let ((max_tokens, max_cost), agent) = (self.budget.limits(), self.agent);
+        let options = Options {
+            arms: arms.into_iter().map(|(_, arm)| arm).collect(),
+            agent: agent.agent,
+            agent_command: agent.agent_command,
+            model: agent.model,
+            base_url: agent.base_url,
+            login: agent.login,
+            caps: self.cap.into_iter().flat_map(|caps| caps.0).collect(),
+            repeat: self.repeat.map(|repeat| repeat.0),
+            timeout: self.timeout.map(|limit| limit.0),
+            max_tokens,
+            max_cost,
+            shard: self.shard.map(|Share(shard)| (shard.index, shard.count)),
+            no_suppressions: self.no_suppressions,
+            offline_latency: agent.offline_latency.map(|span| span.0),
+            offline_tokens_per_second: agent.offline_tokens_per_second,
+            price_as: agent.price_as,
+            ..self.items.of(self.corpus)
+        };
+        let experiment = Experiment::load(self.experiment.as_deref(), &options)?;
+        if self.dry_run {
+            let plan = run::plan(&experiment, &signals()?)?;
+            return self.showing.for_answer().print(&plan, describe(&plan)).map(|()| Exit::Done);
+        }
+        let out = self.out.unwrap_or_else(new_folder);
+        let finish = attend(|control| run::start(&experiment, &out, control))?;
+        self.showing.conclude(&out, &finish)
+    }
+}
+
+/// The digits keep apart runs that start in the same second.
+fn new_folder() -> PathBuf {
+    let now = jiff::Timestamp::now().strftime("%Y-%m-%d-%H%M%S");
+    Path::new("results").join(format!("{now}-{:.4}", crate::journal::random_id()))
+}
+
+fn describe(plan: &Plan) -> Document {
+    let mut doc = Document::default();
+    let calls = plan.calls.map_or("as many calls as their results decide".into(), |calls| {
+        format!("{} if no node fails", plural(calls, "call"))
+    });
+    doc.lead(format!("The run would have {} and {calls}. Nothing was contacted.", plural(plan.trials.len(), "trial")));
+    doc.paragraph(corpus_line(&plan.corpus));
+    let trials = plan.trials.iter().map(|trial| {
+        let calls = Metric::Calls.show(trial.calls.map(|calls| calls as f64));
+        [trial.arm.clone(), trial.repeat.to_string(), trial.cap.to_string(), calls]
+    });
+    doc.table(["arm", "repeat", "cap", "calls"], trials);
+    let upstreams = plan.upstreams.iter().map(|own| match &own.url {
+        Some(url) => format!("agent {}: {} at {url}; credentials: {}", own.agent, own.model, own.credentials),
+        None => format!("agent {}: the offline model, which is simulated", own.agent),
+    });
+    let budgets = [plan.max_tokens.map(|tokens| count(tokens as f64) + " tokens"), plan.max_cost.map(dollars)];
+    let budgets = budgets.into_iter().flatten().reduce(|one, other| format!("{one} or {other}"));
+    doc.list(upstreams.chain([format!("budget: {}", budgets.unwrap_or("none".into()))]), usize::MAX);
+    doc
+}

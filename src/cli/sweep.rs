@@ -1,0 +1,49 @@
+//! `routebench sweep`
+
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::output::Answer;
+use super::run::Items;
+use super::{Exit, signals};
+use crate::report::{Document, corpus_line};
+use crate::run::Prepared;
+use crate::{CorpusCounts, Error, Experiment};
+
+const EXAMPLES: &str = "\
+Examples:
+  routebench sweep . --exclude 'vendor/**'
+  routebench sweep --experiment experiment.toml --format json";
+
+/// Fingerprint a corpus and count each item's findings; spends nothing
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The corpus [default: the experiment's, or else the built-in one]
+    dir: Option<PathBuf>,
+    /// Take the items and the checker from this experiment
+    #[arg(long, value_name = "FILE")]
+    experiment: Option<PathBuf>,
+    #[command(flatten)]
+    items: Items,
+    #[command(flatten)]
+    answer: Answer,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Exit, Error> {
+        let experiment = Experiment::load(self.experiment.as_deref(), &self.items.of(self.dir))?;
+        let judge = Prepared::from_corpus(&experiment, &signals()?)?.judge;
+        let counts = CorpusCounts::of(judge.seed.manifest.fingerprint(), &judge.items);
+        let mut figures = json!(counts);
+        figures["files"] = judge.items.iter().map(|(path, found)| json!({ "path": path, "findings": found })).collect();
+
+        let mut doc = Document::default();
+        doc.lead(corpus_line(&counts));
+        doc.paragraph(format!("Fingerprint: {}", counts.fingerprint));
+        let dirty = judge.items.iter().filter_map(|(path, found)| Some((path, found.filter(|found| *found > 0)?)));
+        doc.table(["dirty item", "findings"], dirty.map(|(path, found)| [path.to_string(), found.to_string()]));
+        self.answer.print(&figures, doc).map(|()| Exit::Done)
+    }
+}

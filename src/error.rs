@@ -1,0 +1,122 @@
+//! The one error that leaves the library, and the kind that each module's errors are of.
+
+use crate::{analysis, arm, corpus, experiment, journal, judge, run};
+
+/// Why routebench could not do what was asked. Its message says what, where, and what to do next.
+/// A node that fails is no error: it is an outcome in the summary.
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+}
+
+/// What sort of remedy an [`Error`] needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A bad option or file.
+    Invalid,
+    /// A run folder that is not as it was written.
+    Damaged,
+    /// A missing tool or key, a changed version, or an item with no verdict.
+    CannotStart,
+    /// The disk, or something else on the machine, gave out.
+    Machine,
+    /// A signal came.
+    Interrupted,
+    /// A fault in routebench itself.
+    Fault,
+}
+
+impl Error {
+    pub(crate) fn new(kind: ErrorKind, message: impl ToString) -> Self {
+        Self { kind, message: message.to_string() }
+    }
+
+    /// What sort of remedy it needs.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+}
+
+impl From<arm::Error> for Error {
+    fn from(error: arm::Error) -> Self {
+        Self::new(ErrorKind::Invalid, error)
+    }
+}
+
+impl From<experiment::Error> for Error {
+    fn from(error: experiment::Error) -> Self {
+        Self::new(ErrorKind::Invalid, error)
+    }
+}
+
+fn of_io(error: &std::io::Error) -> ErrorKind {
+    use std::io::ErrorKind::{AlreadyExists, NotADirectory, NotFound, PermissionDenied, ReadOnlyFilesystem};
+    match error.kind() {
+        AlreadyExists | NotADirectory | NotFound | PermissionDenied | ReadOnlyFilesystem => ErrorKind::Invalid,
+        _ => ErrorKind::Machine,
+    }
+}
+
+impl From<journal::Error> for Error {
+    fn from(error: journal::Error) -> Self {
+        let kind = match &error {
+            journal::Error::Damaged { .. } => ErrorKind::Damaged,
+            journal::Error::Locked(_) => ErrorKind::CannotStart,
+            journal::Error::Io(_, error) => of_io(error),
+            _ => ErrorKind::Invalid,
+        };
+        Self::new(kind, error)
+    }
+}
+
+impl From<corpus::Error> for Error {
+    fn from(error: corpus::Error) -> Self {
+        let kind = match &error {
+            corpus::Error::Changed(_) => ErrorKind::Damaged,
+            corpus::Error::Unreadable(..) => ErrorKind::CannotStart,
+            corpus::Error::Io(_, error) => of_io(error),
+            _ => ErrorKind::Invalid,
+        };
+        Self::new(kind, error)
+    }
+}
+
+impl From<judge::Error> for Error {
+    fn from(error: judge::Error) -> Self {
+        match error {
+            judge::Error::Corpus(error) => error.into(),
+            judge::Error::Pattern(_) => Self::new(ErrorKind::Invalid, error),
+            judge::Error::Interrupted => Self::new(ErrorKind::Interrupted, error),
+            _ => Self::new(ErrorKind::CannotStart, error),
+        }
+    }
+}
+
+impl From<analysis::Error> for Error {
+    fn from(error: analysis::Error) -> Self {
+        match error {
+            analysis::Error::Journal(error) => error.into(),
+            analysis::Error::Schedule(_) => Self::new(ErrorKind::Fault, error),
+            _ => Self::new(ErrorKind::Invalid, error),
+        }
+    }
+}
+
+impl From<run::Error> for Error {
+    fn from(error: run::Error) -> Self {
+        let kind = match error {
+            run::Error::Corpus(error) => return error.into(),
+            run::Error::Journal(error) => return error.into(),
+            run::Error::Judge(error) => return error.into(),
+            run::Error::Invalid(_) | run::Error::Arm(_) => ErrorKind::Invalid,
+            run::Error::CannotStart(_) | run::Error::Meter(_) => ErrorKind::CannotStart,
+            run::Error::Halted(_) | run::Error::Machine(_) => ErrorKind::Machine,
+            run::Error::Interrupted => ErrorKind::Interrupted,
+            run::Error::Panic | run::Error::Schedule(_) => ErrorKind::Fault,
+        };
+        Self::new(kind, error)
+    }
+}
