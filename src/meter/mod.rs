@@ -104,6 +104,7 @@ pub struct Ticket<'a> {
 
 /// A client that neither retries nor follows a redirect, so that one request is one attempt.
 fn plain_client() -> reqwest::ClientBuilder {
+    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds in seconds and needs no CMake")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let builder = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
     builder.retry(reqwest::retry::never()).connect_timeout(Duration::from_secs(10))

@@ -88,10 +88,6 @@ impl Scratch {
         &self.id
     }
 
-    pub fn root(&self) -> &Path {
-        &self.root
-    }
-
     /// A new, empty folder. Names are of one length, since agents put them in prompts.
     pub fn new_dir(&self) -> io::Result<PathBuf> {
         let dir = self.root.join(format!("{:06}", self.counter.fetch_add(1, Ordering::Relaxed)));

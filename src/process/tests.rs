@@ -2,7 +2,7 @@ use super::*;
 
 fn run(script: &str, adjust: impl FnOnce(&mut Job)) -> (Output, Scratch) {
     let scratch = Scratch::new(Vec::new()).unwrap();
-    let mut job = Job::new(&["sh", "-c", script], scratch.root(), &Cancel::default());
+    let mut job = Job::new(&["sh", "-c", script], &scratch.new_dir().unwrap(), &Cancel::default());
     adjust(&mut job);
     (job.run(&scratch).unwrap(), scratch)
 }

@@ -1,0 +1,63 @@
+# shellcheck shell=bash
+# Sourced by the other scripts. Installs what they need into the build folder, and puts it on PATH.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+cd "$root" || exit
+build=${CARGO_TARGET_DIR:-target}
+mkdir -p "$build/tools"
+build=$(cd "$build" && pwd)
+tools=$build/tools
+
+have() {
+  command -v "$1" >/dev/null
+}
+
+as_root() {
+  if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+from_debian() {
+  dpkg -s "$@" >/dev/null 2>&1 && return
+  as_root apt-get update -qq
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@"
+} >&2
+
+# from_conda_forge FOLDER PACKAGE. Fails where there is no conda of any kind.
+from_conda_forge() {
+  local conda
+  if [ ! -d "$tools/$1/bin" ]; then
+    conda=$(command -v micromamba || command -v mamba || command -v conda) || return
+    "$conda" create -q -y -p "$tools/$1" --override-channels -c conda-forge "$2" >&2 || return
+  fi
+  PATH=$tools/$1/bin:$PATH
+}
+
+# from_pypi FOLDER PIP-ARGUMENTS...
+from_pypi() {
+  local venv=$tools/$1
+  shift
+  if [ ! -x "$venv/bin/pip" ]; then
+    python3 -m venv "$venv" 2>/dev/null || { from_debian python3-venv && python3 -m venv "$venv"; }
+  fi
+  "$venv/bin/pip" install -q --disable-pip-version-check "$@" >&2
+  PATH=$venv/bin:$PATH
+}
+
+need_shellcheck() {
+  if have shellcheck || from_conda_forge shellcheck shellcheck=0.11.0; then
+    return
+  elif have apt-get; then
+    from_debian shellcheck
+  elif have brew; then
+    brew install shellcheck >&2
+  elif have dnf; then
+    as_root dnf install -y ShellCheck >&2
+  else
+    echo "Install ShellCheck with your system's package manager, then run this again." >&2
+    return 3
+  fi
+}
+
+need_ruff() {
+  from_pypi ruff ruff==0.17.8
+}
