@@ -95,9 +95,10 @@ struct Bar {
 fn coarsen(bars: &[Bar], lanes: usize, length: f64) -> Vec<Bar> {
     let (cell, mut filled) = (length / CELLS as f64, vec![[[0.0; 2]; CELLS]; lanes]);
     for bar in bars {
-        for place in (bar.from / cell) as usize..=((bar.to / cell) as usize).min(CELLS - 1) {
+        let (first, last) = ((bar.from / cell) as usize, (bar.to / cell) as usize);
+        for (place, kinds) in filled[bar.lane].iter_mut().enumerate().take(last + 1).skip(first) {
             let overlap = bar.to.min((place + 1) as f64 * cell) - bar.from.max(place as f64 * cell);
-            filled[bar.lane][place][usize::from(bar.is_idle)] += overlap.max(f64::MIN_POSITIVE);
+            kinds[usize::from(bar.is_idle)] += overlap.max(f64::MIN_POSITIVE);
         }
     }
     let mut joined = Vec::new();
