@@ -56,3 +56,10 @@ pub use cli::command_line;
 pub use error::{Error, ErrorKind};
 pub use experiment::{ArmSpec, Experiment, Options};
 pub use journal::CorpusCounts;
+
+/// Property tests try the same cases on every run.
+#[cfg(test)]
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { cases, rng_seed: RngSeed::Fixed(43), failure_persistence: None, ..Config::default() }
+}

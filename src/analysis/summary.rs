@@ -174,24 +174,7 @@ impl Summary {
             () => "for the same verified result,",
         };
         let shown = [Metric::Calls, Metric::Tokens, self.costs_in_order()[0], Metric::WallS];
-        let phrase = |Saving { metric, estimate, .. }: &Saving| {
-            let (size, label) = (percent(estimate.saving?.abs()), metric.label());
-            let verb = if estimate.saving? < 0.0 { "adds" } else { "saves" };
-            Some(match estimate.reading {
-                Reading::Same => format!("takes the same {label}"),
-                Reading::NotComparable => format!("is not comparable on {label}"),
-                Reading::CannotTellYet => format!(
-                    "may {} {size} {} {label} (cannot tell yet)",
-                    &verb[..verb.len() - 1],
-                    if verb == "adds" { "to" } else { "of" }
-                ),
-                _ => format!("{verb} {size} {} {label}", if verb == "adds" { "to" } else { "of" }),
-            })
-        };
-        let mut phrases: Vec<_> =
-            savings.iter().filter(|saving| shown.contains(&saving.metric)).filter_map(phrase).collect();
-        let last = phrases.pop().unwrap_or("has no figure to compare".into());
-        let all = if phrases.is_empty() { last } else { format!("{} and {last}", phrases.join(", ")) };
+        let all = clauses(savings.iter().filter(|saving| shown.contains(&saving.metric)));
         format!("{model} cap {cap},{states} {result} {arm} against {baseline} {all}.")
     }
 
@@ -210,6 +193,34 @@ impl Summary {
         };
         format!("{model} cap {cap}, {arm} was {verdict}; calls: {calls}, tokens: {tokens}, wall clock: {wall}.")
     }
+}
+
+/// Metrics that read alike share a verb: "saves 72.1% of calls and 50.7% of tokens".
+fn clauses<'a>(savings: impl Iterator<Item = &'a Saving>) -> String {
+    let mut groups: Vec<((&str, &str), Vec<String>)> = Vec::new();
+    for Saving { metric, estimate, .. } in savings {
+        let Some(saving) = estimate.saving else { continue };
+        let label = metric.label();
+        let sized = format!("{} {} {label}", percent(saving.abs()), if saving < 0.0 { "to" } else { "of" });
+        let (frame, object) = match estimate.reading {
+            Reading::Same => (("takes the same", ""), label.into()),
+            Reading::NotComparable => (("is not comparable on", ""), label.into()),
+            Reading::CannotTellYet => {
+                ((if saving < 0.0 { "may add" } else { "may save" }, " (cannot tell yet)"), sized)
+            }
+            _ => ((if saving < 0.0 { "adds" } else { "saves" }, ""), sized),
+        };
+        match groups.iter_mut().find(|group| group.0 == frame) {
+            Some(group) => group.1.push(object),
+            None => groups.push((frame, vec![object])),
+        }
+    }
+    let clause = |((verb, doubt), objects): &(_, Vec<String>)| match &objects[..] {
+        [rest @ .., last] if !rest.is_empty() => format!("{verb} {} and {last}{doubt}", rest.join(", ")),
+        _ => format!("{verb} {}{doubt}", objects.concat()),
+    };
+    let clauses: Vec<_> = groups.iter().map(clause).collect();
+    if clauses.is_empty() { "has no figure to compare".into() } else { clauses.join(", and ") }
 }
 
 fn describe(name: &str, agent: &AgentSettings) -> String {

@@ -205,13 +205,15 @@ impl Settings {
         let (arms, caps) = (self.arms.len(), self.caps.len());
         let blocks = (0..self.repeat).filter(|block| shard.is_none_or(|shard| block % shard.count + 1 == shard.index));
         let trials = blocks.flat_map(|block| {
-            let turn = block as usize;
-            (0..caps * arms).map(move |place| TrialId {
-                repeat: block + 1,
-                cap: self.caps[(place / arms + turn) % caps],
-                arm: (place + turn) % arms,
-            })
+            let at =
+                move |cap| rotated(arms, block).map(move |arm| TrialId { repeat: block + 1, cap: self.caps[cap], arm });
+            rotated(caps, block).flat_map(at)
         });
         trials.collect()
     }
+}
+
+/// The order in which a block, counted from 0, takes `count` things.
+pub fn rotated(count: usize, block: u32) -> impl Iterator<Item = usize> {
+    (0..count).map(move |place| (place + block as usize) % count)
 }
