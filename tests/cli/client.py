@@ -1,0 +1,53 @@
+"""An agent for the tests. It sends one request for each argument, and prints an empty result.
+
+An argument is `chat`, `responses`, `messages` or `gemini`, then any of these:
+`+stream`; `+hang-up` after the first line; `+label` with a program's headers; `+show` the reply on stderr.
+"""
+
+import http.client
+import json
+import os
+import sys
+import urllib.parse
+
+APIS = {
+    "chat": ("OPENAI_BASE_URL", "/chat/completions"),
+    "responses": ("OPENAI_BASE_URL", "/responses"),
+    "messages": ("ANTHROPIC_BASE_URL", "/v1/messages"),
+    "gemini": ("GOOGLE_GEMINI_BASE_URL", "/v1beta/models/test-model:"),
+}
+
+
+def send(number: int, api: str, options: list[str]) -> None:
+    variable, path = APIS[api]
+    base = urllib.parse.urlsplit(os.environ[variable])
+    sender = [os.environ.get(f"ROUTEBENCH_{name}", "") for name in ("ARM", "NODE", "ITEM")]
+    body: dict[str, object] = {"user": " ".join(sender)}
+    headers = {"content-type": "application/json", "accept-encoding": "gzip, zstd", "x-own": "kept"}
+    if api == "gemini":
+        path += "streamGenerateContent?alt=sse" if "stream" in options else "generateContent"
+        headers["x-goog-api-key"] = os.environ["GEMINI_API_KEY"]
+    else:
+        body |= {"model": "test-model", "stream": "stream" in options}
+        if api == "messages":
+            headers["x-api-key"] = os.environ["ANTHROPIC_API_KEY"]
+        else:
+            headers["authorization"] = f"Bearer {os.environ['OPENAI_API_KEY']}"
+    if "label" in options:
+        headers |= {"x-routebench-call": str(number), "x-routebench-node": api, "x-routebench-item": "0.txt"}
+    connection = http.client.HTTPConnection(base.netloc)
+    try:
+        connection.request("POST", base.path.rstrip("/") + path, json.dumps(body), headers)
+        with connection.getresponse() as reply:
+            text = reply.readline() if "hang-up" in options else reply.read()
+        if "show" in options:
+            print(reply.status, text.decode(), file=sys.stderr)
+    except (http.client.HTTPException, OSError) as error:
+        print(repr(error), file=sys.stderr)
+    connection.close()
+
+
+for place, argument in enumerate(sys.argv[1:]):
+    name, *rest = argument.split("+")
+    send(place, name, rest)
+print("{}")
