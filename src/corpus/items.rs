@@ -67,7 +67,7 @@ pub fn select_items(manifest: &Manifest, root: &Path, settings: &CorpusSettings)
         (_, Some(_)) => Err(Error::NoItems("no file matches `items` without matching `exclude`. Check those globs")),
         (_, None) => Err(Error::NoItems(
             "no file that is not excluded is named .sh or .bash or has a shell's shebang. \
-             For other files, set `[corpus] items` in an experiment",
+             For other files, use --items or `[corpus] items`",
         )),
     }
 }

@@ -19,8 +19,6 @@ pub fn resolve(
 ) -> Result<BTreeMap<String, AgentSettings>, Error> {
     let declared = with_flags(file, options)?;
     let presets = presets(file)?;
-    let all = declared.iter().map(|(name, agent)| Ok((name.as_str(), settings(name, agent, &presets)?)));
-    let all = all.collect::<Result<BTreeMap<_, _>, Error>>()?;
     let mut used = BTreeMap::new();
     for (arm, node) in arms.iter().flat_map(|arm| arm.graph.all_nodes().into_iter().map(move |node| (arm, node))) {
         let (name, keep) = match &node.work {
@@ -30,11 +28,14 @@ pub fn resolve(
         };
         let place = format!("the node `{}` of the arm {}", node.name, arm.name);
         let Some(agent) =
-            all.get(name).filter(|_| name != Settings::PROGRAM_AGENT || matches!(node.work, Work::Program(_)))
+            declared.get(name).filter(|_| name != Settings::PROGRAM_AGENT || matches!(node.work, Work::Program(_)))
         else {
-            let remedy = nearest(name, all.keys().copied().filter(|name| *name != Settings::PROGRAM_AGENT));
+            let remedy =
+                nearest(name, declared.keys().map(String::as_str).filter(|name| *name != Settings::PROGRAM_AGENT));
             return invalid(format!("{place} needs `[agents.{name}]` in the experiment; {remedy}"));
         };
+        // Only now, since flags for a program may not fit the default agent, which it does not use.
+        let agent = settings(name, agent, &presets)?;
         if keep && agent.kind != AgentKind::Builtin {
             return invalid(format!(
                 "{place} has `context = \"keep\"`, which only the built-in agent can do. Use it, or \"fresh\""
@@ -43,7 +44,7 @@ pub fn resolve(
         if agent.model == Model::Offline && options.base_url.is_some() {
             return invalid("--base-url would go unused, since the model is `offline`. Add --model PROVIDER/NAME");
         }
-        used.insert(name.to_owned(), agent.clone());
+        used.insert(name.to_owned(), agent);
     }
     Ok(used)
 }

@@ -15,7 +15,8 @@ pub fn count(format: CheckerFormat, output: &Output, root: &Path, items: &[RelPa
     if format == CheckerFormat::ExitCode {
         return Ok(vec![code as u32; items.len()]);
     }
-    let json = serde_json::from_slice(&output.stdout).ok().filter(|_| !output.truncated);
+    // A name that is not UTF-8 comes back as it is.
+    let json = serde_json::from_str(&String::from_utf8_lossy(&output.stdout)).ok().filter(|_| !output.truncated);
     let files =
         json.and_then(|json| if format == CheckerFormat::Sarif { sarif(&json, root) } else { shellcheck(&json) });
     let files = files.filter(|files| code == 0 || !files.is_empty());

@@ -53,6 +53,9 @@ pub fn repair(file: &str, report: &Report, may_repair: bool) -> String {
     if report.findings.iter().any(|finding| finding.code == "SC1017") {
         return file.replace("\r\n", "\n");
     }
+    if report.findings.iter().any(|finding| finding.code == "SC1082") {
+        return file.trim_start_matches('\u{feff}').to_owned();
+    }
     let (mut edits, mut taken) = (Vec::new(), Vec::<Range<usize>>::new());
     for found in report.findings.iter().filter(|_| may_repair).filter_map(|finding| edits_for(&text, finding)) {
         let ends = || found.iter().flat_map(|(range, _)| [range.start, range.end]);

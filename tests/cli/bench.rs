@@ -103,7 +103,7 @@ impl Bench {
     pub fn events(&self, run: &str, kind: &str) -> Vec<Value> {
         let journal = fs::read_to_string(self.path(run).join("journal.jsonl")).unwrap_or_default();
         let events = journal.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
-        events.filter(|event| event["event"] == kind).collect()
+        events.filter_map(|event| event.get(kind).cloned()).collect()
     }
 
     /// `bin/` comes first on PATH, so that a test can stand in for a tool.

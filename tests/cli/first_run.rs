@@ -39,13 +39,15 @@ fn shellcheck_itself_finds_35_faults_of_at_least_ten_codes_in_12_files() {
 #[test]
 fn an_agent_that_only_claims_success_fails_verification() {
     let bench = Bench::with_corpus(1, 1);
-    let claim = r#"{"file":"x","before":9,"after":0,"exitCode":0,"findingsNow":0,"bashOk":true}"#;
-    bench.write_script("bin/liar", &format!("echo '{claim}'"));
+    let liar = r#"[ "$ROUTEBENCH_NODE" = fix ] && echo '{"file": "x", "before": 2, "after": 0, "exitCode": 0}' ||
+        echo '{"file": "x", "findingsNow": 0, "exitCode": 0, "bashOk": true}'"#;
+    bench.write_script("bin/liar", liar);
     let summary = bench.json(1, "run --corpus corpus --repeat 1 --agent-command liar --out run");
     assert_eq!(column(&summary["trials"], "verified"), json!([false, false]));
     assert_eq!(column(&summary["trials"], "items/dirty"), json!([1, 1]));
     assert_eq!(column(&summary["trials"], "tokens"), json!([null, null]));
     assert_eq!(column(&summary["trials"], "silent_calls"), json!([4, 2]));
+    assert_eq!(column(&summary["trials"], "wrong_before_claims"), json!([1, 0]));
 }
 
 #[test]

@@ -39,8 +39,8 @@ fn misjudging(bench: &Bench) {
     bench.write("good", CLEAN);
     let agent = r#"grep -q '"' "$ROUTEBENCH_ITEM" && left=0 || left=2
         case $ROUTEBENCH_NODE/$ROUTEBENCH_ITEM in
-        classify/dirty0.sh | classify/clean0.sh) echo '{"file": "", "needsFix": true}';;
-        classify/*) echo '{"file": "", "needsFix": false}';;
+        classify/dirty0.sh | classify/clean0.sh) echo '{"needsFix": true}';;
+        classify/*) echo '{"needsFix": false}';;
         fix/*) cat "$ROUTEBENCH_CWD/good" >"$ROUTEBENCH_ITEM"; echo '{"file": "", "before": 2, "after": 0, "exitCode": 0}';;
         *) echo '{"file": "", "findingsNow": '$left', "exitCode": 0, "bashOk": true}';;
         esac"#;
@@ -149,7 +149,7 @@ fn each_reducers_retries_and_a_corpus_node_work_together_at_any_cap() {
         let walks = walks(&bench, "arm").into_values().collect::<Vec<_>>();
         assert_eq!(walks, ["collect", "list flaky flaky flaky", "list add add add flaky flaky flaky"]);
         let seen: Value = serde_json::from_str(&bench.read("seen")).unwrap();
-        assert_eq!((&seen["items"], &seen["states"]["1.txt"]["total"]), (&json!(["0.txt", "1.txt"]), &json!(7)));
+        assert_eq!((&seen["items"], &seen["states"][1]["total"]), (&json!(["0.txt", "1.txt"]), &json!(7)));
     }
 }
 

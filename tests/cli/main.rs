@@ -11,3 +11,8 @@ mod graphs;
 mod judge;
 mod keys;
 mod meter;
+mod processes;
+mod reports;
+mod resume;
+mod shards;
+mod simulate;
