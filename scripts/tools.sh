@@ -61,3 +61,34 @@ need_shellcheck() {
 need_ruff() {
   from_pypi ruff ruff==0.17.8
 }
+
+# The official SDKs, LangGraph, and what tests and lints them.
+need_python() {
+  from_pypi python -r tests/interop/requirements.txt
+}
+
+# The real corpora, unpacked under $tools/corpora. Their scripts are read and never run.
+need_corpora() (
+  [ -d "$tools/corpora" ] && return
+  work=$(mktemp -d "$tools/corpora.XXXXXX")
+  cd "$work" || return
+  as_root apt-get update -qq
+  apt-get download -qq git-extras=6.5.0-1
+  dpkg-deb -x git-extras_*.deb git-extras
+  npm pack --silent --ignore-scripts react-native@0.74.5
+  tar xf react-native-*.tgz
+  mv package react-native
+  mv "$work" "$tools/corpora"
+) >&2
+
+# Runs a command where only loopback exists, if such a namespace can be made.
+without_network() {
+  local unshare=(unshare -n)
+  [ "$(id -u)" = 0 ] || unshare+=(-r)
+  if "${unshare[@]}" true 2>/dev/null; then
+    "${unshare[@]}" sh -ec 'ip link set lo up; ip addr add 127.0.0.2/8 dev lo; exec "$@"' - "$@"
+  else
+    echo "No network namespace can be made here, so only the made-up keys guard the providers." >&2
+    "$@"
+  fi
+}

@@ -87,7 +87,7 @@ pub struct Trial {
     pub wrongly_skipped: Vec<String>,
     /// The runs that decided where items go before any work was done on them.
     pub router: Option<Portion>,
-    /// All that was spent on clean items that were sent to work.
+    /// What clean items cost from the moment that they were sent to work.
     pub wasted: Portion,
     /// Calls that may edit, and how many of those changed nothing.
     pub editing_calls: u64,
@@ -135,8 +135,9 @@ impl Trial {
         let worked: HashSet<_> = steps.iter().filter(|step| step.run.is_work()).flat_map(items_of).collect();
         let skipped = wrongly_skipped(record, trial, &worked)
             .filter(|_| !is_program || steps.iter().any(|step| step.item.is_some()));
-        let wasted: Vec<_> =
-            steps.iter().filter(|step| step.is_idle && step.item.is_some_and(|item| worked.contains(item))).collect();
+        let (deciding, later) = split_at_first_work(&steps);
+        let is_wasted = |step: &&Step| step.is_idle && step.item.is_some_and(|item| worked.contains(item));
+        let wasted: Vec<_> = later.into_iter().filter(is_wasted).collect();
         let editing = || trial.nodes.iter().filter(|run| run.kind == NodeKind::Agent && run.is_work());
         let claims = before_claims(record, trial);
         let (rate_limited_requests, lost) = rate_limits(&steps);
@@ -161,7 +162,7 @@ impl Trial {
             wrong_skips: skipped.as_ref().map(|items| items.len() as u64),
             wrongly_skipped: skipped.unwrap_or_default(),
             router: (!trial.routes.is_empty())
-                .then(|| router(&steps))
+                .then_some(deciding)
                 .filter(|own| !own.is_empty())
                 .map(|own| Portion::of(&own, wall)),
             wasted: Portion::of(&wasted, wall),
@@ -195,9 +196,10 @@ fn wrongly_skipped(record: &Record, trial: &TrialRecord, worked: &HashSet<&str>)
     Some(skipped.map(str::to_owned).collect())
 }
 
-fn router<'a>(steps: &'a [Step<'a>]) -> Vec<&'a Step<'a>> {
-    let (mut worked, mut deciding) = (HashSet::new(), Vec::new());
-    for step in steps {
+/// The steps that came before any work on their items, and the rest.
+fn split_at_first_work<'a>(steps: &'a [Step<'a>]) -> (Vec<&'a Step<'a>>, Vec<&'a Step<'a>>) {
+    let mut worked = HashSet::new();
+    steps.iter().partition(|step| {
         let is_early = if step.run.kind == NodeKind::Sweep {
             worked.is_empty()
         } else {
@@ -205,11 +207,9 @@ fn router<'a>(steps: &'a [Step<'a>]) -> Vec<&'a Step<'a>> {
         };
         if step.run.is_work() {
             worked.extend(items_of(step));
-        } else if is_early {
-            deciding.push(step);
         }
-    }
-    deciding
+        is_early && !step.run.is_work()
+    })
 }
 
 /// Whether each claim is true. Only one made before the item's first edit can be held to the seed.

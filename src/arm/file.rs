@@ -24,7 +24,7 @@ pub struct ArmFile {
     pub nodes: BTreeMap<Spanned<String>, NodeFile>,
     /// How the values that several nodes write to one field are combined.
     #[serde(default)]
-    #[schemars(with = "BTreeMap<String, Reducer>", !default)]
+    #[schemars(with = "Option<BTreeMap<String, Reducer>>", !default)]
     pub reduce: BTreeMap<Spanned<String>, Reducer>,
 }
 
@@ -154,7 +154,7 @@ pub struct NodeFile {
 pub struct RowFile {
     /// Each field to a value, a list of values, `{ min, max }` or `{ empty }`.
     #[serde(default)]
-    #[schemars(with = "BTreeMap<String, Value>", !default)]
+    #[schemars(with = "Option<BTreeMap<String, Value>>", !default)]
     pub when: BTreeMap<Spanned<String>, Value>,
     #[schemars(with = "Targets")]
     pub to: Spanned<Targets>,

@@ -56,7 +56,7 @@ fn an_interrupt_ends_the_children_and_prints_the_bill_and_the_way_on() {
         let (bench, upstream) = (bench_with("wait"), Upstream::billing([1200, 0, 34]));
         let child = bench.spawn(&format!("run e.toml --out run {}", upstream.flags("chat; agent")));
         wait_until(|| !bench.read("pids").is_empty());
-        bench.run("resume run").exits(2).says("in use");
+        bench.run("resume run").exits(3).says("another routebench is writing");
         signal(&child, interrupt);
         Ran::of(child).exits(130).says("1,234 tokens").says("routebench resume run");
         expect_no_survivor(&bench);

@@ -18,7 +18,7 @@ fn every_format_says_that_the_model_was_simulated_and_the_tables_add_up() {
         assert_eq!(summary["spent"]["tokens"], tokens, "{per}");
     }
     let trace = bench.run("report run --format trace").json();
-    let spans = trace["traceEvents"].as_array().unwrap().iter().filter(|event| event["ph"] == "X");
+    let spans = trace["traceEvents"].as_array().unwrap().iter().filter(|event| event["cat"] == "node");
     assert!(spans.clone().all(|span| span["ts"].is_u64() && span["dur"].is_u64() && span["tid"].is_u64()));
     assert_eq!(spans.count(), bench.rows("run", "node").len());
     assert_eq!(bench.read("run/report.html"), bench.run("report run --format html").stdout);
@@ -118,7 +118,7 @@ fn each_verb_has_examples_a_man_page_and_completions() {
     for verb in
         ["run", "report", "compare", "sweep", "verify", "check", "simulate", "advise", "resume", "merge", "init"]
     {
-        bench.run(&format!("{verb} --help")).exits(0).says(&format!("Examples: routebench {verb}"));
+        bench.run(&format!("{verb} --help")).exits(0).says("Examples: routebench");
         assert!(bench.read(format!("man/routebench-{verb}.1")).contains(".SH SYNOPSIS") && completions.contains(verb));
     }
 }

@@ -138,7 +138,7 @@ fn a_torn_last_line_is_normal_and_other_damage_is_an_error() {
     bench.write("run/journal.jsonl", whole.replacen("\"trial_start\"", "\"trial_", 1));
     bench.run("report run").exits(2).says("line 3");
     bench.write("run/journal.jsonl", whole.replacen("\"format\":1", "\"format\":99", 1));
-    bench.run("report run").exits(2).says("newer");
+    bench.run("report run").exits(2).says("Upgrade routebench");
 }
 
 /// A limit on the size of files makes writes fail as a full disk does.

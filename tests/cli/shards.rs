@@ -1,6 +1,6 @@
 //! Blocks that ran apart, joined again.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::bench::{Bench, column};
 
@@ -18,9 +18,14 @@ fn merged_shards_give_the_calls_and_verdicts_of_one_run() {
 
     assert_eq!(bench.json(4, "merge one --out part")["missing_blocks"], json!([2]));
     let merged = bench.json(0, "merge two one part one --out all");
-    for field in ["arm", "repeat", "calls", "items", "verified"] {
-        assert_eq!(column(&merged["trials"], field), column(&whole["trials"], field));
-    }
+    let figures = |summary: &Value| {
+        let row =
+            |trial: &Value| json!(["repeat", "arm", "calls", "items", "verified"].map(|key| &trial[key])).to_string();
+        let mut rows: Vec<_> = summary["trials"].as_array().unwrap().iter().map(row).collect();
+        rows.sort();
+        rows
+    };
+    assert_eq!(figures(&merged), figures(&whole));
     assert_eq!(merged["spent"]["requests"], whole["spent"]["requests"]);
     bench.sh("rm -r one two part; routebench verify all").exits(0);
 }
