@@ -44,6 +44,8 @@ mod provider;
 mod report;
 mod run;
 mod schedule;
+#[doc(hidden)]
+pub mod workloads;
 
 pub use analysis::{
     CapCheck, CapSaving, Estimate, Grades, Judgment, Knee, Latency, Metric, NodeBill, Pairing, PathPart, Portion,

@@ -39,7 +39,7 @@ def wait_until(holds):
 @pytest.fixture
 def cluster(bench):
     # The daemons listen on every address.
-    if os.getuid() != 0 or any(name in ("eth0", "wlan0") or name.startswith("en") for _, name in socket.if_nameindex()):
+    if os.getuid() != 0 or len(socket.if_nameindex()) > 1:
         pytest.skip("Slurm needs root and a network namespace")
     root = bench.root
     (root / "slurm.conf").write_text(CONFIG.format(root=root, host=socket.gethostname().split(".")[0]))
