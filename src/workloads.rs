@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
+use crate::arm::Arm;
 use crate::corpus::{Globs, Manifest};
 use crate::journal::{Event, Fields, Outcome, Provider, RelPath, RunFolder, TrialId, TrialStart, Writer};
 use crate::meter::{self, Access, Caller, Meter, Setup, Upstream};
@@ -13,20 +14,16 @@ use crate::{Experiment, Options};
 
 const TRIAL: TrialId = TrialId { repeat: 1, cap: 16, arm: 0 };
 
-fn builtin() -> Experiment {
-    Experiment::load(None, &Options::default()).expect("the built-in experiment is valid")
-}
-
 fn new_journal(dir: &Path) -> Writer {
     RunFolder::at(dir).create().expect("the folder is empty")
 }
 
-/// Walks the items through the first built-in arm at cap 16, and counts the node runs.
+/// Walks the items through the un-routed arm at cap 16, and counts the node runs.
 pub fn scheduler(items: usize) -> impl Fn() -> usize {
-    let (experiment, done) = (builtin(), Outcome::Done(Fields::new()));
+    let arm = Arm::load("unrouted", Path::new("")).expect("a built-in arm");
+    let done = Outcome::Done(Fields::new());
     let items: Vec<_> = (0..items).map(|item| RelPath::walked(format!("{item:06}"))).collect();
     move || {
-        let arm = &experiment.arms[0];
         let mut scheduler = Scheduler::new(&arm.graph, &items, arm.schedule, 16).expect("a checked arm");
         let mut runs = 0;
         while let Some(task) = scheduler.next().expect("a checked arm") {
@@ -56,7 +53,7 @@ pub fn with_meter(dir: &Path, time: impl FnOnce(&dyn Fn(bool))) {
     let setup = Setup {
         journal: Arc::new(new_journal(dir)),
         keys: Default::default(),
-        prices: Prices::new(&builtin().settings),
+        prices: Prices::new(&Experiment::load(None, &Options::default()).expect("the built-in experiment").settings),
         budget: Default::default(),
         spent: Default::default(),
         uses_https: false,
