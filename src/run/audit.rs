@@ -48,11 +48,12 @@ pub fn judge_again(
     let stored = Manifest::of_workspace(&seed.root, &Globs::default());
     let added = stored.files.keys().filter(|path| !seed.manifest.files.contains_key(path));
     problems.extend(added.map(|path| format!("seed/{path} was added")));
-    let mut verdicts = Vec::new();
+    // No figure rests on the notes, so a run may be published without its prompts and conversations.
+    let (has_notes, mut verdicts) = (folder.path().join("trials").exists(), Vec::new());
     for trial in &journal.trials {
         stored_contents(folder, trial.nodes.iter().flat_map(NodeRun::changes))?;
         let notes = trial.nodes.iter().filter_map(|node| node.detail.as_ref()?.notes.as_ref());
-        let edited = notes.filter(|(dir, digest)| folder.notes_digest(dir).ok() != Some(*digest));
+        let edited = notes.filter(|(dir, digest)| has_notes && folder.notes_digest(dir).ok() != Some(*digest));
         problems.extend(edited.map(|(dir, _)| format!("{dir} was edited")));
         let Some(end) = &trial.end else { continue };
         let verdict = judge.verdict(&end.changes, &stored_contents(folder, &end.changes)?, Some(&trial.nodes))?;

@@ -225,7 +225,7 @@ fn random_work(task: &Task, failing: bool) -> Outcome {
     if failing && dice.is_multiple_of(7) {
         return Outcome::Failed(FailureKind::Exit.with("by chance"));
     }
-    done(json!({"n": dice % 5, "tags": [dice / 5 % 3], "top": dice / 15 % 8, "go": dice / 120 % 2 == 0}))
+    done(json!({"n": dice % 5, "tags": [dice / 5 % 3], "top": dice / 15 % 8, "go": (dice / 120).is_multiple_of(2)}))
 }
 
 proptest! {

@@ -181,6 +181,7 @@ fn a_tampered_run_folder_fails_verification() {
         "find objects -type f -exec sh -c 'echo true >>\"$0\"' {} \\;",
         "sed -i.bak 's/\"output\":/&1/' journal.jsonl",
         "sed -i.bak 5d journal.jsonl",
+        "rm -r trials/*-routed",
         "sed -i.bak 's/\"calls\": 2/\"calls\": 1/' summary.json",
     ] {
         bench.sh(&format!("rm -rf copy; cp -R run copy; chmod -R u+w copy; cd copy; {edit}")).exits(0);
