@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+pytest_plugins = ["slurm"]
+
 
 class Bench:
     """A folder with a corpus of one clean and one dirty script, a fresh HOME and made-up keys."""
