@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use genai_prices::{Calculator, PriceRequest, Usage, UsageKey};
+use genai_prices::{Calculator, PriceRequest, ProviderInfo, Usage, UsageKey};
 
 use crate::journal::{Buckets, Charge, Model, Money, OwnPrice, Provider, Rates, Settings};
 
@@ -26,7 +26,8 @@ impl Prices {
         let price_as = settings.offline.price_as.clone();
         // Loading the table takes a moment, which must not fall into the first trial's clock.
         if price_as.is_some() || settings.agents.values().any(|agent| agent.model != Model::Offline) {
-            let _ = Calculator::bundled();
+            // The search by address also compiles the table's patterns.
+            let _ = Calculator::bundled().find_provider(None, Some(""));
         }
         Self { own: settings.prices.clone(), price_as }
     }
@@ -73,40 +74,40 @@ fn cost(rates: &Rates, buckets: &Buckets) -> Option<Money> {
     parts.into_iter().filter(|(tokens, _)| *tokens > 0).map(|(tokens, rate)| Some(rate?.times(tokens))).sum()
 }
 
+/// An unknown address is a gateway or a mock, which serves the three providers' models at list price.
+fn listed_rates(served: Served, input: u64) -> Option<Rates> {
+    let at_address = served.upstream.and_then(|url| Calculator::bundled().find_provider(None, Some(url)).ok()?);
+    let mut sellers = at_address.map(ProviderInfo::id).into_iter().chain(Provider::ALL.map(Provider::name));
+    sellers.find_map(|seller| rates_of(seller, served, input))
+}
+
 /// `genai-prices` gives amounts as floats. Asking it for a request of this size that lies wholly in one
 /// bucket gives that bucket's rate, from which the cost follows exactly.
-fn listed_rates(served: Served, input: u64) -> Option<Rates> {
+fn rates_of(seller: &str, served: Served, input: u64) -> Option<Rates> {
     let (size, million) = (input.max(1) as f64, 1e6);
-    let ask =
-        |seller: &dyn for<'a> Fn(PriceRequest<'a>, &'a str) -> PriceRequest<'a>, name: &str, buckets: &[UsageKey]| {
-            let mut usage = Usage::from([(UsageKey::INPUT_TOKENS, size), (UsageKey::OUTPUT_TOKENS, million)]);
-            for bucket in buckets.iter() {
-                usage.insert(bucket.clone(), size);
-            }
-            let mut request = seller(PriceRequest::new(served.model, &usage), name);
-            if let Some(tier) = served.tier {
-                request = request.with_price_context("service_tier", tier);
-            }
-            let priced = genai_prices::calculate(&request).ok()?;
-            Some((Money::from_usd(priced.input_price / size), Money::from_usd(priced.output_price / million)))
-        };
-    let rates = |seller: &dyn for<'a> Fn(PriceRequest<'a>, &'a str) -> PriceRequest<'a>, name: &str| {
-        // A model that is listed without token prices is not free.
-        let (input, output) = ask(seller, name, &[]).filter(|(input, output)| input.0 + output.0 > 0)?;
-        let rate = |buckets: &[UsageKey]| ask(seller, name, buckets).map(|(rate, _)| rate);
-        Some(Rates {
-            input,
-            output,
-            cache_read: rate(&[UsageKey::CACHE_READ_TOKENS]),
-            cache_write: rate(&[UsageKey::CACHE_WRITE_TOKENS]),
-            cache_write_1h: rate(&[UsageKey::CACHE_WRITE_TOKENS, UsageKey::CACHE_WRITE_1H_TOKENS]),
-            cache_write_12h: None,
-        })
+    let ask = |buckets: &[UsageKey]| {
+        let mut usage = Usage::from([(UsageKey::INPUT_TOKENS, size), (UsageKey::OUTPUT_TOKENS, million)]);
+        for bucket in buckets {
+            usage.insert(bucket.clone(), size);
+        }
+        let mut request = PriceRequest::new(served.model, &usage).with_provider_id(seller);
+        if let Some(tier) = served.tier {
+            request = request.with_price_context("service_tier", tier);
+        }
+        let priced = genai_prices::calculate(&request).ok()?;
+        Some((Money::from_usd(priced.input_price / size), Money::from_usd(priced.output_price / million)))
     };
-    // An unknown address is a gateway or a mock, which serves the three providers' models at list price.
-    let by_address = served.upstream.and_then(|url| rates(&|request, url| request.with_provider_api_url(url), url));
-    let by_name = |provider: Provider| rates(&|request, id| request.with_provider_id(id), provider.name());
-    by_address.or_else(|| Provider::ALL.into_iter().find_map(by_name))
+    // A model that is listed without token prices is not free.
+    let (input, output) = ask(&[]).filter(|(input, output)| input.0 + output.0 > 0)?;
+    let rate = |buckets: &[UsageKey]| ask(buckets).map(|(rate, _)| rate);
+    Some(Rates {
+        input,
+        output,
+        cache_read: rate(&[UsageKey::CACHE_READ_TOKENS]),
+        cache_write: rate(&[UsageKey::CACHE_WRITE_TOKENS]),
+        cache_write_1h: rate(&[UsageKey::CACHE_WRITE_TOKENS, UsageKey::CACHE_WRITE_1H_TOKENS]),
+        cache_write_12h: None,
+    })
 }
 
 #[cfg(test)]

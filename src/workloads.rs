@@ -46,7 +46,8 @@ pub fn fingerprint(root: &Path) -> String {
 
 /// Gives `time` a function that makes one request to a loopback server, through the meter or not.
 pub fn with_meter(dir: &Path, time: impl FnOnce(&dyn Fn(bool))) {
-    let runtime = tokio::runtime::Runtime::new().expect("a runtime");
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().expect("a runtime");
     let reply = r#"{"model":"gpt-4o","choices":[],"usage":{"prompt_tokens":75,"completion_tokens":31}}"#;
     let router = axum::Router::new().fallback(move |_: String| async move { reply });
     let base = format!("http://{}", runtime.block_on(meter::serve(router)).expect("a loopback port"));

@@ -99,7 +99,11 @@ fn of_the_clock(record: &Record, summary: &Summary) -> Vec<String> {
             ));
         }
         if trial.resumed {
-            warnings.push(format!("{} was resumed, so it gives no saving in wall clock or billed cost.", name(trial)));
+            warnings.push(format!(
+                "{} was resumed, so it gives no saving in wall clock or billed cost. Its workspace was rebuilt from \
+                 its nodes' own changes, so earlier stray changes may be missing.",
+                name(trial)
+            ));
         }
     }
     for (cap, (place, arm)) in

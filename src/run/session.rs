@@ -17,6 +17,8 @@ use crate::{judge, offline};
 
 /// A node run holds a blocking thread, and the offline model needs others beside those.
 const SPARE_THREADS: usize = 64;
+/// Workers that are mostly idle wake each other for every request, which takes longer than its own work.
+const SLOTS_PER_WORKER: usize = 32;
 
 pub struct Session {
     pub prepared: Prepared,
@@ -43,6 +45,12 @@ impl Drop for Servers {
     }
 }
 
+fn runtime(slots: usize, cores: usize) -> std::io::Result<Runtime> {
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    builder.worker_threads(slots.div_ceil(SLOTS_PER_WORKER).min(cores)).max_blocking_threads(slots + SPARE_THREADS);
+    builder.enable_all().build()
+}
+
 impl Session {
     pub fn open(
         prepared: Prepared,
@@ -54,8 +62,8 @@ impl Session {
         cancel: &Cancel,
     ) -> Result<Self, Error> {
         let (settings, journal) = (&header.settings, Arc::new(journal));
-        let threads = settings.caps.iter().max().map_or(0, |cap| *cap as usize) + SPARE_THREADS;
-        let runtime = tokio::runtime::Builder::new_multi_thread().max_blocking_threads(threads).enable_all().build()?;
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let runtime = runtime(settings.caps.iter().max().map_or(1, |cap| *cap as usize), cores)?;
         let model = settings.is_simulated().then(|| runtime.block_on(meter::serve(offline::router(&settings.offline))));
         let model = model.transpose().map_err(meter::Error::Listen)?;
         let route = |agent, provider| {
@@ -79,11 +87,7 @@ impl Session {
             spent,
             uses_https,
         }))?;
-        let host = Host {
-            os: std::env::consts::OS.into(),
-            arch: std::env::consts::ARCH.into(),
-            cores: std::thread::available_parallelism().map_or(1, usize::from),
-        };
+        let host = Host { os: std::env::consts::OS.into(), arch: std::env::consts::ARCH.into(), cores };
         let (id, started) = (prepared.scratch.id().to_owned(), jiff::Timestamp::now());
         journal.buffer(&Event::Session(journal::Session { id, started, host, budget, superseded: Vec::new() }))?;
         Ok(Self {
