@@ -83,8 +83,7 @@ fn converse(
             return Ok(Ok(fields));
         }
     }
-    let limit =
-        FailureKind::TurnLimit.with(format!("it had no result after {} turns; see `max_turns`", agent.max_turns));
+    let limit = FailureKind::TurnLimit.with(format!("it had no result within `max_turns = {}`", agent.max_turns));
     Ok(Err(rejected.unwrap_or(limit)))
 }
 

@@ -219,8 +219,11 @@ fn clauses<'a>(savings: impl Iterator<Item = &'a Saving>) -> String {
         [rest @ .., last] if !rest.is_empty() => format!("{verb} {} and {last}{doubt}", rest.join(", ")),
         _ => format!("{verb} {}{doubt}", objects.concat()),
     };
-    let clauses: Vec<_> = groups.iter().map(clause).collect();
-    if clauses.is_empty() { "has no figure to compare".into() } else { clauses.join(", and ") }
+    match &groups.iter().map(clause).collect::<Vec<_>>()[..] {
+        [] => "has no figure to compare".into(),
+        [only] => only.clone(),
+        [rest @ .., last] => format!("{}, and {last}", rest.join(", ")),
+    }
 }
 
 fn describe(name: &str, agent: &AgentSettings) -> String {
