@@ -120,7 +120,7 @@ def scale() -> Rows:
 
 
 def simulate() -> Rows:
-    file = experiment(43, ["sleep", "{{ 0.5 + (item[2:-3] | int) % 4 / 10 }}"])
+    file = experiment(43, ["sleep", "0.5"])
     answer("run", file, "--cap=2", "--out", run := new_folder())
     predicted = {row["cap"]: row["wall_s"] for row in answer("simulate", run, "--cap=1,4,16,43")["predictions"]}
     for trial in answer("run", file, "--cap=1,4,16,43")["trials"]:

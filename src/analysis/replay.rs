@@ -7,10 +7,15 @@ use crate::arm::{Arm, Schedule};
 use crate::journal::{FailureKind, Micros, NodeRun, Outcome, RelPath, TaskKey, TrialRecord};
 use crate::schedule::Scheduler;
 
+/// Of a node run's processor time, at most this much is taken for starting its process.
+const LAUNCH: Micros = Micros(2000);
+
 /// A finished trial of a graph, ready to be played at any cap.
 pub struct Tape<'a> {
     pub trial: &'a TrialRecord,
     pub arm: &'a Arm,
+    /// Of the host that recorded it.
+    pub cores: usize,
     runs: HashMap<&'a TaskKey, &'a NodeRun>,
 }
 
@@ -39,6 +44,7 @@ impl Record {
             .map(|trial| Tape {
                 trial,
                 arm: &self.arms[arm],
+                cores: self.journal.sessions[trial.session].host.cores.max(1),
                 runs: trial.nodes.iter().map(|run| (&run.key, run)).collect(),
             })
             .collect()
@@ -74,9 +80,14 @@ impl<'a> Tape<'a> {
         let mut scheduler = Scheduler::new(&self.arm.graph, items, schedule, cap)?;
         let (mut played, mut running, mut now, mut started) = (Vec::new(), BTreeMap::new(), Micros(0), 0u64);
         loop {
+            let (first, mut queued) = (started, 0);
             while let Some(task) = scheduler.next()? {
                 let run = find(&task.key);
-                let end = now + run.map_or(Micros(0), NodeRun::duration);
+                // Processes that start together queue for the cores. Up to the recorded cap, their durations show it.
+                if started - first >= u64::from(self.trial.id.cap) {
+                    queued += run.map_or(0, |run| run.cpu.min(LAUNCH).0);
+                }
+                let end = now + run.map_or(Micros(0), |run| Micros(queued / self.cores as u64) + run.duration());
                 played.extend(run.map(|run| (run, now, end)));
                 running.insert((end, started), (task, run));
                 started += 1;

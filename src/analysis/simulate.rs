@@ -13,7 +13,7 @@ use crate::arm::Schedule;
 use crate::journal::{Micros, RelPath};
 
 const ASSUMPTION: &str = "These are predictions. They assume that each node takes as long, and gives the same result, \
-                          as it did in the recorded run, whatever runs beside it.";
+                          as it did in the recorded run, but for a short wait when more processes start at once.";
 /// With more live caps than this, only the first is used to predict the others.
 const MOST_CROSS_CHECKED: usize = 6;
 
@@ -126,21 +126,20 @@ impl<'a> Player<'a> {
 fn path_by_node(played: &Played) -> Vec<PathPart> {
     let spans: Vec<_> = played.0.iter().map(|(_, start, end)| (*start, *end)).collect();
     let mut parts: Vec<PathPart> = Vec::new();
-    for run in critical_path(&spans).into_iter().map(|place| played.0[place].0) {
+    for (run, start, end) in critical_path(&spans).into_iter().map(|place| played.0[place]) {
         let place = parts.iter().position(|part| *part.node == *run.key.node).unwrap_or_else(|| {
             parts.push(PathPart { node: run.key.node.to_string(), runs: 0, time_s: 0.0 });
             parts.len() - 1
         });
         parts[place].runs += 1;
-        parts[place].time_s += run.duration().seconds();
+        parts[place].time_s += (end - start).seconds();
     }
     parts
 }
 
 /// The least time in which the recorded host's cores could do the trial's work.
-fn processor_bound(record: &Record, tape: &Tape) -> f64 {
-    tape.trial.nodes.iter().map(|run| run.cpu).sum::<Micros>().seconds()
-        / record.journal.sessions[tape.trial.session].host.cores as f64
+fn processor_bound(tape: &Tape) -> f64 {
+    tape.trial.nodes.iter().map(|run| run.cpu).sum::<Micros>().seconds() / tape.cores as f64
 }
 
 pub fn simulate(
@@ -175,7 +174,7 @@ pub fn simulate(
             };
             let wall_s = average(&|_, played| played.wall().seconds());
             let busy = average(&|_, played| played.0.iter().map(|(run, ..)| run.duration()).sum::<Micros>().seconds());
-            if average(&|tape, _| processor_bound(record, tape)) > 0.7 * wall_s {
+            if average(&|tape, _| processor_bound(tape)) > 0.7 * wall_s {
                 crowded = Some(crowded.unwrap_or(cap).min(cap));
             }
             let critical_path = blocks.values().next().map(|(_, played)| path_by_node(played)).unwrap_or_default();

@@ -94,12 +94,13 @@ pub struct TrialStart {
 }
 
 /// Names one node run whatever the cap or finishing order, so that a replay finds it again.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+/// The order of its fields is the order in which work of one age starts.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct TaskKey {
-    /// With its subgraphs: `verify/lint`.
-    pub node: Arc<str>,
     /// `None` for a corpus-scope node.
     pub item: Option<RelPath>,
+    /// With its subgraphs: `verify/lint`.
+    pub node: Arc<str>,
     /// Visit, element of `each` and retry, for each enclosing subgraph and then the node itself.
     pub step: Vec<u32>,
 }

@@ -1,7 +1,6 @@
 //! Ready work, in the order in which it starts, and the slots that it shares.
 
-use std::cmp::Ordering;
-use std::collections::BinaryHeap;
+use std::collections::VecDeque;
 
 use super::Task;
 use crate::arm::Schedule;
@@ -11,59 +10,32 @@ pub struct Queue<'a> {
     cap: usize,
     running: usize,
     finished: usize,
-    ready: BinaryHeap<Oldest<'a>>,
-    /// Under a barrier: work for the next round.
-    held: Vec<Task<'a>>,
+    /// Oldest first, then by path and node.
+    ready: VecDeque<Task<'a>>,
+    /// Younger than all of `ready`, and in no order yet. Under a barrier it is the next round.
+    new: Vec<Task<'a>>,
 }
-
-/// Orders the heap so that the oldest task is on top, then by path and node.
-struct Oldest<'a>(Task<'a>);
-
-impl Ord for Oldest<'_> {
-    fn cmp(&self, other: &Self) -> Ordering {
-        let (a, b) = (&other.0, &self.0);
-        (a.ready_after, &a.key.item, &a.key.node, &a.key.step).cmp(&(
-            b.ready_after,
-            &b.key.item,
-            &b.key.node,
-            &b.key.step,
-        ))
-    }
-}
-
-impl PartialOrd for Oldest<'_> {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl PartialEq for Oldest<'_> {
-    fn eq(&self, other: &Self) -> bool {
-        self.cmp(other).is_eq()
-    }
-}
-
-impl Eq for Oldest<'_> {}
 
 impl<'a> Queue<'a> {
     pub fn new(schedule: Schedule, cap: usize) -> Self {
-        Self { schedule, cap, running: 0, finished: 0, ready: BinaryHeap::new(), held: Vec::new() }
+        Self { schedule, cap, running: 0, finished: 0, ready: VecDeque::new(), new: Vec::new() }
     }
 
     pub fn push(&mut self, task: Task<'a>) {
-        match self.schedule {
-            Schedule::Barrier => self.held.push(task),
-            Schedule::Pipeline => self.ready.push(Oldest(Task { ready_after: self.finished, ..task })),
-        }
+        self.new.push(Task { ready_after: self.finished, ..task });
     }
 
     /// The next task, if a slot is free for it.
     pub fn pop(&mut self) -> Option<Task<'a>> {
-        if self.running == 0 && self.ready.is_empty() {
-            let round = std::mem::take(&mut self.held).into_iter();
-            self.ready = round.map(|task| Oldest(Task { ready_after: self.finished, ..task })).collect();
+        let is_barrier = self.schedule == Schedule::Barrier;
+        if self.ready.is_empty() && (!is_barrier || self.running == 0) {
+            if is_barrier {
+                self.new.iter_mut().for_each(|task| task.ready_after = self.finished);
+            }
+            self.new.sort_by(|a, b| (a.ready_after, &a.key).cmp(&(b.ready_after, &b.key)));
+            self.ready = std::mem::take(&mut self.new).into();
         }
-        if self.running < self.cap { self.ready.pop().map(|oldest| oldest.0) } else { None }
+        if self.running < self.cap { self.ready.pop_front() } else { None }
     }
 
     pub fn take_slot(&mut self) {

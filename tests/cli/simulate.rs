@@ -9,7 +9,7 @@ fn one_slot_takes_the_sum_of_the_recorded_times_and_many_take_the_longest() {
     let arm = "start = 'a'\n[nodes]\na = { kind = 'command', run = ['sleep', '0.0{{ item[0] }}'], next = 'b' }\n\
                b = { kind = 'command', run = ['sleep', '0.0{{ 3 - item[0] | int }}'] }\n";
     let bench = Bench::with_arm(4, arm);
-    bench.json(0, "run e.toml --out run");
+    bench.json(0, "run e.toml --cap 4 --out run");
     let rows = bench.rows("run", "node");
     let time = |node: &str, item: usize| {
         let row = rows.iter().find(|row| row["node"] == node && row["item"] == format!("{item}.txt")).unwrap();
@@ -25,6 +25,19 @@ fn one_slot_takes_the_sum_of_the_recorded_times_and_many_take_the_longest() {
         assert!((predicted - by_hand).abs() < 1e-5, "{flags}: {predicted} against {by_hand}");
     }
     bench.run("simulate run --cap 1..64").exits(0).says("Predicted");
+}
+
+#[test]
+fn processes_that_start_together_beyond_the_recorded_cap_queue_for_the_cores() {
+    let bench = Bench::with_arm(8, "start = 'a'\nnodes.a = { kind = 'command', run = ['true'] }\n");
+    bench.json(0, "run e.toml --arm arm.toml --cap 1 --out run");
+    let cores = bench.events("run", "session")[0]["host"]["cores"].as_f64().unwrap();
+    let rows = bench.rows("run", "node");
+    let seconds = |row: usize, column: &str| rows[row][column].parse::<f64>().unwrap();
+    let wait = |row: usize| (1..=row).map(|own| seconds(own, "cpu_s").min(0.002)).sum::<f64>() / cores;
+    let by_hand = (0..8).map(|row| wait(row) + seconds(row, "duration_s")).fold(0.0, f64::max);
+    let predicted = bench.json(0, "simulate run --cap 8")["predictions"][0]["wall_s"].as_f64().unwrap();
+    assert!((predicted - by_hand).abs() < 1e-5, "{predicted} against {by_hand}");
 }
 
 #[test]
