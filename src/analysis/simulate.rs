@@ -39,7 +39,7 @@ pub struct Prediction {
     pub wall_s: f64,
     /// The share of the slots' time in which they hold work.
     pub slot_use: Option<f64>,
-    /// The first repeat's, by node.
+    /// By node, from the first repeat's trial at the nearest recorded cap.
     pub critical_path: Vec<PathPart>,
 }
 
@@ -90,21 +90,69 @@ struct Player<'a> {
     schedule: Schedule,
 }
 
-impl<'a> Player<'a> {
-    /// By block. Durations drift with the cap, so each block gives its trial at the nearest one.
-    fn play(&self, cap: u32) -> Result<BTreeMap<u32, (&Tape<'a>, Played<'a>)>, Error> {
-        let distance = |tape: &Tape| (f64::from(tape.trial.id.cap) / f64::from(cap)).ln().abs();
-        let mut nearest = BTreeMap::new();
-        for tape in &self.tapes {
-            let best = nearest.entry(tape.trial.id.repeat).or_insert(tape);
-            if distance(tape) < distance(best) {
-                *best = tape;
-            }
+/// One block at one cap: replays of its recorded trials, with weights that add up to 1, heaviest first.
+struct Blend<'a>(Vec<(f64, &'a Tape<'a>, Played<'a>)>);
+
+impl Blend<'_> {
+    fn of(&self, value: impl Fn(&Tape, &Played) -> f64) -> f64 {
+        self.0.iter().map(|(weight, tape, played)| weight * value(tape, played)).sum()
+    }
+
+    fn wall_s(&self) -> f64 {
+        self.of(|_, played| played.wall().seconds())
+    }
+}
+
+/// Durations grow with the cap about in a line, so a cap between two recorded ones takes a share of each.
+fn weights(recorded: impl Iterator<Item = u32> + Clone, cap: u32) -> Vec<(f64, u32)> {
+    let (below, above) = (recorded.clone().filter(|own| *own <= cap).max(), recorded.filter(|own| *own >= cap).min());
+    match (below, above) {
+        (Some(below), Some(above)) if below < above => {
+            let share = f64::from(cap - below) / f64::from(above - below);
+            let both = [(1.0 - share, below), (share, above)];
+            if share <= 0.5 { both.into() } else { both.into_iter().rev().collect() }
         }
-        nearest
-            .into_iter()
-            .map(|(block, tape)| Ok((block, (tape, tape.play(self.items, self.schedule, cap as usize)?))))
-            .collect()
+        _ => below.or(above).map(|nearest| (1.0, nearest)).into_iter().collect(),
+    }
+}
+
+impl Player<'_> {
+    /// By block.
+    fn play(&self, cap: u32) -> Result<BTreeMap<u32, Blend<'_>>, Error> {
+        let mut blocks = BTreeMap::<_, BTreeMap<_, _>>::new();
+        for tape in &self.tapes {
+            blocks.entry(tape.trial.id.repeat).or_default().insert(tape.trial.id.cap, tape);
+        }
+        let blend = |tapes: BTreeMap<u32, _>| {
+            let play = |(weight, recorded)| {
+                let tape: &Tape = tapes[&recorded];
+                Ok((weight, tape, tape.play(self.items, self.schedule, cap as usize)?))
+            };
+            weights(tapes.keys().copied(), cap).into_iter().map(play).collect::<Result<_, Error>>().map(Blend)
+        };
+        blocks.into_iter().map(|(block, tapes)| Ok((block, blend(tapes)?))).collect()
+    }
+
+    /// Where the machine's cores make the predictions outside the recorded caps wrong. `crowded` are the caps
+    /// at which the recorded processor time would nearly fill them.
+    fn limits(&self, arm: &str, caps: &[u32], crowded: &[u32]) -> impl Iterator<Item = String> {
+        let cap_of = |tape: &Tape| tape.trial.id.cap;
+        let highest = self.tapes.iter().map(cap_of).max();
+        let slower = crowded.iter().filter(|cap| Some(**cap) > highest).min().map(|cap| {
+            format!(
+                "From cap {cap}, the recorded CPU time of {arm} would fill this machine's cores, so a live run would \
+                 be slower than predicted."
+            )
+        });
+        let was_crowded = |tape: &&Tape| tape.trial.end.iter().any(|end| is_crowded(tape, end.wall.seconds()));
+        let lowest = self.tapes.iter().min_by_key(|tape| cap_of(tape)).filter(was_crowded).map(cap_of);
+        let faster = lowest.filter(|lowest| caps.iter().any(|cap| cap < lowest)).map(|cap| {
+            format!(
+                "At cap {cap}, {arm} filled this machine's cores, which stretched its nodes. A live run at a lower \
+                 cap may be faster than predicted."
+            )
+        });
+        slower.into_iter().chain(faster)
     }
 
     /// From one recorded cap, so that the search sees the schedule's effect alone.
@@ -137,9 +185,9 @@ fn path_by_node(played: &Played) -> Vec<PathPart> {
     parts
 }
 
-/// The least time in which the recorded host's cores could do the trial's work.
-fn processor_bound(tape: &Tape) -> f64 {
-    tape.trial.nodes.iter().map(|run| run.cpu).sum::<Micros>().seconds() / tape.cores as f64
+/// Whether the trial's processor time would nearly fill the recorded host's cores for this long.
+fn is_crowded(tape: &Tape, wall_s: f64) -> bool {
+    tape.trial.nodes.iter().map(|run| run.cpu).sum::<Micros>().seconds() > 0.7 * wall_s * tape.cores as f64
 }
 
 pub fn simulate(
@@ -166,36 +214,32 @@ pub fn simulate(
             result.warnings.push(format!("{name} cannot be simulated: {why}."));
             continue;
         }
-        let mut crowded = None;
+        let mut crowded = Vec::new();
         for &cap in caps {
             let blocks = player.play(cap)?;
-            let average = |value: &dyn Fn(&Tape, &Played) -> f64| {
-                mean(blocks.values().map(|(tape, played)| value(tape, played))).unwrap_or(0.0)
-            };
-            let wall_s = average(&|_, played| played.wall().seconds());
-            let busy = average(&|_, played| played.0.iter().map(|(run, ..)| run.duration()).sum::<Micros>().seconds());
-            if average(&|tape, _| processor_bound(tape)) > 0.7 * wall_s {
-                crowded = Some(crowded.unwrap_or(cap).min(cap));
-            }
-            let critical_path = blocks.values().next().map(|(_, played)| path_by_node(played)).unwrap_or_default();
-            let slot_use = (wall_s > 0.0).then(|| busy / wall_s / f64::from(cap));
+            let (wall_s, nearest) = (
+                mean(blocks.values().map(Blend::wall_s)).unwrap_or(0.0),
+                &blocks.values().next().expect("a tape").0[0],
+            );
+            let busy =
+                |_: &Tape, played: &Played| played.0.iter().map(|(run, ..)| run.duration()).sum::<Micros>().seconds();
+            let busy = mean(blocks.values().map(|blend| blend.of(busy))).unwrap_or(0.0);
+            crowded.extend(is_crowded(nearest.1, wall_s).then_some(cap));
             result.predictions.push(Prediction {
                 arm: name.clone(),
                 cap,
                 schedule: player.schedule,
                 wall_s,
-                slot_use,
-                critical_path,
+                slot_use: (wall_s > 0.0).then(|| busy / wall_s / f64::from(cap)),
+                critical_path: path_by_node(&nearest.2),
             });
             walls.insert(
                 (place, cap),
-                blocks.iter().map(|(block, (_, played))| (*block, played.wall().seconds())).collect::<BTreeMap<_, _>>(),
+                BTreeMap::from_iter(blocks.iter().map(|(block, blend)| (*block, blend.wall_s()))),
             );
         }
         result.knees.push(Knee { arm: name.clone(), cap: player.knee()? });
-        result.warnings.extend(crowded.map(|cap| {
-            format!("From cap {cap}, the recorded CPU time of {name} would fill this machine's cores, so a live run would be slower than predicted.")
-        }));
+        result.warnings.extend(player.limits(name, caps, &crowded));
         if let Some(trial) = summary.trials.iter().find(|trial| trial.arm == *name && trial.rate_limited_requests > 0) {
             result.warnings.push(format!(
                 "{name} met 429s at cap {}, so the provider's limit may hold a higher cap back.",

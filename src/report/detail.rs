@@ -217,7 +217,8 @@ fn reproduce(doc: &mut Document, record: &Record, summary: &Summary) {
         format!("fingerprint of the seed: {}", summary.corpus.fingerprint),
         format!("arms: {}; caps: {}; repeats: {}", summary.arms.join(", "), caps.join(", "), settings.repeat),
     ];
-    facts.extend(summary.tools.iter().chain(&summary.agents).map(|(name, what)| format!("{name}: {what}")));
+    facts.extend(summary.tools.iter().map(|(name, version)| format!("{name}: {version}")));
+    facts.extend(summary.agents.iter().map(|(name, what)| format!("{name} agent: {what}")));
     facts.extend(settings.judge.checker.iter().map(|checker| format!("checker: {}", checker.run.join(" "))));
     facts.extend(settings.judge.behaviour.iter().map(|command| format!("behaviour check: {}", command.join(" "))));
     facts.extend(summary.simulated.then(|| {

@@ -1,5 +1,7 @@
 //! What a report says, in no format yet. All of it is plain text, which each format escapes.
 
+use crate::analysis::words::UNKNOWN;
+
 #[derive(Default)]
 pub struct Document(pub(super) Vec<Block>);
 
@@ -50,8 +52,10 @@ pub(super) fn one_line(text: impl AsRef<str>) -> String {
 
 /// Whether a column holds figures, which line up on the right.
 pub(super) fn is_numeric(rows: &[Vec<String>], column: usize) -> bool {
-    let is_figure =
-        |cell: &str| cell.trim_start_matches(['-', '$', '≥', ' ']).starts_with(|c: char| c.is_ascii_digit());
+    let is_figure = |cell: &str| {
+        ["-", UNKNOWN].contains(&cell)
+            || cell.trim_start_matches(['-', '$', '≥', ' ']).starts_with(|c: char| c.is_ascii_digit())
+    };
     column > 0 && 2 * rows[1..].iter().filter(|row| is_figure(&row[column])).count() >= rows.len() - 1
 }
 

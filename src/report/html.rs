@@ -45,7 +45,7 @@ impl Document {
             Block::Table(rows) => table(rows),
             Block::Code { language, text } => code(language, text),
             Block::Chart { svg, caption } => {
-                format!("<figure>{svg}<figcaption>{}</figcaption></figure>", escape(caption))
+                format!("<figure><figcaption>{}</figcaption>{svg}</figure>", escape(caption))
             }
             Block::Details(title, inner) => {
                 format!("<details><summary>{}</summary>{}</details>", escape(title), inner.body())

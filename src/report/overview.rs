@@ -1,5 +1,7 @@
 //! The part of a report that every format shows: the answer, the bills, the savings and the verdicts.
 
+use std::collections::BTreeSet;
+
 use super::answers::{SIMULATED, corpus_line};
 use super::document::Document;
 use crate::analysis::words::{UNKNOWN, count, dollars, percent, plural, seconds, some_of};
@@ -11,7 +13,7 @@ pub fn overview(summary: &Summary) -> Document {
     let mut doc = Document::default();
     doc.lead(&summary.answer);
     notices(&mut doc, summary);
-    let agents = summary.agents.iter().map(|(name, what)| format!(" Agent {name}: {what}."));
+    let agents = summary.agents.iter().map(|(name, what)| format!(" The {name} agent is {what}."));
     doc.paragraph(corpus_line(&summary.corpus) + &agents.collect::<String>());
     for &cap in &summary.caps {
         let arms: Vec<_> = summary.arms.iter().map(|arm| (arm, summary.means(arm, cap))).collect();
@@ -282,27 +284,38 @@ fn caps(doc: &mut Document, summary: &Summary) {
     if !summary.cap_checks.is_empty() {
         doc.details("How well each live cap predicts the others", |doc| {
             doc.table(["arm", "from cap", "to cap", "predicted", "measured", "error"], rows);
+            if summary.cap_checks.iter().any(|check| check.error.abs() > 0.1) {
+                doc.paragraph(
+                    "Nodes did not take as long at one cap as at another, as when the machine's cores or the \
+                     provider are the limit. Trust the measured caps.",
+                );
+            }
         });
     }
 }
 
-/// Each thing that went wrong or was suppressed, once for each arm.
+/// Each thing that went wrong or was suppressed in an arm, once and worst first, and a failed behaviour check's output.
+fn problems_of<'a>(summary: &'a Summary, arm: &str) -> (Vec<String>, Option<&'a String>) {
+    let trials = || summary.trials.iter().filter(|trial| trial.arm == arm);
+    let mut lines: BTreeSet<_> = (trials().flat_map(|trial| &trial.judgment.reasons))
+        .map(|(path, why)| (if why.starts_with("suppressed") { 3 } else { 2 }, format!("{path}: {why}")))
+        .collect();
+    let skipped = trials().flat_map(|trial| &trial.wrongly_skipped);
+    lines.extend(skipped.map(|item| (0, format!("{item}: wrongly skipped; no node that may edit ran on it"))));
+    let failures: BTreeSet<_> = trials().flat_map(|trial| trial.failures.keys()).collect();
+    lines.extend(failures.into_iter().take(3).map(|message| (1, format!("a run failed at {message}"))));
+    let behaviour = trials().find_map(|trial| trial.judgment.behaviour_output.as_ref());
+    (lines.into_iter().map(|(_, line)| line).collect(), behaviour)
+}
+
+/// Neighbouring arms with the same problems share a section.
 fn problems(doc: &mut Document, summary: &Summary) {
-    for arm in &summary.arms {
-        let trials = || summary.trials.iter().filter(|trial| trial.arm == *arm);
-        let behaviour = trials().find_map(|trial| trial.judgment.behaviour_output.as_ref());
-        let mut lines: Vec<_> = (trials().flat_map(|trial| &trial.judgment.reasons))
-            .map(|(path, why)| (if why.starts_with("suppressed") { 3 } else { 2 }, format!("{path}: {why}")))
-            .collect();
-        let skipped = trials().flat_map(|trial| &trial.wrongly_skipped);
-        lines.extend(skipped.map(|item| (0, format!("{item}: wrongly skipped; no node that may edit ran on it"))));
-        let failures: std::collections::BTreeSet<_> = trials().flat_map(|trial| trial.failures.keys()).collect();
-        lines.extend(failures.into_iter().take(3).map(|message| (1, format!("a run failed at {message}"))));
-        lines.sort();
-        lines.dedup();
+    let all: Vec<_> = summary.arms.iter().map(|arm| (arm.as_str(), problems_of(summary, arm))).collect();
+    for alike in all.chunk_by(|a, b| a.1 == b.1) {
+        let (arms, (lines, behaviour)) = (Vec::from_iter(alike.iter().map(|(arm, _)| *arm)), &alike[0].1);
         if !lines.is_empty() || behaviour.is_some() {
-            doc.heading(format!("To look at in {arm}"));
-            doc.list(lines.into_iter().map(|(_, line)| line), MOST_LISTED);
+            doc.heading(format!("To look at in {}", arms.join(" and ")));
+            doc.list(lines, MOST_LISTED);
         }
         if let Some(output) = behaviour {
             doc.list(format!("The behaviour check failed: {output}").lines(), MOST_LISTED);

@@ -16,3 +16,4 @@ mod reports;
 mod resume;
 mod shards;
 mod simulate;
+mod warnings;

@@ -123,10 +123,12 @@ fn the_built_in_agent_retries_twice_on_both_its_apis_and_each_attempt_is_a_reque
             2 => request.answer([10, 0, 5]),
         });
         let bench = Bench::with_arm(1, ONE_CALL);
-        let summary = bench.json(0, &format!("run e.toml --model {model} --base-url {}", upstream.url));
+        let summary = bench.json(0, &format!("run e.toml --out run --model {model} --base-url {}", upstream.url));
         assert_eq!(column(&summary["trials"], "requests"), json!([3, 3]));
         assert_eq!(column(&summary["trials"], "failed"), json!([0, 1]));
         assert_eq!(summary["spent"]["tokens"], 15);
+        assert_eq!(column(&summary["trials"], "rate_limited_requests"), json!([1, 3]));
+        bench.run("simulate run --cap 8").exits(0).says("met 429s at cap 2");
     }
 }
 

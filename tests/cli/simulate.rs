@@ -41,6 +41,19 @@ fn processes_that_start_together_beyond_the_recorded_cap_queue_for_the_cores() {
 }
 
 #[test]
+fn a_cap_between_two_live_ones_takes_a_share_of_each() {
+    let arm = "start = 'a'\nnodes.a = { kind = 'command', run = ['sh', '-c', 'sleep 0.0$ROUTEBENCH_CAP'] }\n";
+    let bench = Bench::with_arm(1, arm);
+    bench.json(0, "run e.toml --arm arm.toml --cap 1,5 --out run");
+    let rows = bench.rows("run", "node");
+    let [low, high] = [0, 1].map(|row| rows[row]["duration_s"].parse::<f64>().unwrap());
+    let predicted = column(&bench.json(0, "simulate run --cap 1,2,5,9")["predictions"], "wall_s");
+    for (place, by_hand) in [low, 0.75 * low + 0.25 * high, high, high].into_iter().enumerate() {
+        assert!((predicted[place].as_f64().unwrap() - by_hand).abs() < 1e-5, "{predicted} against {by_hand}");
+    }
+}
+
+#[test]
 fn advice_from_the_unrouted_arm_foretells_the_routed_arms_calls_and_tokens() {
     let bench = Bench::with_corpus(3, 2);
     bench.json(0, &format!("run --corpus corpus {QUICK} --arm unrouted --out run"));
