@@ -9,7 +9,7 @@ set -euo pipefail
 need_shellcheck
 from_debian iproute2
 from_pypi litellm 'litellm[proxy]==1.108.22'
-from_pypi peers inspect-ai==0.3.298 langgraph==1.3.6
+need_peers
 if [ ! -d "$tools/dracut" ]; then
   (cd "$tools" && as_root apt-get update -qq && apt-get download -qq dracut-core && dpkg-deb -x dracut-core_*.deb dracut)
 fi

@@ -67,6 +67,11 @@ need_python() {
   from_pypi python -r tests/interop/requirements.txt
 }
 
+# What the benchmarks measure beside routebench.
+need_peers() {
+  from_pypi peers inspect-ai==0.3.298 langgraph==1.3.6
+}
+
 # The real corpora, unpacked under $tools/corpora. Their scripts are read and never run.
 need_corpora() (
   [ -d "$tools/corpora" ] && return
