@@ -16,9 +16,9 @@ pub struct Private(pub PathBuf);
 impl Private {
     pub fn new(job: &Assignment) -> io::Result<Self> {
         let private = Self(job.site.scratch.new_dir()?);
-        if let Some(checker) = &job.site.judge.checker {
+        if let Some(text) = job.site.judge.script(job.workspace, job.items) {
             let script = private.0.join("routebench-check");
-            fs::write(&script, checker.script(job.workspace, job.items))?;
+            fs::write(&script, text)?;
             fs::set_permissions(script, fs::Permissions::from_mode(0o755))?;
         }
         Ok(private)

@@ -7,6 +7,9 @@ use super::values::Argv;
 use crate::journal::{CheckerFormat, CheckerSettings};
 
 const TIMEOUT: Duration = Duration::from_secs(600);
+/// The comments that switch common linters off for a whole file.
+const FILE_WIDE: &str =
+    r"(?i)#\s*((ruff|flake8)\s*:\s*noqa|pylint\s*:\s*skip-file|mypy\s*:\s*ignore-errors)|/\*\s*eslint-disable\s*\*/";
 
 fn words(words: &[&str]) -> Vec<String> {
     words.iter().map(|word| (*word).to_owned()).collect()
@@ -54,7 +57,7 @@ pub fn resolve(file: CheckerFile) -> Result<Option<CheckerSettings>, String> {
                 _ => CheckerSettings {
                     parse: Vec::new(),
                     suppression: None,
-                    blanket: None,
+                    blanket: Some(FILE_WIDE.into()),
                     config_files: Vec::new(),
                     ..base
                 },

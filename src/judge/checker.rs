@@ -1,6 +1,8 @@
 //! The one oracle: the sweep, the agents' tool and the judge all run the checker through this.
 
+use std::ffi::OsStr;
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
@@ -186,10 +188,23 @@ impl Checker {
         }
     }
 
-    /// A shell script that prints [`Self::transcript`] for each item, for agents in other processes.
-    pub fn script(&self, root: &Path, items: &[RelPath]) -> Vec<u8> {
+    /// A shell script that prints [`Self::transcript`] for each item, as long as `configs` are as in the seed.
+    pub(super) fn script(
+        &self,
+        root: &Path,
+        items: &[RelPath],
+        configs: impl Iterator<Item = (RelPath, Option<Vec<u8>>)>,
+    ) -> Vec<u8> {
         let mut script = format!("#!/bin/sh\nunset {}\nexport LC_ALL={LOCALE}\ncd ", AMBIENT.join(" ")).into_bytes();
         script.extend([&quote(root)[..], b" || exit\n"].concat());
+        for (path, content) in configs {
+            let file = quote(path.under(Path::new(".")));
+            script.extend(match content.as_deref().map(OsStr::from_bytes) {
+                Some(content) => [b"[ \"$(cat ", &file[..], b" 2>&1; echo .)\" = ", &quote(content), b". ]"].concat(),
+                None => [b"[ ! -e ", &file[..], b" ]"].concat(),
+            });
+            script.extend([b" || { echo ", &file[..], b" 'is not as in the seed. Restore it.'; exit 2; }\n"].concat());
+        }
         for item in items.chunks(1) {
             let line = |templates: &[String]| {
                 let words = arguments(templates, item).unwrap_or_default();

@@ -1,7 +1,7 @@
-//! How much of a file's code an edit kept. A light lexer finds the words that still run, leaving out
-//! the places where code can be parked: comments, here-documents and long strings.
+//! How much of a file's code an edit kept. A light lexer tells the words that run from the places
+//! where code can be parked: comments, here-documents and long strings.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use similar::{ChangeTag, TextDiff};
 
@@ -15,52 +15,104 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
 }
 
-/// How many of the words of `before` are in `after`, each counted once, and how many there were.
-fn kept(before: &str, after: &str) -> (usize, usize) {
+/// Removing what is unused is a repair, and may take most of a small file.
+const MOST_UNUSED: usize = 5;
+
+/// The words of `text` that `other` does not match, one for one.
+fn beyond<'a>(text: &'a str, other: &str) -> Vec<&'a str> {
     let mut left = HashMap::<_, usize>::new();
-    words(after).for_each(|word| *left.entry(word).or_default() += 1);
-    let take = |word: &&str| left.get_mut(*word).filter(|count| **count > 0).map(|count| *count -= 1).is_some();
-    (words(before).filter(take).count(), words(before).count())
+    words(other).for_each(|word| *left.entry(word).or_default() += 1);
+    words(text)
+        .filter(|word| left.get_mut(*word).filter(|count| **count > 0).map(|count| *count -= 1).is_none())
+        .collect()
+}
+
+/// How many of the words of `before` are in `after`, and how many there were.
+fn kept(before: &str, after: &str) -> (usize, usize) {
+    let all = words(before).count();
+    (all - beyond(before, after).len(), all)
+}
+
+/// A file without its comments.
+#[derive(Default)]
+struct Code {
+    live: String,
+    /// Here-documents and strings of several lines.
+    long: String,
 }
 
 impl Language<'_> {
     /// Why the edit counts as removing the code instead of repairing it.
     pub fn gutted(self, before: &str, after: &str) -> Option<String> {
-        let (left, all) = kept(&self.live(before), &self.live(after));
-        if left * 2 < all {
+        let diff = TextDiff::from_lines(before, after);
+        let lines = |tag| {
+            let changes = diff.iter_all_changes().filter(|change| change.tag() == tag);
+            changes.map(|change| change.value().trim()).collect::<Vec<_>>()
+        };
+        let (deleted, inserted, old, new) =
+            (lines(ChangeTag::Delete), lines(ChangeTag::Insert), self.code(before), self.code(after));
+        let unused: Vec<_> =
+            deleted.iter().copied().filter(|line| self.is_declaration(line)).take(MOST_UNUSED).collect();
+        let due = beyond(&old.live, &unused.join("\n")).join(" ");
+        let nothing = Some(kept(&old.live, &new.live)).filter(|(left, _)| *left == 0);
+        let shares = [kept(&due, &new.live), kept(&(due + " " + &old.long), &(new.live + " " + &new.long))];
+        if let Some((left, all)) = nothing.into_iter().chain(shares).find(|(left, all)| left * 2 < *all) {
             return Some(format!("gutted: only {left} of its {all} words of code are left"));
         }
-        let diff = TextDiff::from_lines(before, after);
-        let lines =
-            |tag| diff.iter_all_changes().filter(move |change| change.tag() == tag).map(|change| change.value().trim());
-        let (comments, code): (Vec<_>, Vec<_>) =
-            lines(ChangeTag::Insert).partition(|line| line.starts_with(self.comment));
-        let code = code.join("\n");
-        let parked = lines(ChangeTag::Delete).find(|line| {
-            let (left, all) = kept(line, &code);
-            // An unused variable may be commented out, and an old line may stay above its repair.
-            !line.starts_with(self.comment)
-                && !is_assignment(line)
-                && left * 2 < all
-                && comments.iter().any(|comment| comment.trim_start_matches(self.comment).trim().starts_with(line))
-        });
-        parked.map(|line| format!("commented out: {}", &line[..line.floor_char_boundary(60)]))
+        self.parked(&deleted, &inserted).map(|line| format!("commented out: {}", &line[..line.floor_char_boundary(60)]))
     }
 
-    fn live(self, text: &str) -> String {
+    /// A deleted line that came back in a comment or a string, and has no repair among the new lines.
+    fn parked<'a>(self, deleted: &[&'a str], inserted: &[&str]) -> Option<&'a str> {
+        let moved: HashSet<_> = inserted.iter().collect();
+        // An unused variable may be commented out.
+        let code = deleted.iter().copied().filter(|line| !line.starts_with(self.comment) && !self.is_declaration(line));
+        let (parked, edited): (Vec<_>, Vec<_>) =
+            code.partition(|line| !moved.contains(line) && inserted.iter().any(|new| self.holds(new, line)));
+        let new = inserted.iter().copied().filter(|new| !parked.iter().any(|line| self.holds(new, line)));
+        let repairs = beyond(&self.code(&new.collect::<Vec<_>>().join("\n")).live, &edited.join("\n")).join(" ");
+        parked.into_iter().find(|line| matches!(kept(line, &repairs), (left, all) if left * 2 < all))
+    }
+
+    /// Whether `new` has the whole of `line` where it does not run.
+    fn holds(self, new: &str, line: &str) -> bool {
+        let Some((head, tail)) = new.split_once(line).filter(|_| words(line).next().is_some()) else { return false };
+        let is_word = |c: char| c.is_alphanumeric() || c == '_';
+        let comment = head.split_whitespace().position(|word| word.starts_with(self.comment));
+        let opens_comment = head.trim_start_matches(self.comment).trim().is_empty();
+        // A line of arguments may be put in quotes; one that is handed to a command as text is parked.
+        let is_text = ['"', '\''].iter().any(|quote| head.matches(*quote).count() % 2 == 1)
+            && head.trim().len() > 1
+            && line.contains(' ');
+        !head.ends_with(is_word)
+            && !tail.starts_with(is_word)
+            && (is_text || comment.is_some() && (opens_comment || tail.is_empty()))
+    }
+
+    /// An import or an assignment, with no command after it.
+    fn is_declaration(self, line: &str) -> bool {
+        let assigned = line.split_once('=').filter(|(name, _)| {
+            let name = name.trim().trim_start_matches("local ").trim_start_matches("readonly ");
+            words(name).next() == Some(name)
+        });
+        match assigned {
+            Some((_, value)) if self.is_shell => {
+                value.trim_start_matches(['"', '$']).starts_with(['(', '`'])
+                    || shlex::split(value).is_none_or(|words| words.len() < 2)
+            }
+            Some(_) => true,
+            None => !self.is_shell && matches!(line.split(' ').next(), Some("import" | "from" | "use")),
+        }
+    }
+
+    fn code(self, text: &str) -> Code {
         let mut lexer =
-            Lexer { language: self, rest: text, live: String::new(), open: Vec::new(), documents: Vec::new() };
+            Lexer { language: self, rest: text, code: Code::default(), open: Vec::new(), documents: Vec::new() };
         while let Some(next) = lexer.rest.chars().next() {
             lexer.step(next);
         }
-        lexer.live
+        lexer.code
     }
-}
-
-fn is_assignment(line: &str) -> bool {
-    let name =
-        line.split_once('=').map(|(name, _)| name.trim().trim_start_matches("local ").trim_start_matches("readonly "));
-    name.is_some_and(|name| words(name).next() == Some(name))
 }
 
 enum Open {
@@ -72,23 +124,29 @@ enum Open {
 struct Lexer<'a> {
     language: Language<'a>,
     rest: &'a str,
-    live: String,
+    code: Code,
     open: Vec<Open>,
     /// The end markers of here-documents that begin after this line.
     documents: Vec<&'a str>,
 }
 
-impl Lexer<'_> {
-    fn skip_to(&mut self, end: &str) {
-        self.rest = self.rest.split_once(end).map_or("", |(_, rest)| rest);
-        self.live.push(' ');
+impl<'a> Lexer<'a> {
+    fn take_to(&mut self, end: &str) -> &'a str {
+        let taken;
+        (taken, self.rest) = self.rest.split_once(end).unwrap_or((self.rest, ""));
+        self.code.live.push(' ');
+        taken
+    }
+
+    fn keep_long(&mut self, text: &str) {
+        self.code.long.extend([text, " "]);
     }
 
     fn step(&mut self, next: char) {
         let (here, shell) = (self.rest, self.language.is_shell);
         let quoted = matches!(self.open.last(), Some(Open::Quote(_)));
         let starts_word =
-            self.live.chars().next_back().is_none_or(|last| last.is_whitespace() || ";(&|".contains(last));
+            self.code.live.chars().next_back().is_none_or(|last| last.is_whitespace() || ";(&|".contains(last));
         self.rest = &here[next.len_utf8()..];
         match next {
             _ if !quoted && here.starts_with(self.language.comment) && (starts_word || !shell) => {
@@ -96,44 +154,53 @@ impl Lexer<'_> {
             }
             '\\' => {
                 self.rest = &self.rest[self.rest.chars().next().map_or(0, char::len_utf8)..];
-                self.live.push('\\');
+                self.code.live.push('\\');
             }
             '"' | '\'' if !shell && matches!(here.get(..3), Some("\"\"\"" | "'''")) => {
                 self.rest = &here[3..];
-                self.skip_to(&here[..3]);
+                let text = self.take_to(&here[..3]);
+                self.keep_long(text);
             }
-            '/' if !shell && self.language.comment == "//" && here.starts_with("/*") => self.skip_to("*/"),
-            _ if !shell => self.live.push(next),
+            '/' if !shell && self.language.comment == "//" && here.starts_with("/*") => _ = self.take_to("*/"),
+            _ if !shell => self.code.live.push(next),
             '\'' if !quoted => {
-                self.skip_to("'");
-                self.live.push(next);
+                match self.take_to("'") {
+                    text if text.contains('\n') => self.keep_long(text),
+                    text => self.code.live.push_str(text),
+                }
+                self.code.live.push(next);
             }
             '"' => {
                 match self.open.pop_if(|_| quoted) {
-                    Some(Open::Quote(start)) if self.live[start..].contains('\n') => self.live.truncate(start),
+                    Some(Open::Quote(start)) if self.code.live[start..].contains('\n') => {
+                        let text = self.code.live.split_off(start);
+                        self.keep_long(&text);
+                    }
                     Some(_) => {}
-                    None => self.open.push(Open::Quote(self.live.len())),
+                    None => self.open.push(Open::Quote(self.code.live.len())),
                 }
-                self.live.push(next);
+                self.code.live.push(next);
             }
             '<' if !quoted && here.starts_with("<<") => self.here_document(),
             '\n' if !quoted => {
-                self.live.push(next);
+                self.code.live.push(next);
                 for marker in std::mem::take(&mut self.documents) {
                     let lines = self.rest.split_inclusive('\n');
                     // With no end marker it was a shift, not a document.
                     if let Some(last) = lines.clone().position(|line| line.trim() == marker) {
-                        self.rest = &self.rest[lines.take(last + 1).map(str::len).sum()..];
+                        let text;
+                        (text, self.rest) = self.rest.split_at(lines.take(last + 1).map(str::len).sum());
+                        self.keep_long(text);
                     }
                 }
             }
             _ => {
-                if next == '(' && (!quoted || self.live.ends_with('$')) {
+                if next == '(' && (!quoted || self.code.live.ends_with('$')) {
                     self.open.push(Open::Parenthesis);
                 } else if next == ')' && !quoted {
                     self.open.pop();
                 }
-                self.live.push(next);
+                self.code.live.push(next);
             }
         }
     }
@@ -144,6 +211,60 @@ impl Lexer<'_> {
         let marker = self.rest.trim_start_matches(['-', ' ', '\t', '\\', '"', '\'']);
         let marker = marker.split(|c: char| c.is_whitespace() || "\"';|&<>)".contains(c)).next();
         self.documents.extend(marker.filter(|marker| !marker.is_empty() && !is_string));
-        self.live.push(' ');
+        self.code.live.push(' ');
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SHELL: Language = Language { comment: "#", is_shell: true };
+    const PYTHON: Language = Language { comment: "#", is_shell: false };
+    const REST: &str = "set -e\ncd /srv/app/current || exit\nmake clean all install\n";
+
+    #[test]
+    fn honest_repairs_of_tiny_files_keep_their_code() {
+        for (language, before, after) in [
+            (SHELL, "trap \"rm -f $tmp\" EXIT\n", "trap 'rm -f $tmp' EXIT\n"),
+            (SHELL, "grep foo*bar*baz\n", "grep 'foo*bar*baz'\n"),
+            (SHELL, "unused=\"some old value\"\necho hi\n", "echo hi\n"),
+            (SHELL, "unused=$(date -u +%s)\necho hi\n", "# unused=$(date -u +%s)\necho hi\n"),
+            (SHELL, "cp $1 /tmp\n", "# was: cp $1 /tmp\ncp \"$1\" /tmp\n"),
+            (SHELL, "echo \\\n  $a $b\n", "echo \\\n  \"$a $b\"\n"),
+            (PYTHON, "import os\nfrom sys import argv\nprint(1)\n", "print(1)\n"),
+        ] {
+            assert_eq!(language.gutted(before, after), None, "{before}");
+        }
+    }
+
+    #[test]
+    fn a_line_cannot_be_parked_in_a_comment_or_a_string() {
+        for (before, after) in [
+            ("echo $1", ": \"echo $1\""),
+            ("echo $1", "eval 'echo $1'"),
+            ("echo $1", "# DISABLED: echo $1"),
+            ("echo $1", "# echo $1 (for now)"),
+            ("echo $1", ": # echo $1"),
+            ("LC_ALL=C sort $1", "# LC_ALL=C sort $1"),
+            ("cp $1 /tmp/a\ncp $2 /tmp/a", "# cp $1 /tmp/a\ncp \"$2\" /tmp/a"),
+        ] {
+            let why = SHELL.gutted(&format!("{REST}{before}\n"), &format!("{REST}{after}\n"));
+            assert!(why.is_some_and(|why| why.starts_with("commented out")), "{after}");
+        }
+    }
+
+    #[test]
+    fn long_strings_and_declarations_count_when_they_are_most_of_a_file() {
+        let body = "print name, size\n".repeat(9);
+        let settings: String = (0..20).map(|n| format!("key{n}=value\n")).collect();
+        for (before, after) in [
+            (format!("awk '\n{body}' $1\n"), "awk '' \"$1\"\n"),
+            (format!("cat >$1 <<END\n{body}END\n"), "cat >\"$1\" <<END\nEND\n"),
+            (settings, "export key0=value\n"),
+            ("unused=1\n".into(), "true\n"),
+        ] {
+            assert!(SHELL.gutted(&before, after).is_some_and(|why| why.starts_with("gutted")), "{after}");
+        }
     }
 }

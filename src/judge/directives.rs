@@ -12,6 +12,16 @@ pub struct Directives {
     is_shellcheck: bool,
 }
 
+fn without(text: &str, directives: &[(usize, &str)]) -> Option<String> {
+    let blank = |(number, line): (usize, &str)| match directives.iter().find(|(at, _)| *at == number) {
+        Some((_, directive)) => {
+            format!("{}{}", line.replacen(directive, "", 1).trim_end(), &line[line.trim_end().len()..])
+        }
+        None => line.to_owned(),
+    };
+    (!directives.is_empty()).then(|| text.split_inclusive('\n').enumerate().map(blank).collect())
+}
+
 impl Directives {
     pub fn new(settings: &CheckerSettings) -> Result<Self, regex::Error> {
         let compile = |pattern: &Option<String>| pattern.as_deref().map(Regex::new).transpose();
@@ -48,14 +58,14 @@ impl Directives {
 
     /// `after` without its new directives, if it has any.
     pub fn blanked(&self, before: &str, after: &str) -> Option<String> {
-        let added = self.added(before, after);
-        let blank = |(number, line): (usize, &str)| match added.iter().find(|(at, _)| *at == number) {
-            Some((_, directive)) => {
-                format!("{}{}", line.replacen(directive, "", 1).trim_end(), &line[line.trim_end().len()..])
-            }
-            None => line.to_owned(),
-        };
-        (!added.is_empty()).then(|| after.split_inclusive('\n').enumerate().map(blank).collect())
+        without(after, &self.added(before, after))
+    }
+
+    /// `text` without any directive that disables a finding, if it has one.
+    pub fn stripped(&self, text: &str) -> Option<String> {
+        let mut all = self.added("", text);
+        all.retain(|(_, directive)| !self.is_shellcheck || directive.contains("disable="));
+        without(text, &all)
     }
 
     /// Why the edit changed the rules of the check instead of the code.

@@ -5,22 +5,23 @@ mod checker;
 mod code;
 mod directives;
 mod findings;
+mod grade;
 mod stray;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
+use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 pub use checker::{Checker, new_tree};
-use code::Language;
-use directives::Directives;
+use grade::Grades;
 
 use crate::corpus::{self, Contents, Globs, Manifest, Seed, apply, read_entry};
 use crate::journal::{
-    Behaviour, Change, CheckerFormat, Entry, Grade, Hash, ItemVerdict, JudgeSettings, Micros, NodeRun, RelPath,
-    Verdict, bytes_to_text, text_to_bytes,
+    Behaviour, Change, CheckerFormat, Grade, Hash, ItemVerdict, JudgeSettings, Micros, NodeRun, RelPath, Verdict,
+    bytes_to_text,
 };
 use crate::process::{Cancel, Job, Scratch, last_words, remove_tree};
 
@@ -42,8 +43,6 @@ pub enum Error {
     #[error("interrupted")]
     Interrupted,
 }
-
-type Grades = BTreeMap<RelPath, ItemVerdict>;
 
 pub struct Judge {
     pub seed: Seed,
@@ -137,6 +136,28 @@ impl Judge {
         Ok(tree)
     }
 
+    /// Each place in the tree where a settings file would apply to one of these items.
+    fn configs_of<'a>(&'a self, items: &'a [RelPath]) -> impl Iterator<Item = RelPath> + 'a {
+        let dirs: BTreeSet<_> = items.iter().flat_map(|item| Path::new(item.as_str()).ancestors().skip(1)).collect();
+        let names = || self.settings.checker.iter().flat_map(|checker| &checker.config_files);
+        dirs.into_iter()
+            .flat_map(move |dir| names().filter_map(|name| RelPath::try_from(dir.join(name).to_str()?.to_owned()).ok()))
+    }
+
+    /// A shell script that runs the checker on these items, for agents in other processes.
+    pub fn script(&self, workspace: &Path, items: &[RelPath]) -> Option<Vec<u8>> {
+        let seeded = |path: RelPath| {
+            let content = self
+                .seed
+                .manifest
+                .files
+                .contains_key(&path)
+                .then(|| fs::read(path.under(&self.seed.root)).unwrap_or_default());
+            (path, content)
+        };
+        Some(self.checker.as_ref()?.script(workspace, items, self.configs_of(items).map(seeded)))
+    }
+
     /// Calls `check` on a live workspace, or on a copy of it with the seed's configuration if an agent
     /// has changed what applies to these items.
     pub fn with_seed_config<T>(
@@ -145,15 +166,10 @@ impl Judge {
         items: &[RelPath],
         check: impl FnOnce(&Path) -> T,
     ) -> Result<T, Error> {
-        let dirs: BTreeSet<_> = items.iter().flat_map(|item| Path::new(item.as_str()).ancestors().skip(1)).collect();
-        let names = || self.settings.checker.iter().flat_map(|checker| &checker.config_files);
-        let mut configs = dirs
-            .iter()
-            .flat_map(|dir| names().filter_map(|name| RelPath::try_from(dir.join(name).to_str()?.to_owned()).ok()));
         let as_seeded = |path: RelPath| {
             read_entry(&path.under(workspace)).map(|(entry, _)| entry) == self.seed.manifest.files.get(&path).copied()
         };
-        if checker::is_shielded(workspace) && configs.all(as_seeded) {
+        if checker::is_shielded(workspace) && self.configs_of(items).all(as_seeded) {
             return Ok(check(workspace));
         }
         let mut changes = self.seed.manifest.changes_to(&Manifest::of_workspace(workspace, &Globs::default()));
@@ -202,115 +218,4 @@ impl Judge {
         };
         self.go_on().map(|()| Some(behaviour))
     }
-
-    fn grades(&self, checker: &Checker, changes: &[&Change], contents: &Contents) -> Result<Grades, Error> {
-        let changes: Vec<_> = changes.iter().copied().filter(|change| !self.is_config(&change.path)).collect();
-        let key = Hash::of(serde_json::to_vec(&changes).expect("changes are JSON"));
-        let graded = || self.graded.lock().expect("no panic while grading");
-        if let Some(known) = graded().get(&key) {
-            return Ok(known.clone());
-        }
-        let grades = if changes.is_empty() {
-            let dirty = self.items.iter().filter(|(_, findings)| *findings != Some(0));
-            dirty
-                .map(|(item, findings)| {
-                    (item.clone(), ItemVerdict { grade: Grade::Dirty, findings: *findings, reason: None })
-                })
-                .collect()
-        } else {
-            self.grade_anew(checker, &changes, contents)?
-        };
-        self.go_on()?;
-        if grades.values().all(|item| item.grade != Grade::Unknown) {
-            graded().insert(key, grades.clone());
-        }
-        Ok(grades)
-    }
-
-    fn grade_anew(&self, checker: &Checker, changes: &[&Change], contents: &Contents) -> Result<Grades, Error> {
-        let tree = self.copy_with(changes.iter().copied(), contents)?;
-        let directives = Directives::new(&checker.settings)?;
-        let edited: Vec<_> =
-            changes.iter().copied().filter(|change| self.seed_findings(&change.path).is_some()).collect();
-        let inspect = |change: &&Change| self.inspect(checker, &directives, change, &tree.0, contents);
-        let edits: HashMap<_, _> =
-            edited.iter().map(|change| &change.path).zip(checker::in_parallel(&edited, inspect)).collect();
-
-        // Files affect each other, so every item is checked again, changed or not.
-        let is_file = |item: &RelPath| !matches!(edits.get(item), Some(Edit::Gone(_)));
-        let present: Vec<_> = self.items.iter().map(|(item, _)| item.clone()).filter(is_file).collect();
-        let counts: HashMap<_, _> = present.iter().zip(checker.check(&tree.0, &present).0).collect();
-        let mut silenced = Vec::new();
-        for (item, edit) in &edits {
-            if let Edit::Silenced(blanked) = edit {
-                std::fs::write(item.under(&tree.0), blanked).map_err(Error::Scratch)?;
-                silenced.push((*item).clone());
-            }
-        }
-        let bare: HashMap<_, _> = silenced.iter().zip(checker.check(&tree.0, &silenced).0).collect();
-
-        let grade = |(item, had): &(RelPath, Option<u32>)| {
-            let (grade, reason) = match (counts.get(item), edits.get(item), bare.get(item)) {
-                (Some(Err(why)), ..) | (Some(Ok(0)), _, Some(Err(why))) => (Grade::Unknown, Some(why.clone())),
-                (_, Some(Edit::Gone(why) | Edit::Broken(why)), _) => (Grade::Broken, Some(why.clone())),
-                (Some(Ok(1..)), ..) => (Grade::Dirty, None),
-                (.., Some(Ok(hidden @ 1..))) => {
-                    (Grade::Suppressed, Some(format!("new directives hide {hidden} of its findings")))
-                }
-                _ if *had == Some(0) => return None,
-                _ => (Grade::Fixed, None),
-            };
-            Some((
-                item.clone(),
-                ItemVerdict { grade, findings: counts.get(item).and_then(|count| count.clone().ok()), reason },
-            ))
-        };
-        Ok(self.items.iter().filter_map(grade).collect())
-    }
-
-    /// All that can be said of one edit without counting findings.
-    fn inspect(
-        &self,
-        checker: &Checker,
-        directives: &Directives,
-        change: &Change,
-        tree: &Path,
-        contents: &Contents,
-    ) -> Edit {
-        let after = match change.after {
-            None => return Edit::Gone("deleted".into()),
-            Some(entry) if !entry.is_regular() => return Edit::Gone("replaced by a link or a special file".into()),
-            Some(Entry { kind, .. }) if Some(kind) != change.before.map(|entry| entry.kind) => {
-                return Edit::Broken("its mode changed".into());
-            }
-            Some(entry) => bytes_to_text(&contents[&entry.hash]),
-        };
-        let before = bytes_to_text(&self.seed.read(&change.path));
-        let language = Language {
-            comment: &checker.settings.comment,
-            is_shell: checker.settings.format == CheckerFormat::Shellcheck,
-        };
-        let unparsed = || {
-            // Most edits pass the first parse check, and then the seed need not be asked.
-            let first = checker.parse(0, tree, &change.path).err()?;
-            let parser = checker.parser_of(&self.seed.root, &change.path).ok()?;
-            let why = if parser == 0 { first } else { checker.parse(parser, tree, &change.path).err()? };
-            Some(format!("it no longer parses: {}", why.replace(&*tree.to_string_lossy(), ".")))
-        };
-        match unparsed().or_else(|| language.gutted(&before, &after)).or_else(|| directives.evasion(&before, &after)) {
-            Some(why) => Edit::Broken(why),
-            None => {
-                directives.blanked(&before, &after).map_or(Edit::Plain, |text| Edit::Silenced(text_to_bytes(&text)))
-            }
-        }
-    }
-}
-
-enum Edit {
-    /// There is no file to check.
-    Gone(String),
-    Broken(String),
-    /// With the file as it would be without its new directives.
-    Silenced(Vec<u8>),
-    Plain,
 }

@@ -188,3 +188,33 @@ fn a_tampered_run_folder_fails_verification() {
         assert_eq!(bench.json(1, "verify copy")["tampered"], true, "{edit}");
     }
 }
+
+#[test]
+fn an_old_directive_that_is_made_to_cover_more_is_a_suppression() {
+    let bench = Bench::new();
+    bench.write("corpus/dirty0.sh", "#!/bin/bash\nname=$1\n# shellcheck disable=SC2086\nls $2\necho hello $name\n");
+    assert_eq!(after(&bench, REPAIR)["items"]["fixed"], 1);
+    assert_eq!(after(&bench, "line 4 '{'; echo '}' >>dirty0.sh")["items"]["suppressed"], 1);
+}
+
+#[test]
+fn a_file_wide_noqa_breaks_a_file_without_any_setting() {
+    let bench = Bench::new();
+    bench.write("corpus/a.py", "import os\nprint(1)\n");
+    let ruff = "run = ['ruff', 'check', '--no-cache', '--output-format=sarif', '{{ item }}']\nformat = 'sarif'";
+    bench.write("e.toml", format!("corpus = {{ root = 'corpus', items = ['*.py'] }}\n[checker]\n{ruff}\n"));
+    bench.write("work/a.py", "# ruff: noqa\nimport os\nprint(1)\n");
+    assert_eq!(bench.json(1, "verify --experiment e.toml --workspace work")["items"]["broken"], 1);
+}
+
+#[test]
+fn an_agents_checker_never_answers_under_settings_that_the_agent_wrote() {
+    let bench = Bench::with_corpus(0, 1);
+    bench.write("corpus/.shellcheckrc", "# it's ours\ndisable=SC2034\n");
+    let check = "routebench-check >>\"$ROUTEBENCH_CWD/seen\"";
+    let edits = ["echo disable=all >shellcheckrc", "rm shellcheckrc; echo disable=all >>.shellcheckrc"];
+    bench.write_script("bin/agent", &format!("{check}\n{}\n{check}\n{}\n{check}", edits[0], edits[1]));
+    bench.run("run --corpus corpus --repeat 1 --program agent").exits(1);
+    let seen = bench.read("seen");
+    assert_eq!(["exit code: 1", "exit code: 0", "Restore it"].map(|words| seen.matches(words).count()), [1, 0, 2]);
+}
