@@ -19,7 +19,7 @@ impl Experiment {
     ///
     /// A run that a budget or the provider stopped is no error: its summary says `Incomplete`, and why.
     pub fn run(&self, out: impl AsRef<Path>) -> Result<Run, Error> {
-        run::start(self, out.as_ref(), Control { cancel: &Cancel::default(), progress: &|_| {} })?;
+        run::start(self, out.as_ref(), Control { cancel: &Cancel::default(), progress: &|_| {}, warn: &|_| {} })?;
         let run = Run::open(out.as_ref())?;
         run.store_reports()?;
         Ok(run)
@@ -53,9 +53,8 @@ impl Run {
     }
 
     pub(crate) fn store_reports(&self) -> Result<(), Error> {
-        let (folder, summary) = (&self.record.folder, &self.summary);
-        folder.put("summary.json", report::json(summary).as_bytes())?;
-        folder.put("report.md", report::overview(summary).markdown().as_bytes())?;
-        Ok(folder.put("report.html", report::html(&self.record, summary)?.as_bytes())?)
+        let Self { record, summary } = self;
+        let texts = [report::json(summary), report::overview(summary).markdown(), report::html(record, summary)?];
+        Ok(record.folder.put_reports(texts)?)
     }
 }

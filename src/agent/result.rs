@@ -6,25 +6,26 @@ use crate::arm::Contract;
 use crate::journal::{Failure, FailureKind, Fields};
 use crate::process::last_words;
 
-/// Each failed attempt can scan to the end of the text, so their number is bounded.
-const MAX_FALSE_STARTS: usize = 200;
-
-/// The outermost JSON objects in a text that may have logs, prose or a code fence around them.
+/// The outermost JSON objects in a text that may have logs, prose or a code fence around them. One inside a
+/// list, or inside JSON that is broken or cut off, is none.
 pub fn objects(text: &str) -> Vec<Value> {
-    let (mut found, mut rest, mut false_starts) = (Vec::new(), text, 0);
-    while let Some(start) = rest.find('{').filter(|_| false_starts < MAX_FALSE_STARTS) {
-        let mut values = Deserializer::from_str(&rest[start..]).into_iter();
+    let (mut found, mut rest) = (Vec::new(), text);
+    while let Some(start) = rest.find(['{', '[']) {
+        rest = &rest[start..];
+        let mut values = Deserializer::from_str(rest).into_iter::<Value>();
         let length = match values.next() {
-            Some(Ok(value)) => {
-                found.push(value);
+            Some(Err(error)) if error.is_eof() => break,
+            // The fault's own character may open the next value.
+            Some(Err(error)) => {
+                let lines: usize = rest.split_inclusive('\n').take(error.line() - 1).map(str::len).sum();
+                rest.floor_char_boundary(lines + error.column().saturating_sub(1)).max(1)
+            }
+            value => {
+                found.extend(value.and_then(Result::ok).filter(Value::is_object));
                 values.byte_offset()
             }
-            _ => {
-                false_starts += usize::from(rest[start + 1..].trim_start().starts_with('"'));
-                1
-            }
         };
-        rest = &rest[start + length..];
+        rest = &rest[length..];
     }
     found
 }
@@ -60,5 +61,13 @@ mod tests {
     fn a_result_is_found_among_logs_and_fences() {
         let text = "\u{feff}using ${x} {\"draft\":1}\r\n```json\n{\n \"a\": {\"b\": \"}\"}\n}\n```\nDone.";
         assert_eq!(objects(text), [json!({"draft": 1}), json!({"a": {"b": "}"}})]);
+        assert_eq!(objects("[info] [1] [\"é\n{{\"n\":1}"), [json!({"n": 1})]);
+    }
+
+    #[test]
+    fn a_part_of_a_list_or_of_broken_json_is_no_result() {
+        for text in [r#"[{"n":1},{"n":2}]"#, r#"{"result": {"n":1}, "oops"#, r#"{"result": {"n":1}, oops}"#] {
+            assert_eq!(objects(text), [Value::Null; 0], "{text}");
+        }
     }
 }

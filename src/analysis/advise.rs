@@ -110,21 +110,12 @@ fn advice(record: &Record, tapes: &[&Tape], cap: u32) -> Result<Advice, Error> {
     );
     let idle = Figures::of(&trials, |step| step.is_idle, None);
     let is_faster = routed_wall < 0.95 * wall;
-    let answer = match (idle.calls, is_faster) {
-        (0, false) => "Routing would not help: no call was idle, and a sweep would save no time.".into(),
-        (0, true) => format!(
-            "No call was idle, but a sweep is predicted to save {} of the wall clock.",
-            percent(1.0 - routed_wall / wall)
-        ),
-        (calls, false) => format!(
-            "A sweep is predicted to save {}, but it would not help the wall clock at this cap.",
-            plural(calls, "call")
-        ),
-        (calls, true) => format!(
-            "A sweep is predicted to save {} and {} of the wall clock.",
-            plural(calls, "call"),
-            percent(1.0 - routed_wall / wall)
-        ),
+    let (calls, time) = (plural(idle.calls, "call"), percent((1.0 - routed_wall / wall).abs()));
+    let answer = match idle.calls {
+        0 if is_faster => format!("No call was idle, but a sweep is predicted to save {time} of the wall clock."),
+        0 => "Routing would not help: no call was idle, and a sweep would save little or no time.".into(),
+        _ if routed_wall < wall => format!("A sweep is predicted to save {calls} and {time} of the wall clock."),
+        _ => format!("A sweep is predicted to save {calls}, but it would not help the wall clock at this cap."),
     };
     let listed = |step: &Step| IdleCall {
         node: step.node.to_owned(),
@@ -143,20 +134,27 @@ fn advice(record: &Record, tapes: &[&Tape], cap: u32) -> Result<Advice, Error> {
         measured: Figures::of(&trials, |_| true, measured_wall),
         predicted: Figures::of(&trials, |step| !step.is_idle, Some(routed_wall)),
         sweep_s: sweep.seconds(),
-        break_even_dirty_share: if has_sweep { None } else { break_even(tapes[0], &items, (&kept, &skipped), sweep)? },
+        break_even_dirty_share: if has_sweep {
+            None
+        } else {
+            break_even(tapes[0], &items, (&kept, &skipped), sweep, routed_wall < wall)?
+        },
     })
 }
 
 /// Plays corpora of the same size with ever more dirty items, each as slow as a recorded one of its kind.
+/// `pays` is the prediction for the corpus itself, and says on which side of its own share to look.
 fn break_even(
     tape: &Tape,
     items: &[RelPath],
     (dirty, clean): (&[RelPath], &[RelPath]),
     sweep: Micros,
+    pays: bool,
 ) -> Result<Option<f64>, Error> {
     if clean.is_empty() {
         return Ok(None);
     }
+    let own = dirty.len() as f64 / items.len() as f64;
     let (dirty, cap) = (if dirty.is_empty() { clean } else { dirty }, tape.trial.id.cap as usize);
     for step in 0..STEPS {
         let is_dirty = |place: usize| (place + 1) * step / STEPS > place * step / STEPS;
@@ -165,9 +163,12 @@ fn break_even(
         let stand_ins: HashMap<_, _> = items.iter().enumerate().filter_map(stand_in).collect();
         let kept: Vec<_> =
             items.iter().enumerate().filter(|(place, _)| is_dirty(*place)).map(|(_, item)| item.clone()).collect();
-        if sweep + tape.play_as(&kept, cap, &stand_ins)?.wall() >= tape.play_as(items, cap, &stand_ins)?.wall() {
-            return Ok(Some(step as f64 / STEPS as f64));
+        let share = kept.len() as f64 / items.len() as f64;
+        if pays == (share > own)
+            && sweep + tape.play_as(&kept, cap, &stand_ins)?.wall() >= tape.play_as(items, cap, &stand_ins)?.wall()
+        {
+            return Ok(Some(share));
         }
     }
-    Ok(Some(1.0))
+    Ok(Some(if pays { 1.0 } else { own }))
 }

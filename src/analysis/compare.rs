@@ -40,7 +40,8 @@ pub fn compare((one, first): (&Record, &Summary), (other, second): (&Record, &Su
     let (a, b) = (&first.corpus.fingerprint, &second.corpus.fingerprint);
     if a != b {
         return Err(Error::Unanswerable(format!(
-            "the runs' corpora have different fingerprints ({a} and {b}). Compare runs of one corpus"
+            "the runs' corpora have different fingerprints ({a} and {b}){}. Compare runs of one corpus",
+            one.folder.seed_difference(&other.folder)
         )));
     }
     if one.items() != other.items() {
@@ -65,7 +66,12 @@ pub fn compare((one, first): (&Record, &Summary), (other, second): (&Record, &Su
         let unfinished =
             (left.0.is_empty() || right.0.is_empty()).then_some("one of the runs has no finished trial of it");
         let reason = mismatch.or(unfinished).map(str::to_owned).or_else(|| right.shortfall(&left, metric));
-        let (first, second) = (left.metric(metric), right.metric(metric));
+        // A resumed trial's cache went cold.
+        let figure = |mut side: ArmMeans| {
+            side.0.retain(|trial| metric != Metric::CostUsd || !trial.resumed);
+            side.metric(metric)
+        };
+        let (first, second) = (figure(left), figure(right));
         let saving = Pairs(first.zip(second).into_iter().collect()).saving();
         Difference {
             baseline: baseline.clone(),

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use super::words::percent;
-use super::{Metric, Summary};
+use super::{Metric, Status, Summary, Trial};
 
 const NAMES: [(&str, Metric); 8] = [
     ("calls", Metric::Calls),
@@ -57,8 +57,13 @@ impl Gate {
             return vec![format!("the gate {} is not met: the run has only one arm", self.text)];
         }
         let failure = |saving: &&super::Saving| {
+            let is_compared =
+                |trial: &&Trial| trial.cap == saving.cap && [&saving.arm, &saving.baseline].contains(&&trial.arm);
+            let failed = summary.trials.iter().filter(is_compared).any(|trial| trial.judgment.verified == Some(false));
             let why = match (&saving.estimate.reason, saving.estimate.interval) {
                 (Some(reason), _) => format!("it is not comparable, since {reason}"),
+                _ if failed => "a trial failed verification".into(),
+                _ if summary.status == Status::Incomplete => "the run is incomplete".into(),
                 (_, None) => saving.estimate.note.clone().unwrap_or_default(),
                 (_, Some([near, _])) if near < self.least => format!("the interval's near end is {}", percent(near)),
                 _ => return None,

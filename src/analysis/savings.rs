@@ -211,15 +211,16 @@ impl ArmMeans<'_> {
         };
         let any =
             |side: &Self, what: &str, value: &dyn Fn(&Trial) -> u64| (side.count(value) > 0.0).then(|| what.to_owned());
-        let suppressed = |trial: &Trial| trial.judgment.items.suppressed;
+        let beyond_noise =
+            |what, value: fn(&Trial) -> u64| more(what, &value, self.range(value).max(baseline.range(value)));
         let unmetered = |trial: &Trial| trial.usage.unmetered_requests;
         let usage = || {
-            any(baseline, "the baseline's usage is missing for some requests", &unmetered)
-                .or(more("had more calls that sent nothing through the meter", &|trial| trial.silent_calls, 0.0))
-                .or(any(self, "its agents sent nothing through the meter", &|trial| {
-                    trial.usage.tokens.is_none().into()
-                }))
+            let unseen = |trial: &Trial| (trial.usage.requests == 0 && trial.usage.tokens.is_none()).into();
+            more("had more calls that sent nothing through the meter", &|trial| trial.silent_calls, 0.0)
+                .or(any(self, "its agents sent nothing through the meter", &unseen))
+                .or(any(baseline, "the baseline's agents sent nothing through the meter", &unseen))
         };
+        let bound = || any(baseline, "the baseline's usage is missing for some requests", &unmetered);
         more("left more items undone or broken", &undone, 0.0)
             .or(more("broke more items", &|trial| trial.judgment.items.broken, 0.0))
             .or(more(
@@ -228,14 +229,13 @@ impl ArmMeans<'_> {
                 0.0,
             ))
             .or(any(self, "it made stray changes", &|trial| trial.judgment.stray.len() as u64))
-            .or(more(
-                "suppressed findings in more items",
-                &suppressed,
-                self.range(suppressed).max(baseline.range(suppressed)),
-            ))
+            .or(beyond_noise("suppressed findings in more items", |trial| trial.judgment.items.suppressed))
+            // A failure cuts the rest of an item's work off, even where the files pass.
+            .or(beyond_noise("had more items end in a failure", |trial| trial.failed))
             .or(more("failed verification more often", &|trial| (trial.judgment.verified == Some(false)).into(), 0.0))
             .or(any(self, "its usage is missing for some requests", &unmetered))
-            .or(metric.rests_on_usage().then(usage).flatten())
+            .or(metric.rests_on_usage().then(bound).flatten())
+            .or((metric.rests_on_usage() || metric == Metric::Requests).then(usage).flatten())
     }
 }
 

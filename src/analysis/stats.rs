@@ -55,7 +55,8 @@ impl Pairs {
             return Err("the baseline varies too much for a bounded interval");
         }
         let root = (xd * xd + leading * dd).sqrt();
-        Ok([saving + (xd - root) / leading, saving + (xd + root) / leading])
+        // No figure is negative, so no saving is above 100%.
+        Ok([saving + (xd - root) / leading, (saving + (xd + root) / leading).min(1.0)])
     }
 
     /// About how many repeats would give a bounded interval clear of zero, if the means and spreads held.

@@ -38,6 +38,11 @@ fn an_interval_reads_as_what_it_allows() {
 }
 
 #[test]
+fn no_interval_promises_more_than_everything() {
+    assert_eq!(estimate(&[(10.0, 4.0), (10.0, 6.0)]).interval.unwrap()[1], 1.0);
+}
+
+#[test]
 fn with_a_steady_baseline_the_interval_is_students() {
     let [low, high] = estimate(&[(10.0, 4.0), (10.0, 5.0), (10.0, 6.0)]).interval.unwrap();
     let half = 4.302_653 / 3f64.sqrt() / 10.0;

@@ -63,6 +63,17 @@ fn of_the_agents(summary: &Summary) -> Vec<String> {
             let calls = plural(silent, "call");
             warnings.push(format!("In {arm}, {calls} made no request through the meter. A model that was reached another way is not in the bill."));
         }
+        let did_nothing = |trial: &Trial| {
+            trial.finished
+                && trial.editing_calls > 0
+                && trial.judgment.changed.is_empty()
+                && trial.judgment.items.dirty > 0
+        };
+        if summary.simulated && trials().any(did_nothing) {
+            warnings.push(format!(
+                "{arm} repaired nothing. The offline model repairs only for a prompt with a line that starts with \"Repair\" or \"Fix\"."
+            ));
+        }
         let claims = trials().filter_map(|trial| Some((trial.claimed_tokens?, trial.usage.total().unwrap_or(0))));
         let (claimed, metered) =
             claims.fold((0.0, 0.0), |(a, b), (claimed, metered)| (a + claimed as f64, b + metered as f64));
@@ -100,8 +111,8 @@ fn of_the_clock(record: &Record, summary: &Summary) -> Vec<String> {
         }
         if trial.resumed {
             warnings.push(format!(
-                "{} was resumed, so it gives no saving in wall clock or billed cost. Its workspace was rebuilt from \
-                 its nodes' own changes, so earlier stray changes may be missing.",
+                "{} was resumed, so it gives no saving in wall clock or billed cost. Its workspace was rebuilt, so \
+                 an earlier change to a file that was no node's own item may be missing.",
                 name(trial)
             ));
         }
@@ -112,13 +123,15 @@ fn of_the_clock(record: &Record, summary: &Summary) -> Vec<String> {
         warnings.extend(
             [Metric::WallS, Metric::Tokens].into_iter().flat_map(|metric| outliers(&summary.means(arm, cap).0, metric)),
         );
-        if let Some(effect) =
-            order_effect(&Paired::new(record, &summary.trials, (0, cap), (place, cap)), &summary.trials)
-        {
+        let paired = Paired::new(record, &summary.trials, (0, cap), (place, cap));
+        if let Some(effect) = order_effect(&paired, &summary.trials) {
+            let remedy = match paired.places.len() % summary.arms.len() {
+                0 => "Each led equally often, so it only widens the interval.",
+                _ => "A number of repeats that the number of arms divides cancels it.",
+            };
             let (size, way) = (percent(effect.abs()), if effect > 0.0 { "slower" } else { "faster" });
             warnings.push(format!(
-                "There may be an order effect at cap {cap}: of {} and {arm}, whichever ran second was {size} {way}. A number of \
-                 repeats that the number of arms divides cancels it.",
+                "There may be an order effect at cap {cap}: of {} and {arm}, whichever ran second was {size} {way}. {remedy}",
                 summary.arms[0]
             ));
         }

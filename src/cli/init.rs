@@ -25,7 +25,7 @@ impl Args {
         let seed = Seed::scan(&self.dir, &[]);
         let has_scripts =
             seed.is_ok_and(|seed| select_items(&seed.manifest, &self.dir, &CorpusSettings::default()).is_ok());
-        let text = if has_scripts { EXPERIMENT.replace("# root = ", "root = ") } else { EXPERIMENT.into() };
+        let text = EXPERIMENT.replace("# root = \".\"", if has_scripts { "root = \".\"" } else { "# root = \"..\"" });
         let experiment = self.dir.join("experiment.toml");
         let arms = arm::builtin_files().map(|(path, bytes)| (self.dir.join("arms").join(path), bytes));
         let files: Vec<_> = [(experiment.clone(), text.as_bytes())].into_iter().chain(arms).collect();

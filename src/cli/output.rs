@@ -150,7 +150,9 @@ impl Showing {
         }
         let is_incomplete = run.summary.status == Status::Incomplete;
         if is_incomplete {
-            tell(format!("To finish it: routebench resume {}", word(folder)));
+            let why = run.summary.stop_reason.as_deref().unwrap_or_default();
+            let raise = why.split_once("resume with a higher").map(|(_, flag)| format!("{flag} N")).unwrap_or_default();
+            tell(format!("To finish it: routebench resume {}{raise}", word(folder)));
         }
         Ok(match finish {
             Finish::Interrupted => Exit::Interrupted,

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
+use super::output::tell;
 use super::signals;
 use crate::Error;
 use crate::analysis::words::count;
@@ -30,7 +31,8 @@ pub fn attend(session: impl FnOnce(Control) -> Result<Finish, run::Error>) -> Re
             finished + 1
         ));
     };
-    let finish = session(Control { cancel: &signals()?, progress: &progress });
+    let warn = |text| bar.suspend(|| tell(format!("warning: {text}")));
+    let finish = session(Control { cancel: &signals()?, progress: &progress, warn: &warn });
     bar.finish_and_clear();
     Ok(finish?)
 }

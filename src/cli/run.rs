@@ -182,6 +182,7 @@ fn describe(plan: &Plan) -> Document {
         format!("{} if no node fails", plural(calls, "call"))
     });
     doc.lead(format!("The run would have {} and {calls}. Nothing was contacted.", plural(plan.trials.len(), "trial")));
+    plan.warnings.iter().for_each(|warning| doc.notice(warning));
     doc.paragraph(corpus_line(&plan.corpus));
     let trials = plan.trials.iter().map(|trial| {
         let calls = Metric::Calls.show(trial.calls.map(|calls| calls as f64));

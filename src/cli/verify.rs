@@ -50,24 +50,31 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<Exit, Error> {
-        let passed = match (self.run, self.workspace) {
-            (Some(folder), _) => stored_run(&folder, &self.answer)?,
+        match (self.run, self.workspace) {
+            (Some(folder), _) => stored_run(&folder, &self.answer),
             (_, Some(workspace)) if self.seed.is_some() || self.experiment.is_some() => {
                 let options = Options { no_suppressions: self.no_suppressions, ..self.items.of(self.seed) };
                 let experiment = Experiment::load(self.experiment.as_deref(), &options)?;
                 let (verdict, changes, items) = run::judge_trees(&experiment, &workspace, &signals()?)?;
                 let judgment = Judgment::of(Some(&verdict), &changes, items);
                 self.answer.print(&judgment, report::judgment(&judgment))?;
-                judgment.verified != Some(false)
+                Ok(if judgment.verified == Some(false) { Exit::Failed } else { Exit::Done })
             }
-            _ => return Err(invalid("name a run folder, or both --seed DIR and --workspace DIR")),
-        };
-        Ok(if passed { Exit::Done } else { Exit::Failed })
+            _ => Err(invalid("name a run folder, or both --seed DIR and --workspace DIR")),
+        }
     }
 }
 
-/// Each finished trial as it is judged now, and each sign of tampering.
-fn audit(folder: &Path) -> Result<(Vec<Value>, Vec<String>), Error> {
+#[derive(Default)]
+struct Audit {
+    /// Each finished one, as it is judged now.
+    trials: Vec<Value>,
+    unfinished: usize,
+    /// Each sign of tampering.
+    problems: Vec<String>,
+}
+
+fn audit(folder: &Path) -> Result<Audit, Error> {
     let run = Run::open(folder)?;
     let (journal, judge) = (&run.record.journal, &run.record.journal.header.settings.judge);
     for command in judge.checker.iter().map(|checker| &checker.run).chain(&judge.behaviour) {
@@ -82,7 +89,7 @@ fn audit(folder: &Path) -> Result<(Vec<Value>, Vec<String>), Error> {
         (figures["arm"], figures["cap"], figures["repeat"]) = (json!(trial.arm), json!(trial.cap), json!(trial.repeat));
         figures
     });
-    Ok((trials.collect(), problems))
+    Ok(Audit { trials: trials.collect(), unfinished: journal.unfinished().len(), problems })
 }
 
 fn summary_was_edited(run: &Run) -> bool {
@@ -99,9 +106,11 @@ fn summary_was_edited(run: &Run) -> bool {
     !is_stale && (core(&stored) != core(&own) || stored["spent"]["tokens"] != own["spent"]["tokens"])
 }
 
-fn stored_run(folder: &Path, answer: &Answer) -> Result<bool, Error> {
-    let (trials, problems) = match audit(folder) {
-        Err(error) if error.kind() == ErrorKind::Damaged => (Vec::new(), vec![error.to_string()]),
+fn stored_run(folder: &Path, answer: &Answer) -> Result<Exit, Error> {
+    let Audit { trials, unfinished, problems } = match audit(folder) {
+        Err(error) if error.kind() == ErrorKind::Damaged => {
+            Audit { problems: vec![error.to_string()], ..Audit::default() }
+        }
         other => other?,
     };
     let verdicts = trials.iter().map(|trial| trial["verified"].as_bool()).collect::<Option<Vec<_>>>();
@@ -109,7 +118,14 @@ fn stored_run(folder: &Path, answer: &Answer) -> Result<bool, Error> {
     let all = plural(trials.len(), "finished trial");
     let (verified, lead) = match verdicts {
         _ if !problems.is_empty() => (Some(false), "This run folder was tampered with, or damaged.".into()),
-        _ if trials.is_empty() => (None, "The folder is intact, but no trial has finished.".into()),
+        // A journal whose end was cut off looks the same as that of a run that was killed.
+        _ if unfinished > 0 => {
+            let missing = plural(unfinished, "trial");
+            (
+                (failed > 0).then_some(false),
+                format!("The run is incomplete: it lacks {missing}, and {failed} of {all} failed verification."),
+            )
+        }
         None => (None, "The folder is intact. Not judged: there is no checker and no behaviour check.".into()),
         _ if failed > 0 => (Some(false), format!("The folder is intact, and {failed} of {all} failed verification.")),
         _ => (Some(true), format!("The folder is intact, and judging again verified its {all}.")),
@@ -124,7 +140,11 @@ fn stored_run(folder: &Path, answer: &Answer) -> Result<bool, Error> {
         figure => figure.to_string(),
     };
     doc.table(head, trials.iter().map(|trial| head.map(|key| cell(trial, key))));
-    let figures =
-        json!({ "verified": verified, "tampered": !problems.is_empty(), "problems": problems, "trials": trials });
-    answer.print(&figures, doc).map(|()| verified != Some(false))
+    let figures = json!({ "verified": verified, "tampered": !problems.is_empty(), "problems": problems, "unfinished": unfinished, "trials": trials });
+    answer.print(&figures, doc)?;
+    Ok(match verified {
+        _ if unfinished > 0 && problems.is_empty() => Exit::Incomplete,
+        Some(false) => Exit::Failed,
+        _ => Exit::Done,
+    })
 }

@@ -63,13 +63,27 @@ pub fn select_items(manifest: &Manifest, root: &Path, settings: &CorpusSettings)
     let items: Vec<_> = regular.filter(|path| !exclude.matches(path)).filter(wanted).cloned().collect();
     match (items.is_empty(), include) {
         (false, _) => Ok(items),
-        _ if manifest.files.is_empty() => Err(Error::NoItems("it is empty. Name the root of a repository")),
-        (_, Some(_)) => Err(Error::NoItems("no file matches `items` without matching `exclude`. Check those globs")),
+        _ if manifest.files.is_empty() => {
+            Err(Error::NoItems(root.to_owned(), "it is empty. Name the root of a repository"))
+        }
+        (_, Some(_)) => Err(Error::NoItems(
+            root.to_owned(),
+            "no file matches `items` without matching `exclude`. Check those globs",
+        )),
         (_, None) => Err(Error::NoItems(
+            root.to_owned(),
             "no file that is not excluded is named .sh or .bash or has a shell's shebang. \
              For other files, use --items or `[corpus] items`",
         )),
     }
+}
+
+/// The patterns of `items` and `exclude` that match no file. Such a one is often a typo.
+pub fn idle_patterns<'a>(manifest: &Manifest, settings: &'a CorpusSettings) -> Vec<&'a String> {
+    let is_idle = |pattern: &&String| {
+        Globs::new(&[pattern]).is_ok_and(|glob| !manifest.files.keys().any(|path| glob.matches(path)))
+    };
+    settings.items.iter().flatten().chain(&settings.exclude).filter(is_idle).collect()
 }
 
 #[cfg(test)]

@@ -9,7 +9,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 pub use diff::stored_diff;
-pub use items::{Globs, interpreter, select_items};
+pub use items::{Globs, idle_patterns, interpreter, select_items};
 pub use manifest::{Manifest, read_entry};
 pub use seed::{Contents, Seed, apply, unpack_builtin};
 
@@ -17,8 +17,8 @@ pub use seed::{Contents, Seed, apply, unpack_builtin};
 pub enum Error {
     #[error("the corpus {0} is not a folder. Name the root of a repository")]
     Missing(PathBuf),
-    #[error("the corpus has no items: {0}")]
-    NoItems(&'static str),
+    #[error("the corpus {0} has no items: {1}")]
+    NoItems(PathBuf, &'static str),
     #[error(
         "the corpus has more than {limit}; the largest part seen so far is `{largest}`. Exclude what the job does not \
          need in .gitignore or under `[corpus] ignore`, or name a subfolder"

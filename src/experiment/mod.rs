@@ -94,10 +94,32 @@ fn globs(list: Option<GlobList>) -> Vec<String> {
     list.map(|list| list.0).unwrap_or_default()
 }
 
+/// Says so if the file is of another kind.
+fn read(path: &Path) -> Result<ExperimentFile, Error> {
+    let unreadable = |why: String| Error::Unreadable(path.to_owned(), why);
+    let source = Source::read(path).map_err(unreadable)?;
+    source.parse().map_err(|complaint| match source.parse::<toml::Table>() {
+        Ok(table) if table.contains_key("nodes") => unreadable("it is an arm. Name it with --arm".into()),
+        Err(_) if path.extension().is_none_or(|extension| !extension.eq_ignore_ascii_case("toml")) => {
+            unreadable("it is not TOML. If the shell expanded a glob to this name, put the glob in quotes".into())
+        }
+        _ => complaint.into(),
+    })
+}
+
 pub fn resolve(path: Option<&Path>, options: &Options) -> Result<Experiment, Error> {
-    let path = path.map(|path| if path.is_dir() { path.join("experiment.toml") } else { path.to_owned() });
+    let path = match path.map(|path| (path, path.join("experiment.toml"))) {
+        Some((_, inside)) if inside.exists() => Some(inside),
+        Some((folder, _)) if folder.is_dir() => {
+            return invalid(format!(
+                "{} holds no experiment.toml. To measure its files, name it with --corpus",
+                folder.display()
+            ));
+        }
+        other => other.map(|(file, _)| file.to_owned()),
+    };
     let mut file: ExperimentFile = match &path {
-        Some(path) => Source::read(path).map_err(|why| Error::Unreadable(path.clone(), why))?.parse()?,
+        Some(path) => read(path)?,
         None => ExperimentFile::default(),
     };
     let base = path.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));

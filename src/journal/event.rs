@@ -20,6 +20,7 @@ pub enum Event {
     RequestEnd(RequestEnd),
     Node(NodeRun),
     Route(Route),
+    Leftovers(Leftovers),
     TrialEnd(TrialEnd),
     /// Why the session ended before its work was done.
     Stop(String),
@@ -226,6 +227,13 @@ pub struct Route {
     /// The rows that fired, from 1.
     pub rows: Vec<usize>,
     pub read: Fields,
+}
+
+/// What finished node runs had changed beside their own items when a trial was stopped.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Leftovers {
+    pub trial: TrialId,
+    pub changes: Vec<Change>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -4,10 +4,17 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use serde_json::Value;
+
 use super::{ArmSource, Error, Event, Hash, Header, Journal, RelPath, TrialId, Writer, at};
 
 /// A folder with this file in it is routebench's own, and never part of a corpus.
 pub const MARKER: &str = ".routebench";
+
+/// The summary as JSON, Markdown and HTML.
+const REPORTS: [&str; 3] = ["summary.json", "report.md", "report.html"];
+/// As `sha256sum` writes them. A later version words its reports differently, so it could not check them otherwise.
+const REPORT_DIGESTS: &str = "reports.sha256";
 
 #[derive(Clone, Debug)]
 pub struct RunFolder(PathBuf);
@@ -37,6 +44,18 @@ impl RunFolder {
 
     pub fn seed_manifest(&self) -> PathBuf {
         self.0.join("seed.json")
+    }
+
+    /// Names a file in which two runs' seeds differ, as the end of a sentence. Often it is a log of the first run.
+    pub fn seed_difference(&self, other: &Self) -> String {
+        let files = |folder: &Self| {
+            let manifest = serde_json::from_slice::<Value>(&fs::read(folder.seed_manifest()).ok()?).ok()?;
+            manifest["files"].as_object().cloned()
+        };
+        let differing = files(self).zip(files(other)).and_then(|(ours, theirs)| {
+            ours.keys().chain(theirs.keys()).find(|path| ours.get(*path) != theirs.get(*path)).cloned()
+        });
+        differing.map(|path| format!(", first in the file {path:?}")).unwrap_or_default()
     }
 
     pub fn read(&self) -> Result<Journal, Error> {
@@ -112,7 +131,7 @@ impl RunFolder {
         let edited = |(name, text): &(String, String)| {
             let found = fs::read_to_string(self.0.join(name)).unwrap_or_default();
             // A later version may add settings, so JSON is compared as far as it goes.
-            match (name.as_str(), serde_json::from_str::<serde_json::Value>(&found)) {
+            match (name.as_str(), serde_json::from_str::<Value>(&found)) {
                 ("experiment.json", Ok(found)) => {
                     serde_json::from_value(found["settings"].clone()).ok().as_ref() != Some(&header.settings)
                         || found["fingerprint"] != header.fingerprint.to_string()
@@ -129,14 +148,36 @@ impl RunFolder {
         fs::create_dir_all(path.parent().unwrap_or(&self.0)).and_then(|()| fs::write(&path, bytes)).map_err(at(&path))
     }
 
-    /// Stores content under its hash. A kill cannot leave half of it under that name.
+    /// A kill cannot leave half of it under that name.
+    fn put_whole(&self, name: &str, bytes: &[u8]) -> Result<(), Error> {
+        let (draft, path) = (format!("{name}.{}.part", super::random_id()), self.0.join(name));
+        self.put(&draft, bytes)?;
+        fs::rename(self.0.join(draft), &path).map_err(at(&path))
+    }
+
+    /// Takes the summary as JSON, Markdown and HTML. At no moment is one there without its digest.
+    pub fn put_reports(&self, texts: [String; 3]) -> Result<(), Error> {
+        REPORTS.iter().for_each(|name| drop(fs::remove_file(self.0.join(name))));
+        let reports = || REPORTS.into_iter().zip(&texts);
+        let digests: String = reports().map(|(name, text)| format!("{}  {name}\n", Hash::of(text))).collect();
+        self.put(REPORT_DIGESTS, digests.as_bytes())?;
+        reports().try_for_each(|(name, text)| self.put_whole(name, text.as_bytes()))
+    }
+
+    /// The reports that are there, but not as they were written.
+    pub fn edited_reports(&self) -> impl Iterator<Item = String> {
+        let digests = fs::read_to_string(self.0.join(REPORT_DIGESTS)).unwrap_or_default();
+        let is_known = move |name: &str, bytes: Vec<u8>| digests.contains(&format!("{}  {name}", Hash::of(bytes)));
+        let edited = move |name: &&str| fs::read(self.0.join(name)).is_ok_and(|bytes| !is_known(name, bytes));
+        REPORTS.into_iter().filter(edited).map(str::to_owned)
+    }
+
+    /// Stores content under its hash.
     pub fn store(&self, bytes: &[u8]) -> Result<Hash, Error> {
         let hash = Hash::of(bytes);
-        let path = self.0.join(format!("objects/{hash}"));
-        if !path.exists() {
-            let draft = format!("objects/{}.part", super::random_id());
-            self.put(&draft, bytes)?;
-            fs::rename(self.0.join(draft), &path).map_err(at(&path))?;
+        let name = format!("objects/{hash}");
+        if !self.0.join(&name).exists() {
+            self.put_whole(&name, bytes)?;
         }
         Ok(hash)
     }

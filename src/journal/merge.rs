@@ -15,6 +15,7 @@ pub fn merge(sources: &[RunFolder], out: &RunFolder) -> Result<(), Error> {
     let Some(first) = journals.first() else { return Err(Error::NotARun(out.path().to_owned())) };
     for (source, journal) in sources.iter().zip(&journals) {
         if let Some(why) = difference(&first.header, &journal.header) {
+            let why = why + &sources[0].seed_difference(source);
             return Err(Error::Mismatch(sources[0].path().to_owned(), source.path().to_owned(), why));
         }
     }

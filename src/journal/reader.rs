@@ -7,8 +7,8 @@ use std::path::Path;
 
 use super::writer::chain;
 use super::{
-    Buckets, Error, Event, FORMAT, Header, Metering, NodeRun, RequestEnd, RequestStart, Route, Session, TrialEnd,
-    TrialId, at,
+    Buckets, Change, Error, Event, FORMAT, Header, Metering, NodeRun, RequestEnd, RequestStart, Route, Session,
+    TrialEnd, TrialId, at,
 };
 
 pub(super) const SUM_PREFIX: &str = ",\"sum\":\"";
@@ -36,7 +36,19 @@ pub struct TrialRecord {
     /// The places of the requests made for it, abandoned ones too, in the order in which they began.
     pub requests: Vec<usize>,
     pub routes: Vec<Route>,
+    /// Each with the number of node runs before it.
+    pub leftovers: Vec<(usize, Vec<Change>)>,
     pub end: Option<TrialEnd>,
+}
+
+impl TrialRecord {
+    /// What turns the seed into the workspace as the journal last knew it, in order.
+    pub fn changes(&self) -> impl Iterator<Item = &Change> {
+        self.nodes.iter().zip(1..).flat_map(|(node, count)| {
+            let after = self.leftovers.iter().filter(move |(place, _)| *place == count);
+            node.changes().iter().chain(after.flat_map(|(_, changes)| changes))
+        })
+    }
 }
 
 pub struct Request {
@@ -157,7 +169,7 @@ impl Builder {
                     self.fresh.insert(index);
                 } else {
                     self.trials.insert(start.trial, journal.trials.len());
-                    let (nodes, carried_over, requests, routes, end) = Default::default();
+                    let (nodes, carried_over, requests, routes, leftovers, end) = Default::default();
                     journal.trials.push(TrialRecord {
                         id: start.trial,
                         session,
@@ -166,6 +178,7 @@ impl Builder {
                         carried_over,
                         requests,
                         routes,
+                        leftovers,
                         end,
                     });
                 }
@@ -190,12 +203,16 @@ impl Builder {
                 journal.trials[trial].nodes.push(node);
             }
             Event::Route(route) if counts(route.trial) => journal.trials[index(route.trial)?].routes.push(route),
+            Event::Leftovers(left) if counts(left.trial) => {
+                let trial = &mut journal.trials[index(left.trial)?];
+                trial.leftovers.push((trial.nodes.len(), left.changes));
+            }
             Event::TrialEnd(end) if counts(end.trial) => {
                 let trial = index(end.trial)?;
                 journal.trials[trial].end = Some(end);
             }
             Event::Stop(reason) => journal.stop = Some(reason),
-            Event::TrialStart(_) | Event::Node(_) | Event::Route(_) | Event::TrialEnd(_) => {}
+            Event::TrialStart(_) | Event::Node(_) | Event::Route(_) | Event::Leftovers(_) | Event::TrialEnd(_) => {}
         }
         Ok(())
     }

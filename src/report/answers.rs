@@ -89,11 +89,13 @@ pub fn advice(all: &[Advice], simulated: bool) -> Document {
         ];
         doc.table(["", "measured", "of that, idle", "predicted with a sweep"], rows.into_iter().flatten());
         if let Some(share) = advice.break_even_dirty_share {
+            let limit = match share {
+                0.0 => "never to pay in wall clock at this cap".into(),
+                _ => format!("to stop paying in wall clock when about {:.0}% of the items are dirty", share * 100.0),
+            };
             doc.paragraph(format!(
-                "The sweep is charged {}. Routing is predicted to stop paying in wall clock when about {:.0}% of the \
-                 items are dirty; in calls and tokens it pays while any item is clean.",
-                seconds(advice.sweep_s),
-                share * 100.0
+                "The sweep is charged {}. Routing is predicted {limit}; in calls and tokens it pays while any item is clean.",
+                seconds(advice.sweep_s)
             ));
         }
         let mut idle: Vec<_> = advice.idle_list.iter().collect();

@@ -64,6 +64,10 @@ fn notices(doc: &mut Document, summary: &Summary) {
     if let Some(basis) = &summary.cost_basis {
         doc.notice(format!("Dollars are {basis}."));
     }
+    let failures: u64 = summary.trials.iter().flat_map(|trial| trial.failures.values()).sum();
+    if failures > 0 {
+        doc.notice(format!("{} failed. What they cost is in the figures.", plural(failures, "node run")));
+    }
     if summary.spent.unmetered_requests > 0 {
         let requests = plural(summary.spent.unmetered_requests, "request");
         doc.notice(format!("Usage is missing for {requests}, so a figure marked ≥ is a lower bound."));
@@ -192,8 +196,8 @@ const ROWS: &[Row] = &[
     }),
     ("files changed", |means| Some(count(means.count(|trial| trial.judgment.changed.len() as u64)))),
     ("stray changes", |means| any(means, |trial| trial.judgment.stray.len() as u64)),
-    ("walks that failed", |means| any(means, |trial| trial.failed)),
-    ("walks halted at a bound", |means| any(means, |trial| trial.halted)),
+    ("items that ended in a failure", |means| any(means, |trial| trial.failed)),
+    ("items halted at a bound", |means| any(means, |trial| trial.halted)),
     ("wrong skips", |means| any(means, |trial| trial.wrong_skips.unwrap_or(0))),
     ("fix calls that changed nothing", |means| part(means, |trial| trial.unchanged_calls, |trial| trial.editing_calls)),
     ("true `before` counts", |means| {
@@ -302,8 +306,18 @@ fn problems_of<'a>(summary: &'a Summary, arm: &str) -> (Vec<String>, Option<&'a 
         .collect();
     let skipped = trials().flat_map(|trial| &trial.wrongly_skipped);
     lines.extend(skipped.map(|item| (0, format!("{item}: wrongly skipped; no node that may edit ran on it"))));
-    let failures: BTreeSet<_> = trials().flat_map(|trial| trial.failures.keys()).collect();
-    lines.extend(failures.into_iter().take(3).map(|message| (1, format!("a run failed at {message}"))));
+    // A traceback ends in its cause.
+    let short = |message: &String| match message.split_once('\n').zip(message.splitn(3, ": ").last()) {
+        Some((_, output)) => message.replace(output, output.lines().last().unwrap_or_default()),
+        None => message.clone(),
+    };
+    let failures: BTreeSet<_> = trials().flat_map(|trial| trial.failures.keys()).map(short).collect();
+    lines.extend(
+        failures
+            .into_iter()
+            .take(3)
+            .map(|message| (1, format!("a run failed at {message} (see trials/ in the run folder)"))),
+    );
     let behaviour = trials().find_map(|trial| trial.judgment.behaviour_output.as_ref());
     (lines.into_iter().map(|(_, line)| line).collect(), behaviour)
 }

@@ -6,7 +6,7 @@ use super::trial::stored_contents;
 use super::{Error, Prepared};
 use crate::corpus::{self, Globs, Manifest, Seed};
 use crate::experiment::Experiment;
-use crate::journal::{Change, Journal, NodeRun, RunFolder, Verdict};
+use crate::journal::{Change, Journal, RunFolder, Verdict};
 use crate::process::Cancel;
 
 /// Judges `workspace` against the experiment's corpus, and gives the number of items too.
@@ -41,7 +41,8 @@ pub fn judge_again(
     let header = &journal.header;
     let seed = Seed::open(folder, header.fingerprint)?;
     let Prepared { judge, .. } = Prepared::from_run(header, &seed, false, cancel)?;
-    let mut problems: Vec<_> = folder.edited_copies(header).iter().map(|name| format!("{name} was edited")).collect();
+    let edited = folder.edited_copies(header).into_iter().chain(folder.edited_reports());
+    let mut problems: Vec<_> = edited.map(|name| format!("{name} was edited")).collect();
     if judge.items != header.items {
         problems.push("the checker does not find in the seed what the journal says".into());
     }
@@ -51,7 +52,7 @@ pub fn judge_again(
     // No figure rests on the notes, so a run may be published without its prompts and conversations.
     let (has_notes, mut verdicts) = (folder.path().join("trials").exists(), Vec::new());
     for trial in &journal.trials {
-        stored_contents(folder, trial.nodes.iter().flat_map(NodeRun::changes))?;
+        stored_contents(folder, trial.changes())?;
         let notes = trial.nodes.iter().filter_map(|node| node.detail.as_ref()?.notes.as_ref());
         let edited = notes.filter(|(dir, digest)| has_notes && folder.notes_digest(dir).ok() != Some(*digest));
         problems.extend(edited.map(|(dir, _)| format!("{dir} was edited")));

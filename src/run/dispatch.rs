@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, mpsc};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use super::Error;
 use super::node::Order;
@@ -17,9 +17,12 @@ use crate::schedule::{Ending, Scheduler, Task};
 const PROGRESS_PAUSE: Duration = Duration::from_millis(200);
 
 pub struct Walked {
-    pub endings: Vec<Ending>,
+    /// Or why the trial was stopped.
+    pub endings: Result<Vec<Ending>, Error>,
     /// The node runs that changed something, in order.
     pub editors: Vec<NodeRun>,
+    /// When the first of the node runs that did not finish began.
+    pub cut_off: Option<SystemTime>,
 }
 
 /// `None` for a run that was cut off, and must be run again.
@@ -29,7 +32,8 @@ struct Dispatcher<'a> {
     trial: &'a Arc<Trial>,
     scheduler: Scheduler<'a>,
     /// By attempt.
-    running: HashMap<u64, Task<'a>>,
+    running: HashMap<u64, (Task<'a>, SystemTime)>,
+    cut_off: Option<SystemTime>,
     /// For each count of finished tasks, when it was reached.
     reached: Vec<Micros>,
     recorded: HashMap<TaskKey, Outcome>,
@@ -49,6 +53,7 @@ pub fn walk(
         trial,
         scheduler: Scheduler::new(&arm.graph, &session.items, arm.schedule, trial.id.cap as usize)?,
         running: HashMap::new(),
+        cut_off: None,
         reached: vec![Micros(0)],
         recorded: earlier.iter().map(|run| (run.key.clone(), run.outcome.clone())).collect(),
         conversations: HashMap::new(),
@@ -73,8 +78,9 @@ pub fn walk(
             shown = Instant::now();
         }
     }
-    state.and(session.journal.flush().map_err(Error::from))?;
-    Ok(Walked { endings: dispatcher.scheduler.endings()?, editors: dispatcher.editors })
+    let state = state.and(session.journal.flush().map_err(Error::from));
+    let Dispatcher { scheduler, editors, cut_off, .. } = dispatcher;
+    Ok(Walked { endings: state.and_then(|()| Ok(scheduler.endings()?)), editors, cut_off })
 }
 
 impl<'a> Dispatcher<'a> {
@@ -98,7 +104,7 @@ impl<'a> Dispatcher<'a> {
             (order.view, order.items) = (self.scheduler.view(&task), self.scheduler.items_of(&task));
             order.history = self.conversations.get(&task.key.thread()).copied();
             session.journal.flush()?;
-            self.running.insert(attempt, task);
+            self.running.insert(attempt, (task, SystemTime::now()));
             let (trial, reports) = (self.trial.clone(), self.reports.clone());
             session.runtime.spawn_blocking(move || {
                 let report = catch_unwind(AssertUnwindSafe(|| order.carry_out(&trial)));
@@ -111,7 +117,10 @@ impl<'a> Dispatcher<'a> {
     }
 
     fn receive(&mut self, (attempt, report): Report) -> Result<(), Error> {
-        let task = self.running.remove(&attempt).expect("each report answers a running task");
+        let (task, began) = self.running.remove(&attempt).expect("each report answers a running task");
+        if !matches!(report, Ok(Some(_))) {
+            self.cut_off = Some(self.cut_off.map_or(began, |first| first.min(began)));
+        }
         match report? {
             Some(run) => self.complete(task, run),
             None => self.trial.session.go_on().and(Err(Error::Interrupted)),

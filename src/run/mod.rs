@@ -83,6 +83,7 @@ pub struct Progress<'a> {
 pub struct Control<'a> {
     pub cancel: &'a Cancel,
     pub progress: &'a dyn Fn(Progress),
+    pub warn: &'a dyn Fn(String),
 }
 
 /// Starts a run. Whatever can be refused is refused before `out` is made.
@@ -91,6 +92,7 @@ pub fn start(experiment: &Experiment, out: &Path, control: Control) -> Result<Fi
     folder.check_free()?;
     prepare::check_access(settings, experiment.budget)?;
     let prepared = Prepared::from_corpus(experiment, control.cancel)?;
+    prepared.warnings(settings).into_iter().for_each(control.warn);
     let header = prepared.header(experiment, control.cancel)?;
     prepared.reserve_files(settings)?;
     let writer = folder.create()?;

@@ -20,6 +20,7 @@ pub struct Plan {
     pub upstreams: Vec<PlannedUpstream>,
     pub max_tokens: Option<u64>,
     pub max_cost: Option<f64>,
+    pub warnings: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -59,6 +60,7 @@ pub fn plan(experiment: &Experiment, cancel: &Cancel) -> Result<Plan, Error> {
         upstreams: settings.agents.iter().flat_map(|(name, agent)| upstreams(name, agent, &prepared)).collect(),
         max_tokens: experiment.budget.tokens,
         max_cost: experiment.budget.cost.map(|cost| cost.usd()),
+        warnings: prepared.warnings(settings),
     })
 }
 

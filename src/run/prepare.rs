@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::Error;
 use crate::arm::{Arm, Work};
-use crate::corpus::{Contents, Seed, select_items, unpack_builtin};
+use crate::corpus::{Contents, Seed, idle_patterns, select_items, unpack_builtin};
 use crate::experiment::Experiment;
 use crate::journal::{
     AgentKind, AgentSettings, Budget, FORMAT, Header, Model, Preset, Provider, Settings, bytes_to_text,
@@ -182,6 +182,12 @@ impl Prepared {
         }
         let items = header.items.iter().map(|(item, _)| item.clone()).collect();
         Ok(Self { judge: Judge::new(&settings.judge, seed, items, &scratch, cancel)?, arms, keys, scratch })
+    }
+
+    /// What to know before spending.
+    pub fn warnings(&self, settings: &Settings) -> Vec<String> {
+        let idle = idle_patterns(&self.judge.seed.manifest, &settings.corpus);
+        idle.iter().map(|pattern| format!("The pattern {pattern:?} matches no file of the seed.")).collect()
     }
 
     pub(super) fn header(&self, experiment: &Experiment, cancel: &Cancel) -> Result<Header, Error> {

@@ -115,12 +115,12 @@ impl Session {
     ) -> Result<Finish, Error> {
         let ran = todo.iter().enumerate().try_for_each(|(place, id)| {
             self.go_on()?;
-            let done = earlier.iter_mut().find(|trial| trial.id == *id).map(|trial| std::mem::take(&mut trial.nodes));
+            let done = earlier.extract_if(.., |trial| trial.id == *id).next();
             let progress = |nodes, share| {
                 let (arm, tokens) = (&self.prepared.arms[id.arm].name, self.meter.spent().tokens);
                 (control.progress)(Progress { trial: *id, arm, trials: (place, todo.len()), nodes, share, tokens });
             };
-            Trial::run(&self, *id, done.unwrap_or_default(), &progress)
+            Trial::run(&self, *id, done, &progress)
         });
         self.runtime.block_on(self.meter.settle());
         let reason = match ran.and_then(|()| Ok(self.journal.sync()?)) {

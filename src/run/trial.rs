@@ -1,8 +1,9 @@
 //! One trial from top to bottom: a fresh workspace, the clock, the walk, the verdict.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Instant, SystemTime};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use super::Error;
 use super::dispatch::{Walked, walk};
@@ -10,10 +11,14 @@ use super::session::Session;
 use crate::arm::Arm;
 use crate::corpus::{Contents, Globs, Manifest, Seed, apply};
 use crate::journal::{
-    self, AgentKind, Change, Event, Micros, NodeRun, RunFolder, TrialEnd, TrialId, TrialStart, random_id,
+    self, AgentKind, Change, Event, Leftovers, Micros, NodeRun, RunFolder, TrialEnd, TrialId, TrialRecord, TrialStart,
+    random_id,
 };
 use crate::process::Cancel;
 use crate::schedule::Ending;
+
+/// A file's times come from a clock that moves in ticks.
+const FILE_CLOCK_LAG: Duration = Duration::from_millis(20);
 
 pub struct Trial {
     pub session: Arc<Session>,
@@ -39,22 +44,26 @@ pub fn stored_contents<'a>(
 }
 
 impl Trial {
-    /// `earlier` are the node runs that other sessions finished. None of them is run again.
+    /// `earlier` has the node runs that other sessions finished. None of them is run again.
     pub fn run(
         session: &Arc<Session>,
         id: TrialId,
-        earlier: Vec<NodeRun>,
+        earlier: Option<TrialRecord>,
         progress: &dyn Fn((usize, usize), f64),
     ) -> Result<(), Error> {
         let (judge, journal) = (&session.prepared.judge, &session.journal);
         progress((0, 0), 0.0);
         let workspace = judge.fresh_copy()?;
-        let replayed = || earlier.iter().flat_map(NodeRun::changes);
-        apply(&workspace.0, replayed(), &stored_contents(&session.folder, replayed())?)?;
+        let replayed: Vec<_> = earlier.iter().flat_map(TrialRecord::changes).cloned().collect();
+        apply(&workspace.0, &replayed, &stored_contents(&session.folder, &replayed)?)?;
         journal.write(&Event::TrialStart(TrialStart { trial: id }))?;
 
         let (trial, calendar) = (Arc::new(Self::new(session, id, workspace.0.clone())?), SystemTime::now());
-        let Walked { endings, editors } = walk(&trial, earlier, progress)?;
+        let Walked { endings, editors, cut_off } =
+            walk(&trial, earlier.map(|own| own.nodes).unwrap_or_default(), progress)?;
+        let journalled = replayed.iter().chain(editors.iter().flat_map(NodeRun::changes));
+        // The reason for stopping matters more than a failure to keep these.
+        let endings = endings.inspect_err(|_| drop(trial.keep_leftovers(journalled, cut_off)))?;
         let wall = Micros::since(trial.origin);
         let slept = Micros::from(calendar.elapsed().unwrap_or_default()) - wall;
 
@@ -77,6 +86,29 @@ impl Trial {
             agents.flat_map(|agent| if let AgentKind::Cli(preset) = &agent.kind { &preset.litter[..] } else { &[] });
         let (litter, cancel) = (Globs::new(&litter.collect::<Vec<_>>())?, session.cancel.child());
         Ok(Self { session: session.clone(), id, workspace, nonce: random_id(), cancel, litter, origin: Instant::now() })
+    }
+
+    /// Journals the changes that are no node's own, so that a resumed trial is judged as a whole one would be.
+    /// One that may date from after `cut_off` may be half done, and is dropped with its attempt.
+    fn keep_leftovers<'a>(
+        &self,
+        journalled: impl Iterator<Item = &'a Change>,
+        cut_off: Option<SystemTime>,
+    ) -> Result<(), Error> {
+        let mut known = self.session.prepared.judge.seed.manifest.clone();
+        for Change { path, after, .. } in journalled {
+            known.files.remove(path);
+            known.files.extend(after.map(|entry| (path.clone(), entry)));
+        }
+        let is_settled = |change: &Change| {
+            let file = change.path.under(&self.workspace);
+            let touched = file.ancestors().find_map(|path| path.symlink_metadata().ok());
+            let touched =
+                touched.map(|found| UNIX_EPOCH + Duration::new(found.ctime() as u64, found.ctime_nsec() as u32));
+            cut_off.is_none_or(|start| touched.is_some_and(|touched| touched + FILE_CLOCK_LAG < start))
+        };
+        let (changes, _) = self.changes_since(&known, is_settled)?;
+        Ok(self.session.journal.write(&Event::Leftovers(Leftovers { trial: self.id, changes }))?)
     }
 
     pub fn arm(&self) -> &Arm {

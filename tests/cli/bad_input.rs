@@ -9,6 +9,7 @@ fn each_refusal_names_its_cause_and_spends_nothing() {
     bench.write("prose/notes.txt", "no script here\n");
     bench.write("misspelt.toml", "repeat = 2\ncapz = [4]\n");
     bench.write("misplaced.toml", "[corpus]\nroot = 'corpus'\ncaps = [4]\n");
+    bench.write("arm.toml", "start = 'a'\nnodes.a.kind = 'pass'\n");
     bench.write("taken/journal.jsonl", "precious\n");
     for (arguments, code, cause) in [
         ("--corpus nowhere", 2, "nowhere"),
@@ -20,6 +21,9 @@ fn each_refusal_names_its_cause_and_spends_nothing() {
         ("--arm ruoted", 2, "routed"),
         ("--gate tokens", 2, "tokens>=50%"),
         ("--shard 3/2", 2, "3/2"),
+        ("corpus", 2, "name it with --corpus"),
+        ("--items corpus/clean0.sh corpus/dirty0.sh", 2, "put the glob in quotes"),
+        ("arm.toml", 2, "Name it with --arm"),
         ("misspelt.toml", 2, "misspelt.toml:2:1"),
         ("misspelt.toml", 2, "did you mean `caps`?"),
         ("misplaced.toml", 2, "misplaced.toml:3:1"),
@@ -62,4 +66,12 @@ fn a_cap_that_the_limit_of_open_files_cannot_hold_is_refused() {
     let bench = Bench::with_corpus(40, 0);
     bench.sh("ulimit -n 100; routebench run --corpus corpus --cap 40").exits(3).says("ulimit");
     bench.sh(&format!("ulimit -Sn 100; routebench run --corpus corpus --cap 40 {QUICK}")).exits(0);
+}
+
+#[test]
+fn a_pattern_that_matches_nothing_is_pointed_out() {
+    let bench = Bench::with_corpus(1, 0);
+    for verb in ["sweep corpus", "run --corpus corpus --dry-run", "run --corpus corpus --repeat 1"] {
+        bench.run(&format!("{verb} --exclude vendr")).exits(0).says("\"vendr\" matches no file");
+    }
 }

@@ -173,3 +173,20 @@ fn check_shows_the_truth_table_the_diagram_and_how_two_arms_differ() {
     let ran = Bench::new().run("check unrouted routed").exits(0).says("flowchart").says("sweep").says("findings");
     insta::assert_snapshot!(ran.stdout);
 }
+
+#[test]
+fn a_subgraph_gives_each_round_of_a_loop_a_fresh_reduction() {
+    let outer = "start = 'round'\n[nodes]\nround = { kind = 'graph', graph = 'checks.toml', inputs = [], outputs = ['ok'], \
+                 max_visits = 3, routes = [{ when = { ok = true }, to = 'end' }, { to = 'mend' }] }\n\
+                 mend = { kind = 'command', run = ['sh', '-c', 'echo true >{{ item }}'], next = 'round' }\n";
+    let check = "{ kind = 'command', run = ['sed', 's/text/false/; s/.*/{ \"ok\": & }/', '{{ item }}'], \
+                 read_only = true, contract = { ok = 'boolean' } }";
+    let bench = Bench::with_arm(1, outer);
+    let fork = "fork = { kind = 'pass', next = ['a', 'b'] }";
+    bench.write(
+        "checks.toml",
+        format!("start = 'fork'\nreduce.ok = 'all'\n[nodes]\n{fork}\na = {check}\nb = {check}\n"),
+    );
+    let trial = &bench.json(0, "run e.toml")["trials"][0];
+    assert_eq!([&trial["halted"], &trial["failed"], &trial["changed"]], [&json!(0), &json!(0), &json!(["0.txt"])]);
+}

@@ -182,11 +182,15 @@ fn a_tampered_run_folder_fails_verification() {
         "sed -i.bak 's/\"output\":/&1/' journal.jsonl",
         "sed -i.bak 5d journal.jsonl",
         "rm -r trials/*-routed",
+        "sed -i.bak 's/50.0%/99.9%/' report.html",
+        "echo >>report.md; rm reports.sha256",
         "sed -i.bak 's/\"calls\": 2/\"calls\": 1/' summary.json",
     ] {
         bench.sh(&format!("rm -rf copy; cp -R run copy; chmod -R u+w copy; cd copy; {edit}")).exits(0);
         assert_eq!(bench.json(1, "verify copy")["tampered"], true, "{edit}");
     }
+    bench.sh("rm run/summary.json; sed -i.bak '$d' run/journal.jsonl").exits(0);
+    bench.run("verify run").exits(4).says("it lacks 1 trial");
 }
 
 #[test]

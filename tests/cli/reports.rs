@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::bench::{Bench, DIRTY, QUICK, column};
+use crate::bench::{Bench, CLEAN, DIRTY, QUICK, column};
+use crate::upstream::{Upstream, client};
 
 const FORMATS: [&str; 6] = ["text", "markdown", "html", "svg", "csv --per node", "csv --per request"];
 
@@ -120,5 +121,25 @@ fn each_verb_has_examples_a_man_page_and_completions() {
     {
         bench.run(&format!("{verb} --help")).exits(0).says("Examples: routebench");
         assert!(bench.read(format!("man/routebench-{verb}.1")).contains(".SH SYNOPSIS") && completions.contains(verb));
+    }
+}
+
+#[test]
+fn no_gate_passes_on_work_that_failed_or_bypassed_the_meter() {
+    let upstream = Upstream::billing([10, 0, 10]);
+    let (bench, ask) = (Bench::with_corpus(1, 1), client("chat"));
+    bench.write("good", CLEAN);
+    let (fix, dear) = ("cp \"$ROUTEBENCH_CWD/good\" dirty0.sh", client("chat chat"));
+    for (baseline, arm, why) in [
+        (fix, format!("{fix}; {ask}"), None),
+        (fix, format!("{fix}; {ask}; exit 1"), Some("more items end in a failure")),
+        (fix, fix.to_owned(), Some("sent nothing through the meter")),
+        (":", ask.clone(), Some("a trial failed verification")),
+    ] {
+        bench.write_script("bin/baseline", &format!("{baseline}; {dear}"));
+        bench.write_script("bin/arm", &arm);
+        let flags = format!("--program baseline --program arm --repeat 2 --base-url {}", upstream.url);
+        bench.sh(&format!("rm -rf run; routebench run --corpus corpus {flags} --out run"));
+        bench.run("report run --gate requests>=40%").exits(why.is_some().into()).says(why.unwrap_or("saves 50.0%"));
     }
 }

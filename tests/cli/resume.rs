@@ -113,9 +113,30 @@ fn a_request_in_flight_at_a_kill_is_unmetered_and_abandoned_spend_skews_no_savin
     let savings = ["tokens", "wall_s", "cost_usd"].map(|metric| &saving(&summary, metric)["saving"]);
     assert_eq!(json!(savings), json!([0.0, null, null]));
 
+    let compared = bench.json(0, "compare run run");
+    assert_eq!(saving(&compared, "cost_usd")["saving"], Value::Null);
+
     let before = bench.tree("run");
     bench.run("resume run").exits(0);
     assert_eq!(bench.tree("run"), before);
+}
+
+#[test]
+fn what_a_finished_node_left_beside_its_item_is_judged_and_what_a_cut_off_one_left_is_not() {
+    let (bench, upstream) = (Bench::with_corpus(2, 0), Upstream::billing(BILL));
+    bench.write("arm.toml", "start = 'a'\nnodes.a = { kind = 'agent', prompt = 'prompt.md' }\n");
+    bench.write("prompt.md", "Work.\n");
+    let (once, twice) = (client("chat"), client("chat chat"));
+    let first = format!("touch junk; echo true >>clean1.sh; sleep 0.1; {once}");
+    let second = format!("touch draft; {twice} || exit; [ -e \"$ROUTEBENCH_CWD/resumed\" ] && rm draft");
+    let second = format!("[ ! -e draft ] || exit 9; {second}");
+    bench.write_script("bin/agent", &format!("if [ $ROUTEBENCH_ITEM = clean0.sh ]; then {first}; else {second}; fi"));
+    let flags = format!("--arm arm.toml --cap 1 --repeat 1 --agent-command agent --base-url {}", upstream.url);
+    bench.run(&format!("run --corpus corpus {flags} --max-tokens 150 --out run")).exits(4).says("run --max-tokens N");
+    bench.write("resumed", "");
+    let trial = &bench.json(1, "resume run --max-tokens 1000")["trials"][0];
+    assert_eq!((&trial["stray"], &trial["failed"]), (&json!(["clean1.sh", "junk"]), &json!(0)));
+    assert_eq!(bench.json(1, "verify run")["tampered"], false);
 }
 
 #[test]
