@@ -49,6 +49,8 @@ pending=$(unfinished)
 if [[ -n $pending ]]; then
   routebench run "${run[@]}" "${budget[@]}" --shard "$shards/$shards" --dry-run >/dev/null
   mkdir -p "$out"
+  # Keeps the logs out of the seed where OUT lies inside the corpus.
+  touch "$out/.routebench"
   echo "Submitting shards $pending. A budget holds for each shard, so all may spend $shards times as much." >&2
   sbatch --job-name=routebench --output="$out/shard-%a.log" --open-mode=append "${sbatch_options[@]}" \
     --wait --array="$pending" "$0" "$out" "$shards" --as-task -- "${run[@]}" "${budget[@]}" >&2 || true
