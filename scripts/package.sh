@@ -9,6 +9,8 @@ away=$(mktemp -d)
 trap 'rm -rf "$away"' EXIT
 cargo package --locked --no-verify --allow-dirty --target-dir "$away/target"
 tar xf "$away"/target/package/routebench-*.crate -C "$away"
+# The dependencies' build is shared, but cargo could take an earlier binary for this one.
+cargo clean --release --package routebench
 cargo install --locked --path "$away"/routebench-*/ --root "$away" --target-dir "$build"
 rm -r "$away"/routebench-*/
 mkdir "$away/empty"
