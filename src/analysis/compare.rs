@@ -14,6 +14,8 @@ pub struct Comparison {
     pub corpus: CorpusCounts,
     /// Either run used the offline model.
     pub simulated: bool,
+    /// What limits either run's figures.
+    pub caveats: Vec<String>,
     pub savings: Vec<Difference>,
     pub wall_clock_refused: &'static str,
 }
@@ -84,9 +86,12 @@ pub fn compare((one, first): (&Record, &Summary), (other, second): (&Record, &Su
             saving,
         }
     };
+    let caveats = [("First", first), ("Second", second)]
+        .map(|(which, run)| run.caveats().into_iter().map(move |caveat| format!("{which} run: {caveat}")));
     Ok(Comparison {
         corpus: first.corpus.clone(),
         simulated: first.simulated || second.simulated,
+        caveats: caveats.into_iter().flatten().collect(),
         savings: arms.into_iter().flat_map(|arms| metrics.map(|metric| (arms, metric))).map(difference).collect(),
         wall_clock_refused: NO_WALL_CLOCK,
     })

@@ -23,6 +23,8 @@ pub struct Simulation {
     pub assumption: &'static str,
     /// The recorded run used the offline model.
     pub simulated: bool,
+    /// What limits the recorded run's figures, and so these.
+    pub caveats: Vec<String>,
     pub predictions: Vec<Prediction>,
     pub savings: Vec<PredictedSaving>,
     pub knees: Vec<Knee>,
@@ -197,8 +199,15 @@ pub fn simulate(
     schedule: Option<Schedule>,
 ) -> Result<Simulation, Error> {
     let (predictions, savings, knees, warnings) = Default::default();
-    let mut result =
-        Simulation { assumption: ASSUMPTION, simulated: summary.simulated, predictions, savings, knees, warnings };
+    let mut result = Simulation {
+        assumption: ASSUMPTION,
+        simulated: summary.simulated,
+        caveats: summary.caveats(),
+        predictions,
+        savings,
+        knees,
+        warnings,
+    };
     let (items, mut walls) = (record.items(), BTreeMap::new());
     for (place, arm) in record.arms.iter().enumerate() {
         let (name, player) = (

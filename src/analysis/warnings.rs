@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::savings::Paired;
 use super::stats::{mean, median};
 use super::words::{count, percent, plural, seconds, some_of};
-use super::{Metric, Record, Summary, Trial};
+use super::{Metric, Record, Status, Summary, Trial};
 use crate::journal::Micros;
 
 /// Differences in time below this are the operating system's, and no cause for a warning.
@@ -23,6 +23,33 @@ pub fn all(record: &Record, summary: &Summary) -> Vec<String> {
         );
     }
     all
+}
+
+impl Summary {
+    /// What limits the run's figures. Whatever shows figures that come from them must show these too.
+    pub(crate) fn caveats(&self) -> Vec<String> {
+        let failures: u64 = self.trials.iter().flat_map(|trial| trial.failures.values()).sum();
+        let unverified = self.trials.iter().filter(|trial| trial.judgment.verified == Some(false)).count();
+        let unmetered = self.spent.unmetered_requests;
+        let caveats = [
+            (self.status == Status::Incomplete).then(|| {
+                let why = self.stop_reason.as_ref().map(|why| format!(" It stopped: {}.", why.trim_end_matches('.')));
+                let missing = some_of(&self.missing_blocks, 12);
+                format!("This run is incomplete; missing blocks: {missing}.{}", why.unwrap_or_default())
+            }),
+            (self.shard.as_ref())
+                .map(|shard| format!("This is shard {shard} of a larger run. Budgets hold for each shard alone.")),
+            self.cost_basis.as_ref().map(|basis| format!("Dollars are {basis}.")),
+            (unverified > 0).then(|| format!("{} failed verification.", plural(unverified, "trial"))),
+            (failures > 0)
+                .then(|| format!("{} failed. What they cost is in the figures.", plural(failures, "node run"))),
+            (unmetered > 0).then(|| {
+                let requests = plural(unmetered, "request");
+                format!("Usage is missing for {requests}, so tokens and dollars that cover them are lower bounds.")
+            }),
+        ];
+        caveats.into_iter().flatten().collect()
+    }
 }
 
 fn name(trial: &Trial) -> String {
@@ -78,11 +105,9 @@ fn of_the_agents(summary: &Summary) -> Vec<String> {
         let (claimed, metered) =
             claims.fold((0.0, 0.0), |(a, b), (claimed, metered)| (a + claimed as f64, b + metered as f64));
         if claimed != metered {
-            warnings.push(format!(
-                "In {arm}, the agents reported {} tokens themselves; the meter counted {}.",
-                count(claimed),
-                count(metered)
-            ));
+            let seen = if metered > 0.0 { format!("counted {}", count(metered)) } else { "saw no usage".into() };
+            warnings
+                .push(format!("In {arm}, the agents reported {} tokens themselves; the meter {seen}.", count(claimed)));
         }
     }
     for trial in summary

@@ -25,7 +25,8 @@ impl Args {
     pub fn run(self) -> Result<Exit, Error> {
         let run = Run::open(self.run)?;
         let (advice, simulated) = (analysis::advise(&run.record)?, run.summary.simulated);
-        let figures = serde_json::json!({ "simulated": simulated, "advice": advice });
-        self.answer.print(&figures, report::advice(&advice, simulated)).map(|()| Exit::Done)
+        let caveats = run.summary.caveats();
+        let figures = serde_json::json!({ "simulated": simulated, "caveats": caveats, "advice": advice });
+        self.answer.print(&figures, report::advice(&advice, simulated, &caveats)).map(|()| Exit::Done)
     }
 }

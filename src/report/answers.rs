@@ -6,7 +6,7 @@ use crate::analysis::words::{count, percent, plural, seconds};
 use crate::analysis::{Advice, Comparison, Judgment, Metric, Simulation};
 use crate::journal::CorpusCounts;
 
-pub(super) const SIMULATED: &str =
+const SIMULATED: &str =
     "The model was simulated. Tokens and times are the offline model's, and say nothing of a real one.";
 
 pub fn corpus_line(corpus: &CorpusCounts) -> String {
@@ -17,11 +17,16 @@ pub fn corpus_line(corpus: &CorpusCounts) -> String {
     format!("Corpus {:.12}: {items}, {found}.", corpus.fingerprint)
 }
 
-fn opening(simulated: bool) -> Document {
-    let mut doc = Document::default();
+pub(super) fn notices(doc: &mut Document, simulated: bool, caveats: &[String]) {
     if simulated {
         doc.notice(SIMULATED);
     }
+    caveats.iter().for_each(|caveat| doc.notice(caveat));
+}
+
+fn opening(simulated: bool, caveats: &[String]) -> Document {
+    let mut doc = Document::default();
+    notices(&mut doc, simulated, caveats);
     doc
 }
 
@@ -45,7 +50,7 @@ pub fn judgment(judgment: &Judgment) -> Document {
 }
 
 pub fn simulation(simulation: &Simulation) -> Document {
-    let mut doc = opening(simulation.simulated);
+    let mut doc = opening(simulation.simulated, &simulation.caveats);
     doc.notice(simulation.assumption);
     for knee in &simulation.knees {
         let own: Vec<_> = simulation.predictions.iter().filter(|own| own.arm == knee.arm).collect();
@@ -71,8 +76,8 @@ pub fn simulation(simulation: &Simulation) -> Document {
     doc
 }
 
-pub fn advice(all: &[Advice], simulated: bool) -> Document {
-    let mut doc = opening(simulated);
+pub fn advice(all: &[Advice], simulated: bool, caveats: &[String]) -> Document {
+    let mut doc = opening(simulated, caveats);
     for advice in all {
         doc.heading(format!("{} at cap {}", advice.arm, advice.cap));
         doc.lead(&advice.answer);
@@ -113,7 +118,7 @@ pub fn advice(all: &[Advice], simulated: bool) -> Document {
 }
 
 pub fn comparison(comparison: &Comparison) -> Document {
-    let mut doc = opening(comparison.simulated);
+    let mut doc = opening(comparison.simulated, &comparison.caveats);
     doc.paragraph(corpus_line(&comparison.corpus));
     for own in comparison.savings.chunk_by(|a, b| a.arm == b.arm) {
         doc.heading(format!("{} in the second run against {} in the first", own[0].arm, own[0].baseline));

@@ -38,9 +38,14 @@ pub fn csv(record: &Record, summary: &Summary, per: Per) -> String {
             Box::new(record.journal.requests.iter().map(|own| (own.start.trial, request(own)))),
         ),
     };
-    let mut writer = ::csv::Writer::from_writer(format!("{TRIAL},{head}\n").into_bytes());
+    let mut writer = ::csv::Writer::from_writer(format!("{TRIAL},{head},cost_basis\n").into_bytes());
     for (TrialId { arm, cap, repeat }, (own, usage)) in rows {
-        let parts = [json!([summary.arms[arm], cap, repeat, summary.simulated]), own, usage_cells(&usage)];
+        let parts = [
+            json!([summary.arms[arm], cap, repeat, summary.simulated]),
+            own,
+            usage_cells(&usage),
+            json!([summary.cost_basis]),
+        ];
         writer.write_record(parts.iter().flat_map(Value::as_array).flatten().map(cell)).expect("rows have one length");
     }
     String::from_utf8(writer.into_inner().expect("memory takes every write")).expect("cells are text")

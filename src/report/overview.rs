@@ -2,17 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use super::answers::{SIMULATED, corpus_line};
+use super::answers::{corpus_line, notices};
 use super::document::Document;
 use crate::analysis::words::{UNKNOWN, count, dollars, percent, plural, seconds, some_of};
-use crate::analysis::{ArmMeans, Estimate, Metric, Pairing, Portion, Reading, Status, Summary, Trial};
+use crate::analysis::{ArmMeans, Estimate, Metric, Pairing, Portion, Reading, Summary, Trial};
 
 const MOST_LISTED: usize = 12;
 
 pub fn overview(summary: &Summary) -> Document {
     let mut doc = Document::default();
     doc.lead(&summary.answer);
-    notices(&mut doc, summary);
+    notices(&mut doc, summary.simulated, &summary.caveats());
     let agents = summary.agents.iter().map(|(name, what)| format!(" The {name} agent is {what}."));
     doc.paragraph(corpus_line(&summary.corpus) + &agents.collect::<String>());
     for &cap in &summary.caps {
@@ -47,31 +47,6 @@ pub fn overview(summary: &Summary) -> Document {
     doc.heading("Spent in all");
     doc.paragraph(spent(summary));
     doc
-}
-
-fn notices(doc: &mut Document, summary: &Summary) {
-    if summary.status == Status::Incomplete {
-        let why = summary.stop_reason.as_ref().map(|why| format!(" It stopped: {}.", why.trim_end_matches('.')));
-        let missing = some_of(&summary.missing_blocks, MOST_LISTED);
-        doc.notice(format!("This run is incomplete; missing blocks: {missing}.{}", why.unwrap_or_default()));
-    }
-    if summary.simulated {
-        doc.notice(SIMULATED);
-    }
-    if let Some(shard) = &summary.shard {
-        doc.notice(format!("This is shard {shard} of a larger run. Budgets hold for each shard alone."));
-    }
-    if let Some(basis) = &summary.cost_basis {
-        doc.notice(format!("Dollars are {basis}."));
-    }
-    let failures: u64 = summary.trials.iter().flat_map(|trial| trial.failures.values()).sum();
-    if failures > 0 {
-        doc.notice(format!("{} failed. What they cost is in the figures.", plural(failures, "node run")));
-    }
-    if summary.spent.unmetered_requests > 0 {
-        let requests = plural(summary.spent.unmetered_requests, "request");
-        doc.notice(format!("Usage is missing for {requests}, so a figure marked ≥ is a lower bound."));
-    }
 }
 
 fn metrics(summary: &Summary) -> Vec<Metric> {

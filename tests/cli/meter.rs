@@ -100,6 +100,10 @@ fn when_the_wire_shows_1000_and_a_cli_claims_2000_the_bill_is_1000_and_the_gap_i
     assert_eq!([&trial["tokens"]["total"], &trial["claimed_tokens"]], [1000, 2000]);
     assert_eq!((&trial["stray"], &summary["tools"]["boaster"]), (&json!([]), &json!("1.2")));
     bench.run("report run").says("2,000");
+
+    let silent = Upstream::new(|_| Reply::json(200, &json!({ "choices": [] })));
+    let summary = bench.json(0, &format!("run e.toml --base-url {}", silent.url));
+    assert!(summary["warnings"].to_string().contains("2,000 tokens themselves; the meter saw no usage"));
 }
 
 #[test]

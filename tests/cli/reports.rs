@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::bench::{Bench, CLEAN, DIRTY, QUICK, column};
-use crate::upstream::{Upstream, client};
+use crate::upstream::{ONE_CALL, Reply, Upstream, client};
 
 const FORMATS: [&str; 6] = ["text", "markdown", "html", "svg", "csv --per node", "csv --per request"];
 
@@ -141,5 +141,30 @@ fn no_gate_passes_on_work_that_failed_or_bypassed_the_meter() {
         let flags = format!("--program baseline --program arm --repeat 2 --base-url {}", upstream.url);
         bench.sh(&format!("rm -rf run; routebench run --corpus corpus {flags} --out run"));
         bench.run("report run --gate requests>=40%").exits(why.is_some().into()).says(why.unwrap_or("saves 50.0%"));
+    }
+}
+
+#[test]
+fn every_verb_repeats_what_limits_a_runs_figures() {
+    let upstream = Upstream::new(|request| match request.number {
+        0 => Reply::json(200, &json!({ "choices": [] })),
+        _ => request.answer([7, 0, 3]),
+    });
+    let bench = Bench::with_corpus(1, 1);
+    bench.write("arm.toml", ONE_CALL);
+    bench.write("prompt.md", "Look.");
+    let agent = format!("OPENAI_API_KEY=own-login {}", client("chat"));
+    let flags = format!("--repeat 1 --login --base-url {} --agent-command '{agent}'", upstream.url);
+    bench.json(1, &format!("run --corpus corpus --arm arm.toml --out run {flags}"));
+    for verb in ["report run", "advise run", "simulate run", "compare run run"] {
+        let text = bench.run(&format!("{verb} --format markdown")).stdout;
+        let listed = (verb != "report run").then(|| bench.json(0, verb)["caveats"].to_string());
+        for caveat in ["Usage is missing for 1 request", "a login was used", "1 trial failed verification"] {
+            assert!(text.contains(caveat), "{verb}: {text}");
+            assert!(listed.iter().all(|listed| listed.contains(caveat)), "{verb}: {listed:?}");
+        }
+    }
+    for per in ["trial", "node", "request"] {
+        assert!(bench.rows("run", per)[0]["cost_basis"].starts_with("list-price"), "{per}");
     }
 }
