@@ -233,6 +233,8 @@ impl Job {
         }
         let out = self.out.unwrap_or_else(new_folder);
         let finish = attend(|control| run::start(&experiment, &out, control))?;
+        // Its rows make room for the journal, which is read next.
+        drop(experiment);
         self.showing.conclude(&out, &finish)
     }
 }

@@ -13,7 +13,7 @@ use super::pacer::Permit;
 use super::taping::Taping;
 use super::transport::{Incoming, Outgoing};
 use crate::model::{
-    Allowance, Api, Charge, Event, Hash, Metering, Micros, RequestEnd, RequestStart, Tier,
+    Allowance, Api, Charge, Event, Hash, JsonText, Metering, Micros, RequestEnd, RequestStart, Tier,
 };
 use crate::price::{Seller, Served};
 use crate::provider::{Part, Tally, Trouble};
@@ -142,8 +142,14 @@ impl Entry {
         let Some(booked) = &self.booked else {
             return tally.usage.is_some() || tally.error.is_some();
         };
-        let is_stale = booked.raw_usage != tally.usage || booked.metering != Metering::Complete;
-        tally.error.is_some() && booked.error.is_none() || tally.is_total() && is_stale
+        let has_new_error = tally.error.is_some() && booked.error.is_none();
+        let is_stale =
+            || booked.metering != Metering::Complete || booked.raw_usage != self.raw_usage();
+        has_new_error || tally.is_total() && is_stale()
+    }
+
+    fn raw_usage(&self) -> Option<JsonText> {
+        self.tally.usage.as_ref().map(JsonText::of)
     }
 
     /// Books the request for the last time. `was_delivered` says that the provider may bill it.
@@ -187,7 +193,7 @@ impl Entry {
                 Metering::Complete if start.api.is_none() => Metering::Partial,
                 metering => metering,
             },
-            raw_usage: self.tally.usage.clone(),
+            raw_usage: self.raw_usage(),
             charges: reading
                 .parts
                 .into_iter()

@@ -21,5 +21,5 @@ pub use rounds::*;
 pub use rows::*;
 pub use settings::*;
 pub use tasks::*;
-pub use units::{Fields, Hash, ItemId, Micros, Money, TrialId, random_id};
+pub use units::{Fields, Hash, ItemId, JsonText, Micros, Money, TrialId, random_id};
 pub use verdict::*;

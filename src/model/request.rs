@@ -5,7 +5,7 @@ use std::ops::Add;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Micros, Money, TrialId};
+use super::{JsonText, Micros, Money, TrialId};
 
 /// Whose key and address a request uses.
 #[derive(
@@ -273,7 +273,7 @@ pub struct RequestEnd {
     pub first_byte: Option<Micros>,
     pub duration: Micros,
     pub metering: Metering,
-    pub raw_usage: Option<serde_json::Value>,
+    pub raw_usage: Option<JsonText>,
     pub charges: Vec<Charge>,
     /// How the buckets disagree with the provider's own total.
     pub mismatch: Option<String>,

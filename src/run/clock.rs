@@ -24,6 +24,8 @@ pub struct Clock {
     corpus_end: Micros,
     /// When the harness heard of the last end. Dispatch is timed from there.
     last_heard: Instant,
+    /// How long the dispatcher has spent on `pass` nodes.
+    passing: Duration,
 }
 
 /// A node run's place on the clock, before it has started.
@@ -80,6 +82,7 @@ impl Clock {
             item_ends: HashMap::new(),
             corpus_end: Micros(0),
             last_heard: Instant::now(),
+            passing: Duration::ZERO,
         }
     }
 
@@ -117,6 +120,15 @@ impl Clock {
         self.last_heard = at;
     }
 
+    /// The time of a `pass` node that has its turn now.
+    /// The dispatcher does them all itself, so their times add up whatever the cap.
+    pub fn pass(&mut self, turn: Turn) -> Micros {
+        let now = Instant::now();
+        self.passing += now - self.last_heard;
+        self.last_heard = now;
+        turn.now().max(self.passing.into())
+    }
+
     /// Gives back the slot of a task that has ended.
     pub fn finish(&mut self, key: &TaskKey, end: Micros) {
         self.reached.push(end.max(self.wall()));
@@ -129,5 +141,28 @@ impl Clock {
             Some(_) => {}
             None => self.corpus_end = end.max(self.corpus_end),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::RelPath;
+
+    #[test]
+    fn the_times_of_pass_nodes_add_up_whatever_the_cap() {
+        let mut clock = Clock::start(Schedule::Pipeline, 16);
+        for item in ["a", "b", "c"] {
+            let key = TaskKey {
+                item: Some(RelPath::walked(item).id()),
+                node: "pass".into(),
+                step: vec![1, 0, 0],
+            };
+            let turn = clock.take_slot(&key, 0);
+            std::thread::sleep(Duration::from_millis(2));
+            let end = clock.pass(turn);
+            clock.finish(&key, end);
+        }
+        assert!(clock.wall() >= Micros(6000), "{:?}", clock.wall());
     }
 }

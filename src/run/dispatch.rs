@@ -134,8 +134,7 @@ impl<'a> Dispatcher<'a> {
             let attempt = stage.attempts.fetch_add(1, Ordering::Relaxed);
             let mut order = Order::new(task.node, task.key.clone(), attempt, turn);
             if matches!(task.node.work, Work::Pass) {
-                let run = order.pass(self.scene.id);
-                self.clock.hear(Instant::now());
+                let run = order.pass(self.scene.id, self.clock.pass(turn));
                 self.complete(task, run)?;
                 continue;
             }

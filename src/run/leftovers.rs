@@ -3,6 +3,11 @@
 //! Nothing says which run made such a change, so it is journalled as the trial's, whenever a run
 //! ends. A resumed trial then has all that its finished runs did. It may also have a change that a
 //! run beside them had made before it was killed.
+//!
+//! Finding these changes takes a look at the whole tree, during which no run can begin or end.
+//! The clock leaves that time out. So if short runs queued for their looks, few would really run at
+//! once, and each would seem faster than it is at the trial's cap. Their looks are therefore put
+//! off, and one later look serves many runs.
 
 use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
@@ -14,10 +19,11 @@ use crate::model::{Change, ItemId};
 
 /// A file's times come from a clock that moves in ticks.
 const FILE_CLOCK_LAG: Duration = Duration::from_millis(20);
-/// A look that takes longer than this is not repeated at once.
-const QUICK_LOOK: Duration = Duration::from_millis(50);
-/// In a tree so large, looking takes at most one part in so many of the time.
+/// A look at so few files takes less time than it does to start a process.
+const SMALL_TREE: usize = 100;
+/// In a larger tree, looking takes about one part in so many of the time.
 const REST: u32 = 10;
+const SHORTEST_PAUSE: Duration = Duration::from_millis(20);
 
 pub struct Watch {
     /// The workspace as the journal knows it.
@@ -26,7 +32,10 @@ pub struct Watch {
     in_hand: Vec<ItemId>,
     /// When the runs that will never have one were at work.
     cut_off: Vec<Range<SystemTime>>,
-    next_look: Instant,
+    /// How long the last look took. `None` before the first.
+    look_time: Option<Duration>,
+    /// A run has finished since the last look.
+    is_look_owed: bool,
 }
 
 impl Watch {
@@ -35,7 +44,8 @@ impl Watch {
             known,
             in_hand: Vec::new(),
             cut_off: Vec::new(),
-            next_look: Instant::now(),
+            look_time: None,
+            is_look_owed: false,
         }
     }
 
@@ -48,21 +58,32 @@ impl Watch {
         let mut left: std::collections::HashSet<_> = items.iter().collect();
         self.in_hand.retain(|item| !left.remove(item));
         self.known.apply(own);
+        self.is_look_owed = true;
     }
 
     pub fn cut_off(&mut self, span: Range<SystemTime>) {
         self.cut_off.push(span);
     }
 
-    pub fn is_due(&self) -> bool {
-        self.next_look <= Instant::now()
+    /// Whether each of `cap` runs that last so long can wait for a look of its own.
+    pub fn can_afford_look(&self, run_time: Duration, cap: u32) -> bool {
+        let is_brief = |look: Duration| look * REST <= run_time / cap;
+        self.known.files.len() <= SMALL_TREE || self.look_time.is_none_or(is_brief)
+    }
+
+    pub fn is_look_owed(&self) -> bool {
+        self.is_look_owed
+    }
+
+    /// How long a look that is put off has to wait.
+    pub fn pause(&self) -> Duration {
+        SHORTEST_PAUSE.max(self.look_time.unwrap_or_default() * REST)
     }
 
     pub fn note_look(&mut self, began: Instant, found: &[Change]) {
         self.known.apply(found);
-        if began.elapsed() > QUICK_LOOK {
-            self.next_look = Instant::now() + began.elapsed() * REST;
-        }
+        self.look_time = Some(began.elapsed());
+        self.is_look_owed = false;
     }
 
     /// A change that may come from a run that was cut off may be half done, and is dropped with it.
@@ -79,5 +100,42 @@ impl Watch {
                 .is_some_and(|touched| touched + FILE_CLOCK_LAG < span.start || span.end < touched)
         };
         !self.in_hand.contains(&change.path.id()) && self.cut_off.iter().all(is_outside)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Entry, FileKind, Hash, RelPath};
+
+    /// After a look that took a second.
+    fn watch_of(files: usize) -> Watch {
+        let entry = Entry {
+            kind: FileKind::File,
+            hash: Hash::of(""),
+        };
+        let file = |number: usize| (RelPath::walked(number.to_string()), entry);
+        let mut watch = Watch::new(Manifest {
+            files: (0..files).map(file).collect(),
+            ..Manifest::default()
+        });
+        watch.look_time = Some(Duration::from_secs(1));
+        watch
+    }
+
+    #[test]
+    fn runs_wait_for_their_own_looks_only_if_those_take_a_tenth_of_the_time() {
+        let watch = watch_of(1000);
+        assert!(watch.can_afford_look(Duration::from_secs(10), 1));
+        assert!(!watch.can_afford_look(Duration::from_secs(9), 1));
+        assert!(watch.can_afford_look(Duration::from_secs(160), 16));
+        assert!(!watch.can_afford_look(Duration::from_secs(159), 16));
+        assert_eq!(watch.pause(), Duration::from_secs(10));
+    }
+
+    #[test]
+    fn a_small_tree_is_looked_at_after_every_run() {
+        assert!(watch_of(100).can_afford_look(Duration::ZERO, 16));
+        assert!(!watch_of(101).can_afford_look(Duration::ZERO, 16));
     }
 }

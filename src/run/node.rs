@@ -74,8 +74,7 @@ impl Order {
     }
 
     /// The record of a run that did nothing and took no time.
-    pub fn pass(self, trial: TrialId) -> NodeRun {
-        let now = self.turn.now();
+    pub fn pass(self, trial: TrialId, now: Micros) -> NodeRun {
         NodeRun {
             trial,
             attempt: self.attempt,
@@ -142,9 +141,9 @@ impl Order {
             return Ok(Attempt::Spoiled(service));
         }
         stage.prepared.scratch.check_room()?;
-        let detail = self.keep(scene, before, &mut done, &service)?;
+        let changes = self.take_changes(scene, before, end - start)?;
+        let detail = self.keep(scene, changes, &mut done, &service)?;
         let run = NodeRun {
-            start,
             end,
             cpu: done.cpu,
             outcome: match done.result {
@@ -152,7 +151,7 @@ impl Order {
                 Err(failure) => Outcome::Failed(failure),
             },
             detail: (detail != Detail::default()).then(|| Box::new(detail)),
-            ..self.pass(scene.id)
+            ..self.pass(scene.id, start)
         };
         Ok(Attempt::Finished {
             run: Box::new(run),
@@ -312,11 +311,30 @@ impl Order {
         })
     }
 
+    /// The run's own changes. Any others in a shared workspace go to the trial's leftovers.
+    fn take_changes(
+        &self,
+        scene: &Scene,
+        before: Before,
+        lasted: Micros,
+    ) -> Result<Vec<Change>, Error> {
+        let is_shared = !matches!(before, Before::Nothing | Before::Task(_));
+        let changes = self.changes(scene, before)?;
+        if is_shared {
+            let mut watch = scene.watch();
+            watch.finish(&self.items, &changes);
+            if watch.can_afford_look(lasted.into(), scene.id.cap) {
+                scene.keep_leftovers(&mut watch)?;
+            }
+        }
+        Ok(changes)
+    }
+
     /// Stores what the run changed and wrote, so that a resumed trial can do without it.
     fn keep(
         &self,
         scene: &Scene,
-        before: Before,
+        changes: Vec<Change>,
         done: &mut Done,
         service: &Service,
     ) -> Result<Detail, Error> {
@@ -327,15 +345,6 @@ impl Order {
         } else {
             Vec::new()
         };
-        let is_shared = !matches!(before, Before::Nothing | Before::Task(_));
-        let changes = self.changes(scene, before)?;
-        if is_shared {
-            let mut watch = scene.watch();
-            watch.finish(&self.items, &changes);
-            if watch.is_due() {
-                scene.keep_leftovers(&mut watch)?;
-            }
-        }
         notes::redact(done, &scene.stage.prepared.keys);
         let conversation = done.conversation.take();
         Ok(Detail {

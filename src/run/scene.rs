@@ -1,6 +1,8 @@
 //! What all the node runs of one trial share.
 
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{Arc, Mutex, MutexGuard};
+use std::thread;
 use std::time::Instant;
 
 use super::desks::Desks;
@@ -97,6 +99,27 @@ impl Scene {
                 .write(&Event::Leftovers(Leftovers { trial, changes }))?;
         }
         Ok(())
+    }
+
+    /// Does `work`, and beside it takes the looks that node runs put off.
+    pub fn while_watching<T>(&self, work: impl FnOnce() -> T) -> T {
+        thread::scope(|scope| {
+            let (_working, over) = mpsc::channel();
+            scope.spawn(move || self.take_owed_looks(&over));
+            work()
+        })
+    }
+
+    fn take_owed_looks(&self, over: &Receiver<()>) {
+        let mut pause = self.watch().pause();
+        while over.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
+            let mut watch = self.watch();
+            // The trial's last look meets the same failure, and reports it.
+            if watch.is_look_owed() && self.keep_leftovers(&mut watch).is_err() {
+                return;
+            }
+            pause = watch.pause();
+        }
     }
 
     /// The wanted ones of the workspace's changes, with their contents, which are also stored.

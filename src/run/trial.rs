@@ -42,7 +42,7 @@ pub fn pass(
         .map(|own| (own.nodes, own.scores))
         .unwrap_or_default();
 
-    let mut walked = walk(&scene, finished, suspects, progress)?;
+    let mut walked = scene.while_watching(|| walk(&scene, finished, suspects, progress))?;
     let slept = watch.slept();
     stage.settle();
 

@@ -224,6 +224,24 @@ fn what_a_finished_node_left_beside_its_item_is_judged_and_what_a_cut_off_one_le
 }
 
 #[test]
+fn in_a_large_tree_what_a_short_node_left_is_journalled_while_the_next_one_runs() {
+    let script = "case $ROUTEBENCH_ITEM in 1.txt) touch junk ;; \
+                  2.txt) [ -e \"$ROUTEBENCH_CWD/resumed\" ] || sleep 60 ;; esac";
+    let arm = format!("start = 'a'\n[nodes.a]\nkind = 'command'\nrun = ['sh', '-c', '{script}']");
+    let bench = Bench::with_arm(3, &arm);
+    (0..2000).for_each(|n| bench.write(format!("corpus/other/{n}"), ""));
+    let mut child = bench.spawn("run e.toml --arm arm.toml --cap 1 --out run");
+    wait_until(|| bench.events("run", "node").len() == 2);
+    wait_until(|| !bench.events("run", "leftovers").is_empty());
+    child.kill().unwrap();
+    child.wait().unwrap();
+    bench.write("resumed", "");
+    bench.run("resume run").exits(0);
+    let changes = &bench.events("run", "trial_end")[0]["changes"];
+    assert_eq!(column(changes, "path"), json!(["junk"]));
+}
+
+#[test]
 fn resume_uses_what_the_run_stored_and_refuses_another_version_of_the_checker() {
     let bench = Bench::with_corpus(1, 1);
     bench

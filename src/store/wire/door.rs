@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use crate::model::{Fields, Hash, ItemId, Micros, Money, RelPath};
+use crate::model::{Fields, Hash, ItemId, JsonText, Micros, Money, RelPath};
 
 /// The twins, by name.
 pub mod twin {
@@ -115,6 +115,15 @@ as_it_is!(
     BTreeSet<RelPath>
 );
 
+impl Door<JsonText> for serde_json::Value {
+    fn from_model(model: &JsonText) -> Self {
+        model.value()
+    }
+    fn into_model(self) -> JsonText {
+        JsonText::of(&self)
+    }
+}
+
 impl<M, W: Door<M>> Door<Option<M>> for Option<W> {
     fn from_model(model: &Option<M>) -> Self {
         model.as_ref().map(W::from_model)
@@ -138,7 +147,10 @@ impl<M, W: Door<M>> Door<Vec<M>> for Vec<W> {
         model.iter().map(W::from_model).collect()
     }
     fn into_model(self) -> Vec<M> {
-        self.into_iter().map(W::into_model).collect()
+        // A parsed list has room to grow. A journal holds many short ones, and none will.
+        let mut models = Vec::with_capacity(self.len());
+        models.extend(self.into_iter().map(W::into_model));
+        models
     }
 }
 
