@@ -8,7 +8,7 @@ use crate::arm::Arm;
 use crate::corpus::{Globs, Manifest};
 use crate::meter::transport::{Clients, Live, loopback_client};
 use crate::meter::{self, Access, Caller, Ledger, Meter, Setup, Upstream};
-use crate::model::{Event, Fields, ItemId, Outcome, Provider, TrialId, TrialStart};
+use crate::model::{Event, ItemId, Outcome, Provider, TrialId, TrialStart, Written};
 use crate::price::Prices;
 use crate::schedule::Scheduler;
 use crate::store::{RunFolder, Writer};
@@ -28,7 +28,7 @@ fn new_journal(dir: &Path) -> Writer {
 /// Walks the items through the un-routed arm at cap 16, and counts the node runs.
 pub fn scheduler(items: usize) -> impl Fn() -> usize {
     let arm = Arm::load("unrouted", Path::new("")).expect("a built-in arm");
-    let done = Outcome::Done(Fields::new());
+    let done = Outcome::Done(Written::default());
     let items: Vec<_> = (0..items)
         .map(|item| ItemId::new(&format!("{item:06}")))
         .collect();

@@ -50,7 +50,7 @@ fn results(trial: &TrialRecord) -> HashMap<(Option<&ItemId>, &str), &Value> {
     let mut results = HashMap::new();
     for run in trial.nodes.iter().filter(|run| run.kind != NodeKind::Pass) {
         if let Outcome::Done(fields) = &run.outcome {
-            for (name, value) in fields {
+            for (name, value) in fields.iter() {
                 results.insert((run.key.item.as_ref(), name.as_str()), value);
             }
         }

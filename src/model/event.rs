@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Behaviour, Budget, Change, Fields, Hash, ItemId, Lot, Micros, OwnPrice, RelPath, RequestEnd,
     RequestStart, Round, Score, Settings, Shard, StoredRows, StoredTasks, TrialId, Verdict,
+    Written,
 };
 
 #[derive(Clone, Debug)]
@@ -203,7 +204,7 @@ pub enum NodeKind {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Outcome {
-    Done(Fields),
+    Done(Written),
     /// An item that is missing here had no verdict from the checker.
     Swept(BTreeMap<ItemId, u32>),
     Failed(Failure),

@@ -3,6 +3,7 @@
 //! How they are stored is the business of `store`, so these can change without changing the format.
 
 mod event;
+mod fields;
 mod journal;
 mod path;
 mod request;
@@ -14,6 +15,7 @@ mod units;
 mod verdict;
 
 pub use event::*;
+pub use fields::{Fields, JsonText, Written};
 pub use journal::{Journal, Request, TrialRecord};
 pub use path::{MARKER, RelPath, bytes_to_text, text_to_bytes, text_to_os};
 pub use request::*;
@@ -21,5 +23,5 @@ pub use rounds::*;
 pub use rows::*;
 pub use settings::*;
 pub use tasks::*;
-pub use units::{Fields, Hash, ItemId, JsonText, Micros, Money, TrialId, random_id};
+pub use units::{Hash, ItemId, Micros, Money, TrialId, random_id};
 pub use verdict::*;

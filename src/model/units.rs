@@ -9,23 +9,6 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-/// A node's result, or an item's state.
-pub type Fields = serde_json::Map<String, serde_json::Value>;
-
-/// JSON that is only kept. As text it takes a tenth of the memory that its tree would.
-#[derive(Clone, Debug, PartialEq)]
-pub struct JsonText(Box<str>);
-
-impl JsonText {
-    pub fn of(value: &serde_json::Value) -> Self {
-        Self(value.to_string().as_str().into())
-    }
-
-    pub fn value(&self) -> serde_json::Value {
-        serde_json::from_str(&self.0).expect("it was made from a value")
-    }
-}
-
 /// Names one unit of work: a file's path, or a row's id.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ItemId(pub(super) Arc<str>);

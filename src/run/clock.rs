@@ -147,14 +147,13 @@ impl Clock {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::RelPath;
 
     #[test]
     fn the_times_of_pass_nodes_add_up_whatever_the_cap() {
         let mut clock = Clock::start(Schedule::Pipeline, 16);
         for item in ["a", "b", "c"] {
             let key = TaskKey {
-                item: Some(RelPath::walked(item).id()),
+                item: Some(ItemId::new(item)),
                 node: "pass".into(),
                 step: vec![1, 0, 0],
             };

@@ -17,7 +17,7 @@ use crate::corpus::{Manifest, read_entry};
 use crate::meter::{Caller, Service, Ticket};
 use crate::model::{
     AgentSettings, Change, Detail, Entry, FailureKind, Fields, Hash, ItemId, Micros, NodeRun,
-    Outcome, RelPath, RowSettings, TaskKey, TrialId, text_to_os,
+    Outcome, RelPath, RowSettings, TaskKey, TrialId, Written, text_to_os,
 };
 use crate::process::Cancel;
 use crate::tape::Local;
@@ -85,7 +85,7 @@ impl Order {
             start: now,
             end: now,
             cpu: Micros(0),
-            outcome: Outcome::Done(Fields::new()),
+            outcome: Outcome::Done(Written::default()),
             detail: None,
         }
     }
@@ -147,7 +147,7 @@ impl Order {
             end,
             cpu: done.cpu,
             outcome: match done.result {
-                Ok(fields) => swept.unwrap_or(Outcome::Done(fields)),
+                Ok(fields) => swept.unwrap_or(Outcome::Done(fields.into())),
                 Err(failure) => Outcome::Failed(failure),
             },
             detail: (detail != Detail::default()).then(|| Box::new(detail)),

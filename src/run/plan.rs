@@ -9,7 +9,7 @@ use crate::analysis::Reach;
 use crate::arm::{Arm, Node, Work};
 use crate::experiment::Experiment;
 use crate::meter::Access;
-use crate::model::{AgentSettings, CorpusCounts, Fields, ItemId, Outcome, Provider};
+use crate::model::{AgentSettings, CorpusCounts, Fields, ItemId, Outcome, Provider, Written};
 use crate::process::Cancel;
 use crate::schedule::Scheduler;
 
@@ -172,7 +172,7 @@ fn calls(arm: &Arm, findings: &[(ItemId, Option<u32>)]) -> Result<Option<u64>, E
             .filter_map(|(item, count)| Some((item.clone(), (*count)?)))
             .collect(),
     );
-    let done = Outcome::Done(Fields::new());
+    let done = Outcome::Done(Written::default());
     let mut scheduler = Scheduler::new(&arm.graph, &items, arm.schedule, 1)?;
     let mut calls = 0;
     let mut edited = false;

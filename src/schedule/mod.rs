@@ -123,8 +123,9 @@ impl<'a> Scheduler<'a> {
                 Outcome::Done(fields) => Some(fields),
                 Outcome::Swept(findings) => {
                     let count = findings.get(&self.items[self.walks[walk].item]);
-                    swept = count
-                        .map(|count| Fields::from_iter([("findings".to_owned(), json!(count))]));
+                    swept = count.map(|count| {
+                        Fields::from_iter([("findings".to_owned(), json!(count))]).into()
+                    });
                     swept.as_ref()
                 }
                 Outcome::Failed(_) => None,

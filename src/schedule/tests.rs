@@ -78,7 +78,11 @@ fn walk(
 }
 
 fn done(result: Value) -> Outcome {
-    Outcome::Done(serde_json::from_value(result).unwrap())
+    Outcome::Done(
+        serde_json::from_value::<crate::model::Fields>(result)
+            .unwrap()
+            .into(),
+    )
 }
 
 /// One item, in many orders, at caps 1 and 8 and on both schedules, which must all agree.

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::state::State;
 use super::{Decision, Ending};
 use crate::arm::{Exit, Graph, Mapping, Work};
-use crate::model::{Fields, ItemId, TaskKey};
+use crate::model::{Fields, ItemId, TaskKey, Written};
 
 /// A route sees only a list's length, so of a longer list than this only that is recorded.
 const LONGEST_RECORDED_LIST: usize = 16;
@@ -213,12 +213,12 @@ impl<'a> Walk<'a> {
         self.finished(node).1.written.merge(state);
     }
 
-    pub fn record(&mut self, node: usize, step: &[u32], fields: &Fields) {
+    pub fn record(&mut self, node: usize, step: &[u32], fields: &Written) {
         let graph = self.graph;
         let (state, run) = self.finished(node);
         if !fields.is_empty() {
             let writer = state.writer(&graph.nodes[node].name, step);
-            for (name, value) in fields {
+            for (name, value) in fields.iter() {
                 run.written.write(
                     &writer,
                     name,

@@ -136,7 +136,7 @@ pub fn node(name: &str, start: f64, end: f64) -> NodeRun {
         start: seconds(start),
         end: seconds(end),
         cpu: Micros(0),
-        outcome: Outcome::Done(Fields::new()),
+        outcome: Outcome::Done(Written::default()),
         detail: None,
     }
 }
@@ -302,7 +302,7 @@ impl Draft {
         run.kind = kind;
         run.key.item = item.map(ItemId::new);
         let fields = [("answer".to_owned(), Value::from(answer))];
-        run.outcome = Outcome::Done(fields.into_iter().collect());
+        run.outcome = Outcome::Done(Fields::from_iter(fields).into());
         self.run(run, [])
     }
 

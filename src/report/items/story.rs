@@ -155,7 +155,8 @@ fn attempt(doc: &mut Document, side: Side, id: &ItemId) {
         let node = &run.key.node;
         match &run.outcome {
             Outcome::Done(fields) if !fields.is_empty() => {
-                doc.code("text", &format!("[{node}]\n{}", lines_of(fields)));
+                let lines = lines_of(&fields.to_fields());
+                doc.code("text", &format!("[{node}]\n{lines}"));
             }
             Outcome::Failed(failure) => {
                 let why = start_of(&failure.message, MOST_TEXT_CHARS);

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use crate::model::{Fields, Hash, ItemId, JsonText, Micros, Money, RelPath};
+use crate::model::{Fields, Hash, ItemId, JsonText, Micros, Money, RelPath, Written};
 
 /// The twins, by name.
 pub mod twin {
@@ -114,6 +114,15 @@ as_it_is!(
     ItemId,
     BTreeSet<RelPath>
 );
+
+impl Door<Written> for Fields {
+    fn from_model(model: &Written) -> Self {
+        model.to_fields()
+    }
+    fn into_model(self) -> Written {
+        self.into()
+    }
+}
 
 impl Door<JsonText> for serde_json::Value {
     fn from_model(model: &JsonText) -> Self {
