@@ -2,38 +2,31 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use toml::Spanned;
 
 use super::ask::Ask;
 use super::file::{
-    ArmFile, Context, ContractFile, FieldMap, Kind, Match, NodeFile, RowFile, Scope, Targets,
+    ArmFile, Context, ContractFile, FieldMap, Kind, Match, NodeFile, Scope, Targets, is, span,
 };
 use super::files::{Files, beside};
 use super::graph::Spans;
 use super::params::Params;
-use super::route::{Condition, Row, Table, Test};
+use super::place::{Built, Place, Reducers};
 use super::topology::Topology;
-use super::{
-    Arm, Contract, Error, Exit, Graph, Mapping, Node, Reducer, Schedule, Work, flow, rules,
-};
-use crate::config::{Diagnostics, Source, Span, nearest, parse_duration, variables};
+use super::{Arm, Contract, Error, Exit, Graph, Mapping, Node, Schedule, Work, keys, reads, rules};
+use crate::config::{Diagnostics, Source, Span, parse_duration, variables};
 use crate::model::{ArmSource, Fields};
 
 const MAX_NODES: usize = 256;
 const MAX_NESTING: usize = 8;
-const MAX_BRANCHES: usize = 64;
 const MAX_GATES: usize = u64::BITS as usize;
-const MAX_REPEATS: u32 = 1000;
-
-type Built<T> = Result<T, Diagnostics>;
-type Reducers = BTreeMap<String, Reducer>;
 
 /// An arm for files, with every check.
 pub fn arm(name: &str, entry: &str, files: Files) -> Result<Arm, Error> {
     let arm = arm_for_rows(name, entry, files)?;
-    flow::check(&arm.graph, std::iter::empty())?;
+    reads::check(&arm.graph, std::iter::empty())?;
     Ok(arm)
 }
 
@@ -124,26 +117,10 @@ struct Builder<'a> {
     gates: usize,
 }
 
-/// The file that a node stands in.
-struct Place<'a> {
-    source: &'a Source,
-    names: Vec<&'a str>,
-    prefix: &'a str,
-    reducers: &'a Reducers,
-}
-
 fn topology(nodes: &[Arc<Node>], start: usize) -> Topology {
     let after: Vec<_> = nodes.iter().map(|node| node.successors()).collect();
     let gates: Vec<_> = nodes.iter().map(|node| node.gates()).collect();
     Topology::of(&after, &gates, start)
-}
-
-fn span<T>(key: &Option<Spanned<T>>) -> Option<Span> {
-    key.as_ref().map(Spanned::span)
-}
-
-fn is<T: PartialEq>(key: &Option<Spanned<T>>, value: T) -> bool {
-    key.as_ref().is_some_and(|key| *key.get_ref() == value)
 }
 
 impl Builder<'_> {
@@ -215,7 +192,7 @@ impl Builder<'_> {
 
     fn node(&mut self, name: &Spanned<String>, file: &NodeFile, place: &Place) -> Built<Node> {
         if !self.files.is_stored() {
-            place.check_keys(name, file)?;
+            keys::check(name, file, place.source)?;
         }
         let full_name = format!("{}{name}", place.prefix);
         let (work, work_span) = self.work(name, &full_name, file, place)?;
@@ -345,7 +322,7 @@ impl Builder<'_> {
     }
 
     fn here(&self, work: &Work, file: &NodeFile) -> Option<String> {
-        let asks = |text| variables(text).is_ok_and(|names| names.contains(flow::HERE));
+        let asks = |text| variables(text).is_ok_and(|names| names.contains(reads::HERE));
         work.templates().any(asks).then_some(())?;
         let arm_file = self.including.last()?;
         let holder = match &file.prompt {
@@ -444,207 +421,5 @@ impl Builder<'_> {
             }
         };
         contract.map_err(|(message, remedy)| place.source.error(file.span(), message, remedy))
-    }
-}
-
-impl Place<'_> {
-    /// A key that would do nothing where it stands is an error, not a silent default.
-    fn check_keys(&self, name: &Spanned<String>, file: &NodeFile) -> Built<()> {
-        let plain = |c: char| c.is_alphanumeric() || "_-.".contains(c);
-        if matches!(name.get_ref().as_str(), "" | "end") || !name.get_ref().chars().all(plain) {
-            let remedy = "use letters, digits, `_`, `-` and `.`; `end` is taken";
-            return Err(self.source.error(
-                name.span(),
-                format!("{:?} cannot name a node", name.get_ref()),
-                remedy,
-            ));
-        }
-        let kind = |kinds: &[Kind]| kinds.contains(&file.kind);
-        let agent = kind(&[Kind::Agent]);
-        let graph = kind(&[Kind::Graph]);
-        let ask = kind(&[Kind::Ask]);
-        let worker = kind(&[Kind::Agent, Kind::Ask, Kind::Command]);
-        let per_item = file.kind != Kind::Sweep && !is(&file.scope, Scope::Corpus);
-        let scoped = worker
-            || kind(&[Kind::Pass])
-            || is(&file.scope, if graph { Scope::Item } else { Scope::Corpus });
-        let keys = [
-            ("agent", span(&file.agent), agent || ask, "on an agent node"),
-            (
-                "prompt",
-                span(&file.prompt),
-                agent || ask,
-                "on an agent node",
-            ),
-            ("system", span(&file.system), ask, "on an ask node"),
-            (
-                "temperature",
-                span(&file.temperature),
-                ask,
-                "on an ask node",
-            ),
-            (
-                "max_output_tokens",
-                span(&file.max_output_tokens),
-                ask,
-                "on an ask node",
-            ),
-            ("extract", span(&file.extract), ask, "on an ask node"),
-            ("confidence", span(&file.confidence), ask, "on an ask node"),
-            ("context", span(&file.context), agent, "on an agent node"),
-            (
-                "run",
-                span(&file.run),
-                kind(&[Kind::Command]),
-                "on a command node",
-            ),
-            ("graph", span(&file.graph), graph, "on a graph node"),
-            ("inputs", span(&file.inputs), graph, "on a graph node"),
-            ("outputs", span(&file.outputs), graph, "on a graph node"),
-            (
-                "contract",
-                span(&file.contract),
-                worker,
-                "on an agent or command node",
-            ),
-            (
-                "read_only",
-                span(&file.read_only),
-                worker || !graph && is(&file.read_only, true),
-                "on an agent or command node",
-            ),
-            (
-                "timeout",
-                span(&file.timeout),
-                worker || kind(&[Kind::Sweep]),
-                "on an agent, command or sweep node",
-            ),
-            (
-                "scope",
-                span(&file.scope),
-                scoped,
-                "on an agent, command or pass node",
-            ),
-            (
-                "each",
-                span(&file.each),
-                per_item && (worker || graph),
-                "on an item's agent, command or graph node",
-            ),
-            (
-                "match",
-                span(&file.matching),
-                file.routes.is_some(),
-                "beside `routes`",
-            ),
-            (
-                "next",
-                span(&file.next),
-                file.routes.is_none(),
-                "on a node without `routes`",
-            ),
-            (
-                "on_limit",
-                span(&file.on_limit),
-                file.max_visits.is_some(),
-                "beside `max_visits`",
-            ),
-        ];
-        match keys
-            .into_iter()
-            .find_map(|(key, span, fits, home)| Some((key, span.filter(|_| !fits)?, home)))
-        {
-            Some((key, span, home)) => Err(self.source.error(
-                span,
-                format!("`{key}` does not apply to `{name}`"),
-                format!("remove it; it belongs {home}"),
-            )),
-            None => Ok(()),
-        }
-    }
-
-    fn count(&self, key: &Option<Spanned<u32>>, least: u32) -> Built<Option<u32>> {
-        match key {
-            Some(count) if !(least..=MAX_REPEATS).contains(count.get_ref()) => {
-                Err(self.source.error(
-                    count.span(),
-                    format!("{count} is out of range"),
-                    format!("choose from {least} to {MAX_REPEATS}"),
-                ))
-            }
-            _ => Ok(key.as_ref().map(|count| *count.get_ref())),
-        }
-    }
-
-    fn index(&self, name: &str, span: Span) -> Built<usize> {
-        self.names
-            .iter()
-            .position(|known| *known == name)
-            .ok_or_else(|| {
-                self.source.error(
-                    span,
-                    format!("there is no node `{name}`"),
-                    nearest(
-                        name,
-                        self.names
-                            .iter()
-                            .copied()
-                            .chain(["end"])
-                            .filter(|known| *known != name),
-                    ),
-                )
-            })
-    }
-
-    fn targets(&self, targets: &Spanned<Targets>) -> Built<Vec<usize>> {
-        let names = match targets.get_ref() {
-            Targets::One(name) => std::slice::from_ref(name),
-            Targets::Many(names) => names,
-        };
-        if names.len() > MAX_BRANCHES {
-            let message = format!("more than {MAX_BRANCHES} branches would run side by side");
-            return Err(self
-                .source
-                .error(targets.span(), message, "use one node with `each`"));
-        }
-        let nodes = names
-            .iter()
-            .filter(|name| *name != "end")
-            .map(|name| self.index(name, targets.span()));
-        let mut nodes = nodes.collect::<Built<Vec<_>>>()?;
-        nodes.sort_unstable();
-        nodes.dedup();
-        Ok(nodes)
-    }
-
-    fn table(&self, rows: &Spanned<Vec<RowFile>>, all: bool) -> Built<Table> {
-        let condition = |(field, value): (&Spanned<String>, &serde_json::Value)| {
-            let test = Test::parse(value).ok_or_else(|| {
-                let remedy = "write a value, a list of values, `{ min = 1, max = 9 }` or `{ empty \
-                    = false }`";
-                self.source
-                    .error(field.span(), format!("{value} is not a test"), remedy)
-            })?;
-            Ok(Condition {
-                field: field.get_ref().clone(),
-                test,
-                span: field.span(),
-            })
-        };
-        let row = |row: &RowFile| {
-            let when = row.when.iter().map(condition).collect::<Built<_>>()?;
-            Ok(Row {
-                when,
-                to: self.targets(&row.to)?,
-                span: row.to.span(),
-            })
-        };
-        Ok(Table {
-            all,
-            rows: rows.get_ref().iter().map(row).collect::<Built<_>>()?,
-            cases: OnceLock::new(),
-            types: OnceLock::new(),
-            span: rows.span(),
-        })
     }
 }

@@ -8,6 +8,7 @@ use serde_json::Value;
 use toml::Spanned;
 
 use super::{Reducer, Schedule};
+use crate::config::Span;
 
 /// A routebench arm: one graph of nodes that every item walks.
 #[derive(Deserialize, JsonSchema)]
@@ -200,4 +201,14 @@ pub struct RowFile {
     pub when: BTreeMap<Spanned<String>, Value>,
     #[schemars(with = "Targets")]
     pub to: Spanned<Targets>,
+}
+
+/// Where a key stands, if it was written.
+pub fn span<T>(key: &Option<Spanned<T>>) -> Option<Span> {
+    key.as_ref().map(Spanned::span)
+}
+
+/// Whether a key was written with this value.
+pub fn is<T: PartialEq>(key: &Option<Spanned<T>>, value: T) -> bool {
+    key.as_ref().is_some_and(|key| *key.get_ref() == value)
 }

@@ -1,114 +1,141 @@
-//! Checks on fields: that each one read is set on every path, and of a type that its reader can
-//! use.
+//! Which fields each node of a graph finds set, and with which types.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::contract::{Field, Shape};
-use super::route::{MAX_CASES, Table};
+use super::route::Table;
 use super::topology::closure;
-use super::{Exit, Graph, Node, Reducer, Work};
-use crate::config::{Diagnostics, Source, Span, nearest, template};
+use super::{Exit, Graph, Mapping, Node, Reducer, Work};
+use crate::config::{Diagnostics, Source, Span, nearest};
 
 /// What is known of a field at one point.
 #[derive(Clone, Default)]
 pub struct Known {
     /// Its type in each node whose value it can hold.
     types: Vec<Field>,
+    /// It is set on every path to this point.
     certain: bool,
 }
 
-type Scope = BTreeMap<String, Known>;
+pub type Scope = BTreeMap<String, Known>;
 
-/// The variable for the folder of the file that holds a template.
-pub const HERE: &str = "here";
+impl Known {
+    /// A field that is always there. No `types` means that its type is not known.
+    pub fn given(types: Vec<Field>) -> Self {
+        Self {
+            types,
+            certain: true,
+        }
+    }
 
-/// `columns` are the fields that each item starts with.
-pub fn check(
-    graph: &Graph,
-    columns: impl Iterator<Item = (String, Field)>,
-) -> Result<(), Diagnostics> {
-    let mut problems = Diagnostics::default();
-    let given = columns.map(|(name, field)| {
-        (
-            name,
-            Known {
-                types: vec![field],
-                certain: true,
-            },
-        )
-    });
-    Flow::new(graph, given.collect()).check(false, &mut problems);
-    problems.into_result()
+    fn declared(field: &Field) -> Self {
+        Self {
+            types: vec![field.clone()],
+            certain: field.required,
+        }
+    }
+
+    fn add_types(&mut self, types: &[Field]) {
+        for kind in types {
+            if !self.types.contains(kind) {
+                self.types.push(kind.clone());
+            }
+        }
+    }
+
+    fn reduce(&mut self, reducer: Reducer, node: &Node) {
+        if node.each.is_some() {
+            // With no elements these have no value; the others have 0, false, true or an empty
+            // list.
+            self.certain = !matches!(reducer, Reducer::Min | Reducer::Max);
+        }
+        for field in &mut self.types {
+            if let (Shape::Number { min, max, .. }, Reducer::Sum)
+            | (Shape::List { min, max }, Reducer::Union) = (&mut field.shape, reducer)
+            {
+                *min = if *min >= 0.0 { 0.0 } else { f64::NEG_INFINITY };
+                *max = f64::INFINITY;
+            }
+        }
+    }
+}
+
+/// The types of a field that something at `span` reads, if it is sure to be set.
+pub fn read<'s>(
+    scope: &'s Scope,
+    name: &str,
+    source: &Source,
+    span: &Span,
+) -> Result<&'s [Field], Diagnostics> {
+    let Some(known) = scope.get(name) else {
+        let remedy = if scope.is_empty() {
+            "declare it in an earlier node's contract".to_owned()
+        } else {
+            nearest(name, scope.keys().map(String::as_str))
+        };
+        let message = format!("no node sets `{name}` before here");
+        return Err(source.error(span.clone(), message, remedy));
+    };
+    if !known.certain {
+        let message = format!("`{name}` is not set on every path to here");
+        let remedy = format!(
+            "require it in a contract on each path; \
+             a template can also ask `{{% if {name} is defined %}}`"
+        );
+        return Err(source.error(span.clone(), message, remedy));
+    }
+    Ok(&known.types)
+}
+
+/// The scope once a node has made these writes.
+pub fn overlay(mut scope: Scope, written: &Scope) -> Scope {
+    for (name, new) in written {
+        let known = scope.entry(name.clone()).or_default();
+        if new.certain && !new.types.is_empty() {
+            known.types.clear();
+        }
+        known.types.extend(new.types.clone());
+        known.certain |= new.certain;
+    }
+    scope
 }
 
 /// The fields that a successful run of a node can set.
 pub fn writes(graph: &Graph, node: &Node) -> Scope {
-    let own = |field: &Field| Known {
-        types: vec![field.clone()],
-        certain: field.required,
-    };
-    let mut written: Scope = match &node.work {
-        Work::Sweep => [("findings".to_owned(), own(&Field::count()))].into(),
-        Work::Graph {
-            graph,
-            mapping: None,
-        } => Flow::new(graph, Scope::new()).at_end(),
-        Work::Graph {
-            graph,
-            mapping: Some(mapping),
-        } => {
-            let given = Known {
-                types: Vec::new(),
-                certain: true,
-            };
-            let end = Flow::new(
-                graph,
-                mapping
-                    .inputs
-                    .keys()
-                    .map(|name| (name.clone(), given.clone()))
-                    .collect(),
-            )
-            .at_end();
-            mapping
-                .outputs
-                .iter()
-                .filter_map(|(to, from)| Some((to.clone(), end.get(from)?.clone())))
+    let mut written = match &node.work {
+        Work::Sweep => [("findings".to_owned(), Known::declared(&Field::count()))].into(),
+        Work::Graph { graph, mapping } => handed_back(graph, mapping.as_ref()),
+        _ => {
+            let fields = node.contract.iter().flat_map(|own| &own.fields);
+            fields
+                .map(|(name, field)| (name.clone(), Known::declared(field)))
                 .collect()
         }
-        _ => node
-            .contract
-            .iter()
-            .flat_map(|c| &c.fields)
-            .map(|(name, field)| (name.clone(), own(field)))
-            .collect(),
     };
     if let Work::Ask(ask) = &node.work {
         for (name, field) in ask.fields() {
-            written.entry(name).or_insert(own(&field));
+            written.entry(name).or_insert(Known::declared(&field));
         }
     }
-    for (known, reducer) in written
-        .iter_mut()
-        .filter_map(|(name, known)| Some((known, graph.reducers.get(name)?)))
-    {
-        if node.each.is_some() {
-            // With no elements these have no value; the others have 0, false, true or an empty
-            // list.
-            known.certain = !matches!(reducer, Reducer::Min | Reducer::Max);
-        }
-        for field in &mut known.types {
-            match (&mut field.shape, reducer) {
-                (Shape::Number { min, max, .. }, Reducer::Sum)
-                | (Shape::List { min, max }, Reducer::Union) => {
-                    *min = if *min >= 0.0 { 0.0 } else { f64::NEG_INFINITY };
-                    *max = f64::INFINITY;
-                }
-                _ => {}
-            }
+    for (name, known) in &mut written {
+        if let Some(reducer) = graph.reducers.get(name) {
+            known.reduce(*reducer, node);
         }
     }
     written
+}
+
+/// The fields that a subgraph sets in its parent.
+fn handed_back(subgraph: &Graph, mapping: Option<&Mapping>) -> Scope {
+    let Some(Mapping { inputs, outputs }) = mapping else {
+        return Flow::new(subgraph, Scope::new()).at_end();
+    };
+    let untyped = |name: &String| (name.clone(), Known::given(Vec::new()));
+    let end = Flow::new(subgraph, inputs.keys().map(untyped).collect()).at_end();
+    outputs
+        .iter()
+        .filter_map(|(to, from)| Some((to.clone(), end.get(from)?.clone())))
+        .collect()
 }
 
 /// One way in which a node can hand an item on. The index past the last node is the end.
@@ -124,109 +151,93 @@ enum WayKind {
     Limit,
 }
 
-struct Flow<'a> {
-    graph: &'a Graph,
+fn ways_out(node: &Node, end: usize) -> Vec<Way> {
+    let way = |kind, to: Vec<usize>| Way {
+        to: if to.is_empty() { vec![end] } else { to },
+        kind,
+    };
+    let successes = match &node.exit {
+        Exit::Next(targets) => vec![targets.clone()],
+        Exit::Routes(table) if table.all => least_matches(table),
+        Exit::Routes(table) => table.rows.iter().map(|row| row.to.clone()).collect(),
+    };
+    let mut ways = Vec::new();
+    ways.extend(successes.into_iter().map(|to| way(WayKind::Success, to)));
+    ways.extend(node.on_error.clone().map(|to| way(WayKind::Error, to)));
+    ways.extend(node.on_limit.clone().map(|to| way(WayKind::Limit, to)));
+    ways
+}
+
+/// Where a table with `match = "all"` leads when at most one of its conditions holds.
+/// More rows only add branches, and so can only set more fields.
+fn least_matches(table: &Table) -> Vec<Vec<usize>> {
+    let rows = 0..table.rows.len();
+    let is_unconditional = |row: &usize| table.rows[*row].when.is_empty();
+    let always: Vec<_> = rows.clone().filter(is_unconditional).collect();
+    let with = |row| table.targets(&[&always[..], &[row]].concat());
+    rows.map(with).chain([table.targets(&always)]).collect()
+}
+
+pub struct Flow<'a> {
+    pub graph: &'a Graph,
+    /// For each node.
+    pub writes: Vec<Scope>,
+    /// The fields that an item enters the graph with.
     given: Scope,
-    writes: Vec<Scope>,
+    /// For each node, and last for the end, which has none.
     ways: Vec<Vec<Way>>,
 }
 
 impl<'a> Flow<'a> {
-    fn new(graph: &'a Graph, given: Scope) -> Self {
+    pub fn new(graph: &'a Graph, given: Scope) -> Self {
         let end = graph.nodes.len();
-        let ways = |node: &Node| {
-            let successes = match &node.exit {
-                Exit::Next(targets) => vec![targets.clone()],
-                Exit::Routes(table) if table.all => {
-                    let always: Vec<_> = (0..table.rows.len())
-                        .filter(|row| table.rows[*row].when.is_empty())
-                        .collect();
-                    let with = |row| table.targets(&[&always[..], &[row]].concat());
-                    (0..table.rows.len())
-                        .map(with)
-                        .chain([table.targets(&always)])
-                        .collect()
-                }
-                Exit::Routes(table) => table.rows.iter().map(|row| row.to.clone()).collect(),
-            };
-            let others = [
-                (node.on_error.clone(), WayKind::Error),
-                (node.on_limit.clone(), WayKind::Limit),
-            ];
-            let all = successes
-                .into_iter()
-                .map(|to| (Some(to), WayKind::Success))
-                .chain(others);
-            all.filter_map(|(to, kind)| {
-                Some(Way {
-                    to: to.map(|to| if to.is_empty() { vec![end] } else { to })?,
-                    kind,
-                })
-            })
-            .collect()
-        };
-        let writes = graph.nodes.iter().map(|node| writes(graph, node)).collect();
+        let mut ways: Vec<_> = graph.nodes.iter().map(|node| ways_out(node, end)).collect();
+        ways.push(Vec::new());
         Self {
             graph,
+            writes: graph.nodes.iter().map(|node| writes(graph, node)).collect(),
             given,
-            writes,
-            ways: graph
-                .nodes
-                .iter()
-                .map(|node| ways(node))
-                .chain([Vec::new()])
-                .collect(),
+            ways,
         }
     }
 
-    fn at_end(&self) -> Scope {
+    pub fn at_end(&self) -> Scope {
         self.scopes().pop().unwrap_or_default()
     }
 
     /// What each node, and last the end, sees on arrival.
-    fn scopes(&self) -> Vec<Scope> {
-        let names: BTreeSet<_> = self
-            .writes
-            .iter()
-            .chain([&self.given])
-            .flat_map(Scope::keys)
-            .collect();
-        let mut scopes = vec![Scope::new(); self.ways.len()];
+    pub fn scopes(&self) -> Vec<Scope> {
+        let all = self.writes.iter().chain([&self.given]);
+        let names: BTreeSet<_> = all.flat_map(Scope::keys).collect();
+        let count = self.ways.len();
+        let mut scopes = vec![Scope::new(); count];
         for name in names {
             let certain = self.certainty(name);
-            let given = self
-                .given
-                .get(name)
-                .map(|known| (known, vec![self.graph.start]));
-            let successes = |node: usize| {
-                self.ways[node]
-                    .iter()
-                    .filter(|way| way.kind == WayKind::Success)
-                    .flat_map(|way| way.to.clone())
-            };
-            let written = self
-                .writes
-                .iter()
-                .enumerate()
-                .filter_map(|(node, all)| Some((all.get(name)?, successes(node).collect())));
-            for (known, first) in given.into_iter().chain(written) {
-                let reached = closure(self.ways.len(), &first, |node| self.unwritten(node, name));
-                for node in
-                    (0..self.ways.len()).filter(|node| reached[*node] || first.contains(node))
-                {
+            for (known, first) in self.origins(name) {
+                let reached = closure(count, &first, |node| self.unwritten(node, name));
+                for node in (0..count).filter(|node| reached[*node] || first.contains(node)) {
                     let seen = scopes[node].entry(name.clone()).or_default();
                     seen.certain = certain[node];
-                    let fresh: Vec<_> = known
-                        .types
-                        .iter()
-                        .filter(|kind| !seen.types.contains(kind))
-                        .cloned()
-                        .collect();
-                    seen.types.extend(fresh);
+                    seen.add_types(&known.types);
                 }
             }
         }
         scopes
+    }
+
+    /// Each place where a field gets a value, with the nodes that see that value first.
+    fn origins(&self, name: &str) -> Vec<(&Known, Vec<usize>)> {
+        let mut origins = Vec::new();
+        if let Some(known) = self.given.get(name) {
+            origins.push((known, vec![self.graph.start]));
+        }
+        for (written, ways) in self.writes.iter().zip(&self.ways) {
+            if let Some(known) = written.get(name) {
+                let successes = ways.iter().filter(|way| way.kind == WayKind::Success);
+                origins.push((known, successes.flat_map(|way| way.to.clone()).collect()));
+            }
+        }
+        origins
     }
 
     fn sets(&self, node: usize, name: &str) -> bool {
@@ -323,341 +334,4 @@ impl<'a> Flow<'a> {
             }
         }
     }
-
-    fn check(&self, in_each: bool, problems: &mut Diagnostics) {
-        let source = &self.graph.source;
-        for ((node, before), written) in
-            self.graph.nodes.iter().zip(self.scopes()).zip(&self.writes)
-        {
-            let in_each = in_each || node.each.is_some();
-            if let Some(name) = &node.each {
-                problems.add(match read(&before, name, source, &node.spans.each) {
-                    Ok(types)
-                        if types
-                            .iter()
-                            .all(|kind| matches!(kind.shape, Shape::List { .. })) =>
-                    {
-                        Diagnostics::default()
-                    }
-                    Ok(_) => source.error(
-                        node.spans.each.clone(),
-                        format!("`{name}` is not a list"),
-                        "declare it as \"array\" in its contract",
-                    ),
-                    Err(problem) => problem,
-                });
-            }
-            match &node.work {
-                Work::Agent { prompt, .. } => problems.add(check_template(
-                    &prompt.text,
-                    node,
-                    &before,
-                    in_each,
-                    prompt,
-                    None,
-                )),
-                Work::Ask(ask) => {
-                    for own in ask.templates() {
-                        problems.add(check_template(&own.text, node, &before, in_each, own, None));
-                    }
-                }
-                Work::Command(run) => {
-                    for argument in run {
-                        problems.add(check_template(
-                            argument,
-                            node,
-                            &before,
-                            in_each,
-                            source,
-                            Some(&node.spans.work),
-                        ));
-                    }
-                }
-                Work::Graph {
-                    graph,
-                    mapping: None,
-                } => Flow::new(graph, before.clone()).check(in_each, problems),
-                Work::Graph {
-                    graph,
-                    mapping: Some(mapping),
-                } => {
-                    let mut given = Scope::new();
-                    for (to, from) in &mapping.inputs {
-                        let types = read(&before, from, source, &node.spans.inputs)
-                            .map_err(|problem| problems.add(problem));
-                        given.insert(
-                            to.clone(),
-                            Known {
-                                types: types.map(<[_]>::to_vec).unwrap_or_default(),
-                                certain: true,
-                            },
-                        );
-                    }
-                    let inner = Flow::new(graph, given);
-                    inner.check(in_each, problems);
-                    let end = inner.at_end();
-                    for from in mapping
-                        .outputs
-                        .values()
-                        .filter(|from| !end.contains_key(*from))
-                    {
-                        let remedy = nearest(from, end.keys().map(String::as_str));
-                        problems.add(source.error(
-                            node.spans.outputs.clone(),
-                            format!("the subgraph never sets `{from}`"),
-                            remedy,
-                        ));
-                    }
-                }
-                Work::Sweep | Work::Pass | Work::Program(_) => {}
-            }
-            if let Some(Err(problem)) = node
-                .table()
-                .map(|table| check_table(table, &overlay(before, written), source))
-            {
-                problems.add(problem);
-            }
-        }
-    }
-}
-
-fn overlay(mut scope: Scope, written: &Scope) -> Scope {
-    for (name, new) in written {
-        let known = scope.entry(name.clone()).or_default();
-        if new.certain && !new.types.is_empty() {
-            known.types.clear();
-        }
-        known.types.extend(new.types.clone());
-        known.certain |= new.certain;
-    }
-    scope
-}
-
-fn read<'s>(
-    scope: &'s Scope,
-    name: &str,
-    source: &Source,
-    span: &Span,
-) -> Result<&'s [Field], Diagnostics> {
-    match scope.get(name) {
-        Some(known) if known.certain => Ok(&known.types),
-        Some(_) => Err(source.error(
-            span.clone(),
-            format!("`{name}` is not set on every path to here"),
-            format!(
-                "require it in a contract on each path; a template can also ask `{{% if {name} \
-                is defined %}}`"
-            ),
-        )),
-        None if scope.is_empty() => Err(source.error(
-            span.clone(),
-            format!("no node sets `{name}` before here"),
-            "declare it in an earlier node's contract",
-        )),
-        None => Err(source.error(
-            span.clone(),
-            format!("no node sets `{name}` before here"),
-            nearest(name, scope.keys().map(String::as_str)),
-        )),
-    }
-}
-
-/// `span` is where the template stands, unless it is the whole of `source`.
-fn check_template(
-    text: &str,
-    node: &Node,
-    scope: &Scope,
-    in_each: bool,
-    source: &Source,
-    span: Option<&Span>,
-) -> Diagnostics {
-    let place = |own: Span| span.cloned().unwrap_or(own);
-    let names = match template::variables(text) {
-        Ok(names) => names,
-        Err((why, line)) => {
-            let offset = text
-                .split_inclusive('\n')
-                .take(line.saturating_sub(1))
-                .map(str::len)
-                .sum();
-            let remedy = "correct it; literal braces go between `{% raw %}` and `{% endraw %}`";
-            return source.error(
-                place(offset..offset),
-                format!("the template is not valid: {why}"),
-                remedy,
-            );
-        }
-    };
-    let mut scope = if node.gate.is_some() {
-        Scope::new()
-    } else {
-        scope.clone()
-    };
-    let always: &[&str] = if node.gate.is_some() {
-        &["items", "states"]
-    } else if in_each {
-        &["item", "each"]
-    } else {
-        &["item"]
-    };
-    let params = node.params.as_ref().map(|_| &super::params::VARIABLE);
-    scope.extend(always.iter().chain(&[HERE]).chain(params).map(|name| {
-        (
-            name.to_string(),
-            Known {
-                types: Vec::new(),
-                certain: true,
-            },
-        )
-    }));
-    let mut problems = Diagnostics::default();
-    for name in names
-        .iter()
-        .filter(|name| !(scope.contains_key(*name) && template::guards(text, name)))
-    {
-        let mention = regex::Regex::new(&format!(r"\{{[{{%][^}}]*?\b({})\b", regex::escape(name)));
-        let own = mention
-            .ok()
-            .and_then(|mention| Some(mention.captures(text)?.get(1)?.range()))
-            .unwrap_or_default();
-        match scope.contains_key(name) {
-            true => problems.add(
-                read(&scope, name, source, &place(own))
-                    .err()
-                    .unwrap_or_default(),
-            ),
-            // A prompt that several arms share may ask for a field that this one never sets.
-            false if template::guards(text, name) => {}
-            false => {
-                let message = format!(
-                    "unknown variable `{name}` in the template of `{}`",
-                    node.name
-                );
-                problems.add(
-                    source.error(
-                        place(own),
-                        message,
-                        nearest(
-                            name,
-                            scope
-                                .keys()
-                                .map(String::as_str)
-                                .filter(|known| *known != HERE),
-                        ),
-                    ),
-                );
-            }
-        }
-    }
-    problems
-}
-
-fn check_table(table: &Table, scope: &Scope, source: &Source) -> Result<(), Diagnostics> {
-    let mut types = BTreeMap::new();
-    for condition in table.rows.iter().flat_map(|row| &row.when) {
-        let name = condition.field.as_str();
-        let span = &condition.span;
-        let found = read(scope, name, source, span)?;
-        // One of several choices need only be possible from one of the writers.
-        let choices = found.iter().filter_map(|kind| {
-            if let Shape::Choice(values) = &kind.shape {
-                Some(values.clone())
-            } else {
-                None
-            }
-        });
-        let pooled = Shape::Choice(choices.flatten().collect());
-        for kind in found {
-            let shape = if matches!(kind.shape, Shape::Choice(_)) {
-                pooled.clone()
-            } else {
-                kind.shape.clone()
-            };
-            if let Some(remedy) = condition.test.misfit(&Field {
-                shape,
-                ..kind.clone()
-            }) {
-                return Err(source.error(
-                    span.clone(),
-                    format!(
-                        "`{name}` is {}, which this test does not fit",
-                        kind.shape.name()
-                    ),
-                    remedy,
-                ));
-            }
-        }
-        if found.is_empty() {
-            let remedy =
-                "route on the parent's own field, not on one that a subgraph only hands back";
-            return Err(source.error(
-                span.clone(),
-                format!("the type of `{name}` is not known here"),
-                remedy,
-            ));
-        }
-        types.insert(name, found.to_vec());
-    }
-    let cases = table.enumerate(&types).ok_or_else(|| {
-        source.error(
-            table.span.clone(),
-            format!("the table has more than {MAX_CASES} cases"),
-            "let a `command` node decide, and set one field",
-        )
-    })?;
-    let mut problems = Diagnostics::default();
-    let gaps: Vec<_> = cases
-        .iter()
-        .filter(|case| case.rows.is_empty() && !table.all)
-        .take(4)
-        .collect();
-    if !gaps.is_empty() {
-        let words = |values: &[String]| {
-            table
-                .fields()
-                .iter()
-                .zip(values)
-                .map(|(f, v)| format!("{f}: {v}"))
-                .collect::<Vec<_>>()
-                .join(" with ")
-        };
-        let gaps: Vec<_> = gaps
-            .iter()
-            .map(|case| {
-                if case.values.is_empty() {
-                    "any item".into()
-                } else {
-                    words(&case.values)
-                }
-            })
-            .collect();
-        let remedy = "add a row for them, or a last row without `when`";
-        problems.add(source.error(
-            table.span.clone(),
-            format!("the table has a gap: no row takes {}", gaps.join("; ")),
-            remedy,
-        ));
-    }
-    for (index, row) in table
-        .rows
-        .iter()
-        .enumerate()
-        .filter(|(row, _)| !cases.iter().any(|case| case.rows.contains(row)))
-    {
-        let remedy =
-            "earlier rows or the contract rule out all of its values; move it up, or remove it";
-        problems.add(source.error(
-            row.span.clone(),
-            format!("row {} can never fire", index + 1),
-            remedy,
-        ));
-    }
-    table.cases.get_or_init(|| cases);
-    table.types.get_or_init(|| {
-        types
-            .into_iter()
-            .map(|(name, kinds)| (name.to_string(), kinds))
-            .collect()
-    });
-    problems.into_result()
 }

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::contract::{Field, RESERVED, Shape};
-use super::flow;
 use super::graph::{Arm, Graph, Work};
 use super::route::Test;
+use super::{flow, reads};
 use crate::config::{Diagnostics, template};
 use crate::corpus::rows::Use;
 
@@ -119,7 +119,7 @@ impl Arm {
     pub fn inputs(&self) -> BTreeMap<String, Input> {
         let mut inputs = BTreeMap::new();
         gather(&self.graph, &mut inputs);
-        inputs.retain(|name, _| !RESERVED.contains(&name.as_str()) && name != flow::HERE);
+        inputs.retain(|name, _| !RESERVED.contains(&name.as_str()) && name != reads::HERE);
         for name in self.outputs() {
             inputs
                 .entry(name)
@@ -135,7 +135,7 @@ impl Arm {
     ) -> Result<(), Diagnostics> {
         let mut columns = self.inputs();
         columns.retain(|name, input| is_column(name, input));
-        flow::check(
+        reads::check(
             &self.graph,
             columns
                 .into_iter()

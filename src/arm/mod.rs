@@ -10,10 +10,14 @@ mod files;
 mod flow;
 mod graph;
 mod inputs;
+mod keys;
 mod modes;
 mod params;
+mod place;
+mod reads;
 mod route;
 mod rules;
+mod tables;
 mod topology;
 
 use std::path::Path;
