@@ -1,35 +1,22 @@
-//! Resolving who does the work: agents, their models, and CLI presets.
+//! Which agents the arms use, once flags and variants are laid over the experiment's tables.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::agent::settings;
 use super::error::{Error, flag, invalid};
-use super::file::{AgentFile, ExperimentFile, PresetFile};
+use super::file::{AgentFile, ExperimentFile};
 use super::options::Options;
-use super::values::{Argv, BaseUrl, ModelName};
+use super::presets;
+use super::values::{BaseUrl, ModelName};
 use super::variants::Candidate;
 use super::vary::agent_setting;
 use crate::arm::Work;
 use crate::config::nearest;
-use crate::model::{
-    AgentKind, AgentSettings, Api, Fields, Model, Preset, Provider, RelPath, Sampling, Settings,
-};
+use crate::model::{AgentKind, AgentSettings, Fields, Model, Preset, Provider, Settings};
 
 type Tables = BTreeMap<String, AgentFile>;
 
 const JUDGE_TABLE: &str = "judge";
-const PRESET_VARIABLES: [&str; 11] = [
-    "base_url",
-    "checker",
-    "item",
-    "item_glob",
-    "login",
-    "model",
-    "private",
-    "read_only",
-    "schema",
-    "shell",
-    "strict_schema",
-];
 
 /// The settings of each agent that an arm uses.
 pub fn resolve(
@@ -37,7 +24,7 @@ pub fn resolve(
     options: &Options,
     arms: &[Candidate],
 ) -> Result<BTreeMap<String, AgentSettings>, Error> {
-    let presets = presets(file)?;
+    let presets = presets::resolve(file)?;
     let mut used = BTreeMap::new();
     for candidate in arms {
         let tables = tables_for(file, &candidate.variant.settings)?;
@@ -269,218 +256,4 @@ fn with_flags(mut agents: Tables, options: &Options) -> Result<Tables, Error> {
             .or(agent.base_url.take());
     }
     Ok(agents)
-}
-
-fn settings(
-    name: &str,
-    agent: &AgentFile,
-    presets: &BTreeMap<String, Preset>,
-) -> Result<AgentSettings, Error> {
-    let refuse = |why: String| Error::Invalid(format!("the agent `{name}` {why}"));
-    let kind = match (agent.kind.as_deref(), &agent.command) {
-        (None | Some("command"), Some(command)) if !command.trim().is_empty() => {
-            AgentKind::Command(command.clone())
-        }
-        (None | Some("command"), Some(_)) | (Some("command"), None) => {
-            return Err(refuse("needs a command to run".into()));
-        }
-        (Some(_), Some(_)) => return Err(refuse("has both a kind and a command. Keep one".into())),
-        (None | Some("builtin"), None) => AgentKind::Builtin,
-        (Some(kind), None) => {
-            AgentKind::Cli(Box::new(presets.get(kind).cloned().ok_or_else(|| {
-                let known = ["builtin", "command"]
-                    .into_iter()
-                    .chain(presets.keys().map(String::as_str));
-                refuse(format!(
-                    "is of the unknown kind `{kind}`; {}",
-                    nearest(kind, known)
-                ))
-            })?))
-        }
-    };
-    let own = if kind == AgentKind::Builtin {
-        Model::Offline
-    } else {
-        Model::Own
-    };
-    let model = agent.model.clone().map_or(own, |model| model.0);
-    let login = agent.login == Some(true) && model != Model::Offline;
-    let login_url = if let (AgentKind::Cli(preset), true) = (&kind, login) {
-        preset.login_url.clone()
-    } else {
-        None
-    };
-    let problem = match (&kind, &model) {
-        (_, Model::Named(provider, _))
-            if agent.api.is_some_and(|api| provider_of(api) != *provider) =>
-        {
-            Some(format!(
-                "has an `api` that {} does not speak",
-                provider.name()
-            ))
-        }
-        (_, Model::Offline) if agent.base_url.is_some() => Some(
-            "has a base URL, but its model is `offline`. Name the server's model, as in --model \
-             openai/NAME"
-                .into(),
-        ),
-        _ if agent
-            .temperature
-            .is_some_and(|own| !(0.0..=2.0).contains(&own)) =>
-        {
-            Some("has a temperature that is not from 0 to 2".into())
-        }
-        (AgentKind::Cli(preset), Model::Named(provider, model)) if *provider != preset.provider => {
-            Some(format!(
-                "speaks the {0} API. Write the model as {0}/{model}, with a base URL if another server \
-             has it",
-                preset.provider.name()
-            ))
-        }
-        (AgentKind::Builtin | AgentKind::Cli(_), _) if login && login_url.is_none() => {
-            Some("has no login that the meter can pass on. Use an API key".into())
-        }
-        _ => None,
-    };
-    if let Some(problem) = problem {
-        return Err(refuse(problem));
-    }
-    let named = agent.base_url.clone().map(|url| url.0).or(login_url);
-    let mut base_urls = BTreeMap::new();
-    for provider in Provider::ALL
-        .into_iter()
-        .filter(|_| model != Model::Offline)
-    {
-        // The SDKs obey these variables, and the agent's own copy of them will point at the meter.
-        let ambient = std::env::var(provider.url_variable())
-            .ok()
-            .filter(|url| !url.is_empty() && named.is_none());
-        let ambient: Option<BaseUrl> = flag(provider.url_variable(), ambient.as_ref())?;
-        base_urls.extend(
-            named
-                .clone()
-                .or(ambient.map(|url| url.0))
-                .map(|url| (provider, url)),
-        );
-    }
-    let max_turns = agent.max_turns.map_or(30, u32::from);
-    let max_output_tokens = agent.max_output_tokens.map_or(16_384, u32::from);
-    Ok(AgentSettings {
-        kind,
-        model,
-        base_urls,
-        login,
-        max_turns,
-        max_output_tokens,
-        rehearses: None,
-        sampling: Sampling {
-            temperature: agent.temperature,
-            effort: agent.effort.clone(),
-            max_output_tokens: agent.max_output_tokens.map(u32::from),
-            extra_body: agent.extra_body.clone().unwrap_or_default(),
-        },
-        api: agent.api,
-        shell: agent.shell == Some(true),
-        pass_env: agent.pass_env.clone().unwrap_or_default(),
-    })
-}
-
-fn provider_of(api: Api) -> Provider {
-    match api {
-        Api::Chat | Api::Responses => Provider::Openai,
-        Api::Messages => Provider::Anthropic,
-        Api::Gemini => Provider::Google,
-    }
-}
-
-fn presets(file: &ExperimentFile) -> Result<BTreeMap<String, Preset>, Error> {
-    let builtin: BTreeMap<String, PresetFile> =
-        toml::from_str(include_str!("presets.toml")).expect("the presets are valid");
-    let mut presets = BTreeMap::new();
-    for (name, given) in builtin
-        .into_iter()
-        .chain(file.presets.clone().unwrap_or_default())
-    {
-        let preset = adjusted(&name, presets.remove(&name), given);
-        presets.insert(
-            name.clone(),
-            preset.map_err(|why| Error::Invalid(format!("[presets.{name}]: {why}")))?,
-        );
-    }
-    Ok(presets)
-}
-
-fn adjusted(name: &str, base: Option<Preset>, given: PresetFile) -> Result<Preset, String> {
-    let provider = given
-        .provider
-        .or(base.as_ref().map(|base| base.provider))
-        .ok_or("a new CLI needs `provider`")?;
-    let mut run = given
-        .run
-        .map(|run| run.0)
-        .or(base.as_ref().map(|base| base.run.clone()))
-        .ok_or("a new CLI needs `run`")?;
-    let version = given.version.map_or_else(
-        || vec![run[0].clone(), "--version".into()],
-        |version| version.0,
-    );
-    run.extend(given.extra_args.unwrap_or_default());
-    let inherited = base.as_ref().map(|base| base.hold_back.clone());
-    let hold_back = given.hold_back.or(inherited).unwrap_or_default();
-    let ignore = given
-        .ignore
-        .map(|all| all.into_iter().map(|own| own.0).collect());
-    let ignore = ignore
-        .or(base.as_ref().map(|base| base.ignore.clone()))
-        .unwrap_or_default();
-    let (mut env, mut files, login_url, result, error, tokens, litter) = base
-        .map(|base| {
-            (
-                base.env,
-                base.files,
-                base.login_url,
-                base.result,
-                base.error,
-                base.tokens,
-                base.litter,
-            )
-        })
-        .unwrap_or_default();
-    env.extend(given.env.unwrap_or_default());
-    files.extend(given.files.unwrap_or_default());
-    files
-        .keys()
-        .try_for_each(|name| RelPath::try_from(name.clone()).map(drop))?;
-    let templates = Argv(
-        run.iter()
-            .chain(env.values())
-            .chain(files.values())
-            .cloned()
-            .collect(),
-    );
-    if let Some(unknown) = templates
-        .variables()?
-        .iter()
-        .find(|name| !PRESET_VARIABLES.contains(&name.as_str()))
-    {
-        return Err(format!(
-            "unknown variable `{unknown}`; {}",
-            nearest(unknown, PRESET_VARIABLES)
-        ));
-    }
-    Ok(Preset {
-        name: name.to_owned(),
-        provider,
-        run,
-        version,
-        env,
-        login_url: given.login_url.map(|url| url.0).or(login_url),
-        files,
-        result: given.result.unwrap_or(result),
-        error: given.error.unwrap_or(error),
-        tokens: given.tokens.unwrap_or(tokens),
-        litter: given.litter.map_or(litter, |globs| globs.0),
-        ignore,
-        hold_back,
-    })
 }

@@ -1,5 +1,6 @@
 //! From an experiment's file and the flags to resolved settings.
 
+mod agent;
 mod agents;
 mod arms;
 mod checker;
@@ -7,6 +8,7 @@ mod error;
 mod file;
 mod limits;
 mod options;
+mod presets;
 mod prices;
 mod recipe;
 mod resolve;

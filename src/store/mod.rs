@@ -9,6 +9,7 @@ mod folder;
 mod merge;
 mod reader;
 mod seed;
+mod sorter;
 mod trees;
 mod wire;
 mod writer;

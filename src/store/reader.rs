@@ -1,14 +1,14 @@
-//! Reading a journal back, and sorting its events into trials.
+//! Reading a journal back, line by line.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader};
 use std::path::Path;
 
 use super::error::{Error, at};
+use super::sorter::Sorter;
 use super::wire::{self, FORMAT};
 use super::writer::{SUM_PREFIX, chain};
-use crate::model::{Event, Journal, Request, Settings, Stint, TrialId, TrialRecord};
+use crate::model::{Event, Journal};
 
 const SUM_LENGTH: usize = SUM_PREFIX.len() + "01234567\"}\n".len();
 
@@ -91,174 +91,16 @@ fn parse(line: &mut Vec<u8>, previous: u32) -> Result<(Event, u32), String> {
         .map_err(|error| error.to_string())
 }
 
-#[derive(Default)]
-struct Builder {
-    journal: Option<Journal>,
-    trials: HashMap<TrialId, usize>,
-    /// This session's requests by id, and its node runs by attempt.
-    requests: HashMap<u64, usize>,
-    attempts: HashMap<u64, (usize, usize)>,
-    /// Trials that were resumed and have had no node run since.
-    fresh: HashSet<usize>,
-}
-
-impl Builder {
-    fn add(&mut self, event: Event) -> Result<(), String> {
-        let Some(journal) = &mut self.journal else {
-            let Event::Header(header) = event else {
-                return Err("it is not a header".into());
-            };
-
-            self.journal = Some(Journal {
-                header: *header,
-                sessions: Vec::new(),
-                trials: Vec::new(),
-                requests: Vec::new(),
-                rounds: Vec::new(),
-                stop: None,
-                later_prices: BTreeMap::new(),
-            });
-            return Ok(());
-        };
-        let superseded = journal
-            .sessions
-            .last()
-            .map_or(&[][..], |session| &session.superseded);
-        let counts = |id: TrialId| !superseded.contains(&id.repeat);
-        let index = |id| self.trials.get(&id).copied().ok_or("its trial never began");
-        match event {
-            Event::Header(_) => return Err("it is a second header".into()),
-            Event::Session(session) => {
-                journal.sessions.push(session);
-                journal.stop = None;
-                self.close_session();
-            }
-            Event::TrialStart(start) if counts(start.trial) => {
-                let session = journal
-                    .sessions
-                    .len()
-                    .checked_sub(1)
-                    .ok_or("it comes before any session")?;
-                if start.trial.arm >= journal.header.settings.arms.len() {
-                    return Err("its arm is not in the header".into());
-                }
-                if let Ok(index) = index(start.trial) {
-                    journal.trials[index].session = session;
-                    journal.trials[index].resumed = true;
-                    journal.trials[index].spoiled.clear();
-                    self.fresh.insert(index);
-                } else {
-                    self.trials.insert(start.trial, journal.trials.len());
-
-                    journal.trials.push(TrialRecord {
-                        id: start.trial,
-                        session,
-                        resumed: false,
-                        nodes: Vec::new(),
-                        carried_over: 0,
-                        requests: Vec::new(),
-                        routes: Vec::new(),
-                        leftovers: Vec::new(),
-                        spoiled: Vec::new(),
-                        scores: BTreeMap::new(),
-                        end: None,
-                    });
-                }
-            }
-            Event::RequestStart(start) => {
-                let is_an_arms = counts(start.trial) && start.node != Settings::JUDGE;
-                if is_an_arms && let Ok(trial) = index(start.trial) {
-                    journal.trials[trial].requests.push(journal.requests.len());
-                }
-                self.requests.insert(start.id, journal.requests.len());
-                journal.requests.push(Request {
-                    session: journal.sessions.len().saturating_sub(1),
-                    start,
-                    end: None,
-                    owner: None,
-                });
-            }
-            Event::RequestEnd(end) => {
-                let index = *self
-                    .requests
-                    .get(&end.id)
-                    .ok_or("its request never began")?;
-                journal.requests[index].end = Some(end);
-            }
-            Event::Node(node) if counts(node.trial) => {
-                let trial = index(node.trial)?;
-                if self.fresh.remove(&trial) {
-                    journal.trials[trial].carried_over = journal.trials[trial].nodes.len();
-                }
-                self.attempts
-                    .insert(node.attempt, (trial, journal.trials[trial].nodes.len()));
-                journal.trials[trial].nodes.push(node);
-            }
-            Event::Route(route) if counts(route.trial) => {
-                journal.trials[index(route.trial)?].routes.push(route)
-            }
-            Event::Leftovers(left) if counts(left.trial) => {
-                let trial = &mut journal.trials[index(left.trial)?];
-                trial.leftovers.push((trial.nodes.len(), left.changes));
-            }
-            Event::TrialEnd(end) if counts(end.trial) => {
-                let trial = index(end.trial)?;
-                journal.trials[trial].end = Some(end);
-            }
-            Event::Spoiled(spoiled) if counts(spoiled.trial) => {
-                journal.trials[index(spoiled.trial)?].spoiled = spoiled.items;
-            }
-            Event::Scores(marked) if counts(marked.trial) => {
-                journal.trials[index(marked.trial)?]
-                    .scores
-                    .extend(marked.scores);
-            }
-            Event::Round(round) => {
-                let header = &journal.header;
-                let fits = |own: &Stint| {
-                    own.arm < header.settings.arms.len() && header.items.get(own.places()).is_some()
-                };
-                if !round.stints.iter().all(fits) {
-                    return Err("its arms or items are not in the header".into());
-                }
-                journal.rounds.push(round);
-            }
-            Event::Prices(prices) => journal.later_prices.extend(prices),
-            Event::Stop(reason) => journal.stop = Some(reason),
-            Event::TrialStart(_)
-            | Event::Spoiled(_)
-            | Event::Scores(_)
-            | Event::Node(_)
-            | Event::Route(_)
-            | Event::Leftovers(_)
-            | Event::TrialEnd(_) => {}
-        }
-        Ok(())
-    }
-
-    fn close_session(&mut self) {
-        let Some(journal) = &mut self.journal else {
-            return;
-        };
-        for (_, index) in self.requests.drain() {
-            let request = &mut journal.requests[index];
-            request.owner = self.attempts.get(&request.start.attempt).copied();
-        }
-        self.attempts.clear();
-    }
-}
-
 pub(super) fn read(path: &Path) -> Result<(Journal, Tail), Error> {
-    let mut builder = Builder::default();
-    let tail = read_events(path, |event| builder.add(event))?;
-    builder.close_session();
-    let mut journal = builder
-        .journal
-        .expect("a journal with a whole line has a header");
-    // A resumed trial takes its earlier decisions again.
-    for trial in journal.trials.iter_mut().filter(|trial| trial.resumed) {
-        let mut seen = HashSet::new();
-        trial.routes.retain(|route| seen.insert(route.key.clone()));
-    }
-    Ok((journal, tail))
+    let mut sorter: Option<Sorter> = None;
+    let tail = read_events(path, |event| match (&mut sorter, event) {
+        (Some(sorter), event) => Ok(sorter.add(event)?),
+        (None, Event::Header(header)) => {
+            sorter = Some(Sorter::new(*header));
+            Ok(())
+        }
+        (None, _) => Err("it is not a header".into()),
+    })?;
+    let sorter = sorter.expect("a journal with a whole line has a header");
+    Ok((sorter.finish(), tail))
 }

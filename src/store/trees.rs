@@ -37,7 +37,8 @@ impl RunFolder {
 
     pub fn copy_objects_of(&self, other: &Self) -> Result<(), Error> {
         let objects = |folder: &Path| folder.join("objects");
-        let (from, to) = (objects(other.path()), objects(self.path()));
+        let from = objects(other.path());
+        let to = objects(self.path());
         fs::create_dir_all(&to).map_err(at(&to))?;
         for entry in fs::read_dir(&from).map_err(at(&from))? {
             let entry = entry.map_err(at(&from))?;

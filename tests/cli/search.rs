@@ -49,7 +49,8 @@ fn the_cheapest_good_variant_is_chosen_and_only_its_holdout_is_reported() {
     assert_eq!(summary["spent"]["requests"], asked.len());
     assert_eq!(BTreeSet::from_iter(&asked).len(), asked.len());
 
-    let (mut held_out, mut raced) = (BTreeSet::new(), BTreeSet::new());
+    let mut held_out = BTreeSet::new();
+    let mut raced = BTreeSet::new();
     let rounds = quiz.bench.events("run", "round").len();
     for node in quiz.bench.events("run", "node") {
         let is_last = node["trial"]["round"] == rounds;

@@ -1,0 +1,203 @@
+//! Sorting a journal's events into sessions, trials and requests.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use crate::model::{
+    Event, Header, Journal, NodeRun, Request, RequestStart, Round, Settings, Stint, TrialId,
+    TrialRecord,
+};
+
+/// An error says why the event cannot stand where it does.
+type Sorted<T = ()> = Result<T, &'static str>;
+
+pub struct Sorter {
+    journal: Journal,
+    /// The place of each trial in the journal.
+    trials: HashMap<TrialId, usize>,
+    /// The places of this session's requests, by id.
+    requests: HashMap<u64, usize>,
+    /// The trial and place of this session's node runs, by attempt.
+    attempts: HashMap<u64, (usize, usize)>,
+    /// Trials that were resumed and have had no node run since.
+    fresh: HashSet<usize>,
+}
+
+impl Sorter {
+    pub fn new(header: Header) -> Self {
+        Self {
+            journal: Journal {
+                header,
+                sessions: Vec::new(),
+                trials: Vec::new(),
+                requests: Vec::new(),
+                rounds: Vec::new(),
+                stop: None,
+                later_prices: BTreeMap::new(),
+            },
+            trials: HashMap::new(),
+            requests: HashMap::new(),
+            attempts: HashMap::new(),
+            fresh: HashSet::new(),
+        }
+    }
+
+    pub fn add(&mut self, event: Event) -> Sorted {
+        match event {
+            Event::Header(_) => return Err("it is a second header"),
+            Event::Session(session) => {
+                self.close_session();
+                self.journal.sessions.push(session);
+                self.journal.stop = None;
+            }
+            Event::RequestStart(start) => self.begin_request(start),
+            Event::RequestEnd(end) => {
+                let place = *self
+                    .requests
+                    .get(&end.id)
+                    .ok_or("its request never began")?;
+                self.journal.requests[place].end = Some(end);
+            }
+            Event::Round(round) => self.add_round(round)?,
+            Event::Prices(prices) => self.journal.later_prices.extend(prices),
+            Event::Stop(reason) => self.journal.stop = Some(reason),
+
+            Event::TrialStart(start) if self.counts(start.trial) => {
+                self.begin_trial(start.trial)?
+            }
+            Event::Node(run) if self.counts(run.trial) => self.add_node(run)?,
+            Event::Route(route) if self.counts(route.trial) => {
+                self.trial(route.trial)?.routes.push(route);
+            }
+            Event::Leftovers(left) if self.counts(left.trial) => {
+                let trial = self.trial(left.trial)?;
+                trial.leftovers.push((trial.nodes.len(), left.changes));
+            }
+            Event::Spoiled(spoiled) if self.counts(spoiled.trial) => {
+                self.trial(spoiled.trial)?.spoiled = spoiled.items;
+            }
+            Event::Scores(marked) if self.counts(marked.trial) => {
+                self.trial(marked.trial)?.scores.extend(marked.scores);
+            }
+            Event::TrialEnd(end) if self.counts(end.trial) => {
+                let trial = self.trial(end.trial)?;
+                trial.end = Some(end);
+            }
+            Event::TrialStart(_)
+            | Event::Node(_)
+            | Event::Route(_)
+            | Event::Leftovers(_)
+            | Event::Spoiled(_)
+            | Event::Scores(_)
+            | Event::TrialEnd(_) => {}
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Journal {
+        self.close_session();
+        // A resumed trial takes its earlier decisions again.
+        for trial in self.journal.trials.iter_mut().filter(|trial| trial.resumed) {
+            let mut seen = HashSet::new();
+            trial.routes.retain(|route| seen.insert(route.key.clone()));
+        }
+        self.journal
+    }
+
+    /// Of a block that a merge has superseded, only the requests are kept, since they were paid.
+    fn counts(&self, trial: TrialId) -> bool {
+        let session = self.journal.sessions.last();
+        session.is_none_or(|own| !own.superseded.contains(&trial.repeat))
+    }
+
+    fn place_of(&self, trial: TrialId) -> Sorted<usize> {
+        self.trials
+            .get(&trial)
+            .copied()
+            .ok_or("its trial never began")
+    }
+
+    fn trial(&mut self, id: TrialId) -> Sorted<&mut TrialRecord> {
+        let place = self.place_of(id)?;
+        Ok(&mut self.journal.trials[place])
+    }
+
+    fn begin_trial(&mut self, id: TrialId) -> Sorted {
+        let journal = &mut self.journal;
+        let last_session = journal.sessions.len().checked_sub(1);
+        let session = last_session.ok_or("it comes before any session")?;
+        if id.arm >= journal.header.settings.arms.len() {
+            return Err("its arm is not in the header");
+        }
+        if let Some(&place) = self.trials.get(&id) {
+            let trial = &mut journal.trials[place];
+            trial.session = session;
+            trial.resumed = true;
+            trial.spoiled.clear();
+            self.fresh.insert(place);
+            return Ok(());
+        }
+        self.trials.insert(id, journal.trials.len());
+        journal.trials.push(TrialRecord {
+            id,
+            session,
+            resumed: false,
+            nodes: Vec::new(),
+            carried_over: 0,
+            requests: Vec::new(),
+            routes: Vec::new(),
+            leftovers: Vec::new(),
+            spoiled: Vec::new(),
+            scores: BTreeMap::new(),
+            end: None,
+        });
+        Ok(())
+    }
+
+    fn add_node(&mut self, run: NodeRun) -> Sorted {
+        let place = self.place_of(run.trial)?;
+        let trial = &mut self.journal.trials[place];
+        if self.fresh.remove(&place) {
+            trial.carried_over = trial.nodes.len();
+        }
+        self.attempts
+            .insert(run.attempt, (place, trial.nodes.len()));
+        trial.nodes.push(run);
+        Ok(())
+    }
+
+    fn begin_request(&mut self, start: RequestStart) {
+        let place = self.journal.requests.len();
+        let is_an_arms = self.counts(start.trial) && start.node != Settings::JUDGE;
+        if is_an_arms && let Ok(trial) = self.trial(start.trial) {
+            trial.requests.push(place);
+        }
+        self.requests.insert(start.id, place);
+        self.journal.requests.push(Request {
+            session: self.journal.sessions.len().saturating_sub(1),
+            start,
+            end: None,
+            owner: None,
+        });
+    }
+
+    fn add_round(&mut self, round: Round) -> Sorted {
+        let header = &self.journal.header;
+        let fits = |own: &Stint| {
+            own.arm < header.settings.arms.len() && header.items.get(own.places()).is_some()
+        };
+        if !round.stints.iter().all(fits) {
+            return Err("its arms or items are not in the header");
+        }
+        self.journal.rounds.push(round);
+        Ok(())
+    }
+
+    /// A node run is journalled after its requests, so only now is each one's owner known.
+    fn close_session(&mut self) {
+        for (_, place) in self.requests.drain() {
+            let request = &mut self.journal.requests[place];
+            request.owner = self.attempts.get(&request.start.attempt).copied();
+        }
+        self.attempts.clear();
+    }
+}
