@@ -8,6 +8,7 @@ mod estimates;
 mod gates;
 mod pairing;
 mod repricing;
+mod rows;
 mod shortfalls;
 mod statistics;
 mod timing;

@@ -1,8 +1,12 @@
 //! Adding up requests. What is unknown must never pass for zero.
 
-use super::staging::{Draft, agent, billed, charge, header, node, outage, record, request};
+use super::staging::{
+    Draft, agent, billed, charge, header, node, outage, record, replayed, request,
+};
 use crate::analysis::{Metric, Spent, Tokens, Usage};
-use crate::model::{Buckets, Charge, FailureKind, Metering, NodeKind, Outcome, Request};
+use crate::model::{
+    Buckets, Charge, FailureKind, Metering, NodeKind, OnMiss, Outcome, Request, Settings,
+};
 
 fn usage(requests: &[Request]) -> Usage {
     Usage::of(requests.iter(), true)
@@ -155,4 +159,31 @@ fn a_gap_in_the_bill_bounds_only_the_metrics_that_rest_on_it() {
         bounded(request(Metering::Partial, vec![charge(1)])),
         [Metric::Tokens, money[0], money[1]]
     );
+}
+
+#[test]
+fn what_a_check_spent_is_set_apart_and_what_was_replayed_is_not_spent() {
+    let mut journal = record(header(), [vec![Draft::costing(100)]]).journal;
+    let mut judging = billed(20);
+    judging.start.node = Settings::JUDGE.into();
+    journal
+        .requests
+        .extend([judging, billed(3), replayed(billed(4000))]);
+    let spent = Spent::of(&journal);
+    assert_eq!(spent.tokens, 123);
+    assert_eq!(spent.judging.total(), Some(20));
+    assert_eq!(spent.abandoned.total(), Some(3));
+}
+
+#[test]
+fn a_replay_without_requests_is_free_only_if_it_may_not_go_live() {
+    let cost = |on_miss| {
+        let mut header = header();
+        header.settings.agents.insert("default".into(), agent());
+        header.settings.tapes.replay = vec!["tape".into()];
+        header.settings.tapes.on_miss = on_miss;
+        Spent::of(&record(header, [Vec::new()]).journal).cost_usd
+    };
+    assert_eq!(cost(OnMiss::Fail), Some(0.0));
+    assert_eq!(cost(OnMiss::Live), None);
 }

@@ -5,8 +5,10 @@ use std::f64::consts::TAU;
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
+use super::assert_near;
+use crate::analysis::estimate::ItemPairs;
 use crate::analysis::stats::Pairs;
-use crate::analysis::{Estimate, Note, Reading, Reason};
+use crate::analysis::{Estimate, Looks, Note, Reading, Reason};
 
 fn estimate(pairs: &[(f64, f64)]) -> Estimate {
     Estimate::of(&Pairs(pairs.to_vec()), pairs.len(), None, Note::NoBlock)
@@ -112,6 +114,66 @@ fn a_shortfall_keeps_the_figures_and_takes_the_reading_away() {
     assert_eq!(short.reading, Reading::NotComparable);
     assert_eq!((short.comparable, short.saving), (false, Some(0.5)));
     assert_eq!((short.blocks, short.blocks_left_out), (2, 3));
+}
+
+/// Against a baseline of 100 in every block and for every item.
+fn with_items(blocks: &[f64], items: &[f64], is_sample: bool) -> Estimate {
+    let pairs = |arm: &[f64]| Pairs(arm.iter().map(|own| (100.0, *own)).collect());
+    let items = ItemPairs {
+        pairs: pairs(items),
+        is_sample,
+        looks: Looks::Once,
+    };
+    Estimate::with_items(
+        &pairs(blocks),
+        Some(&items),
+        blocks.len(),
+        None,
+        Note::NoBlock,
+    )
+}
+
+#[test]
+fn for_a_sample_of_items_the_wider_interval_leads() {
+    // Each is its mean less 4.302653 x its step / root 3.
+    let wide = [40.0, 50.0, 60.0];
+    let near_end = |blocks: &[_], items: &[_], is_sample| {
+        with_items(blocks, items, is_sample)
+            .leading_interval
+            .unwrap()[0]
+    };
+    for narrow in [[49.0, 50.0, 51.0], [9.0, 10.0, 11.0], [89.0, 90.0, 91.0]] {
+        assert_near(near_end(&wide, &narrow, true), 0.251_586);
+        assert_near(near_end(&narrow, &wide, true), 0.251_586);
+    }
+    assert_near(near_end(&[49.0, 50.0, 51.0], &wide, false), 0.475_159);
+}
+
+#[test]
+fn a_sample_of_items_stands_in_for_repeats_and_one_item_is_no_sample() {
+    let once = with_items(&[50.0], &[40.0, 50.0, 60.0], true);
+    assert_eq!((once.reading, once.interval), (Reading::Saving, None));
+    let one_item = with_items(&[49.0, 50.0, 51.0], &[50.0], true);
+    assert_eq!(one_item.reading, Reading::CannotTellYet);
+    assert_eq!(one_item.leading_interval, None);
+}
+
+#[test]
+fn more_repeats_are_not_advised_where_the_items_leave_the_doubt() {
+    let once = with_items(&[90.0], &[60.0, 90.0, 120.0], true);
+    assert_eq!(once.reading, Reading::CannotTellYet);
+    assert_eq!(once.repeats_needed, None);
+}
+
+#[test]
+fn arms_read_the_same_only_if_nothing_that_leads_differs() {
+    assert_eq!(estimate(&[(5.0, 5.0), (5.1, 5.1)]).reading, Reading::Same);
+    assert_eq!(
+        with_items(&[100.0], &[100.0; 3], true).reading,
+        Reading::Same
+    );
+    let by_chance = with_items(&[100.0; 2], &[90.0, 100.0, 110.0], true);
+    assert_eq!(by_chance.reading, Reading::CannotTellYet);
 }
 
 struct Noise(TestRng);

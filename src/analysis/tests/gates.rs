@@ -1,7 +1,7 @@
 //! What a gate lets through.
 
 use super::assert_near;
-use super::staging::{Draft, summary};
+use super::staging::{Draft, cheap, dear, summary, summary_of_rows};
 use crate::analysis::{Gate, Metric, Note, Reason, Status, Summary, Unmet};
 
 /// A baseline of 100 tokens, against an arm of these.
@@ -120,4 +120,88 @@ fn no_gate_passes_if_a_trial_of_either_side_failed_verification() {
         summary.trials[side].judgment.verified = Some(false);
         assert_unmet(&summary, |why| matches!(why, Unmet::Unverified));
     }
+}
+
+#[test]
+fn a_gate_that_names_an_arm_holds_that_arm_alone() {
+    let summary = run(&[50; 2]);
+    assert!(!passes("arm:tokens>=60%", &summary));
+    assert!(passes("other:tokens>=60%", &summary));
+    assert_eq!(
+        gate("other:tokens>=60%").unknown_arm(&["arm"]),
+        Some("other")
+    );
+    assert_eq!(gate("arm:tokens>=60%").unknown_arm(&["arm"]), None);
+    assert_eq!(gate("tokens>=60%").unknown_arm(&["arm"]), None);
+}
+
+/// The arm takes a tenth of the tokens, and gets so many rows wrong that the baseline solves.
+fn losing(lost: usize, rows: usize) -> Summary {
+    summary_of_rows([[dear(rows), cheap(lost, rows)]])
+}
+
+fn all_pass(texts: &[&str], summary: &Summary) -> bool {
+    let gates: Vec<_> = texts.iter().map(|text| gate(text)).collect();
+    Gate::failures(&gates, summary).is_empty()
+}
+
+#[test]
+fn a_quality_gate_goes_by_the_low_end_of_the_difference_in_score() {
+    // Bonett and Price: -20 / 100, less 1.96 x the root of (22 / 100 - 0.04) / 100, is -28.3%.
+    let summary = losing(20, 98);
+    assert!(passes("quality>=-29%", &summary));
+    let gates = [gate("quality>=-28%")];
+    let failures = Gate::failures(&gates, &summary);
+    let Unmet::Quality { low, items_needed } = failures[0].why else {
+        panic!("another reason");
+    };
+    assert_near(low, -0.283_154);
+    // At the same rate of losses, 105 rows give -28.04% and 110 give -27.86%.
+    assert!(matches!(items_needed, Some(106..=110)), "{items_needed:?}");
+}
+
+#[test]
+fn a_worse_arm_meets_a_saving_only_beside_a_quality_gate_of_its_own() {
+    let summary = losing(20, 98);
+    assert_unmet(&summary, |why| {
+        matches!(why, Unmet::NotComparable(Reason::Worse(_)))
+    });
+    assert!(all_pass(&["tokens>=1%", "quality>=-29%"], &summary));
+    assert!(!all_pass(&["tokens>=1%", "other:quality>=-29%"], &summary));
+    assert!(!all_pass(&["tokens>=1%", "calls>=-1%"], &summary));
+}
+
+#[test]
+fn a_saving_is_not_met_while_too_few_rows_leave_the_quality_open() {
+    // With no row lost, the interval reaches 1.96 x root 2 / (rows + 2), against a margin of 5%.
+    assert_unmet(&losing(0, 53), |why| {
+        let needs_54 = |needed: &Option<u64>| matches!(needed, Some(54..=55));
+        matches!(why, Unmet::Quality { items_needed, .. } if needs_54(items_needed))
+    });
+    assert!(passes("tokens>=1%", &losing(0, 54)));
+    assert!(all_pass(&["tokens>=1%", "quality>=-6%"], &losing(0, 53)));
+}
+
+#[test]
+fn a_quality_gate_sets_no_other_shortfall_aside() {
+    let mut summary = losing(0, 98);
+    for saving in &mut summary.savings {
+        saving.estimate.shortfall = Some(Reason::Stray);
+    }
+    assert!(!all_pass(&["tokens>=1%", "quality>=-50%"], &summary));
+}
+
+#[test]
+fn arms_that_both_verify_lose_no_quality_and_gain_none() {
+    let summary = run(&[50; 2]);
+    assert!(passes("quality>=0%", &summary));
+    assert!(!passes("quality>0%", &summary));
+}
+
+#[test]
+fn beside_a_baseline_that_verifies_no_margin_excuses_an_arm_that_does_not() {
+    let failing = Draft::costing(50).ending(|end| end.verdict.verified = Some(false));
+    let mut summary = summary([[Draft::costing(100), failing]]);
+    summary.has_margin = true;
+    assert!(!passes("quality>=-100%", &summary));
 }

@@ -3,7 +3,7 @@
 use super::staging::{Draft, billed, charge, header, node, record, request};
 use crate::analysis::Trial;
 use crate::model::{Buckets, Header, Metering, Money, OwnPrice, Rates, Request, Terms};
-use crate::price::{Prices, Seller, Served};
+use crate::price::{Prices, Seller, Served, assumed_models};
 
 /// What the request's 100 tokens cost once this model's go for $0.005. They were stored at $0.10.
 fn repriced(header: Header, request: Request, model: &str) -> f64 {
@@ -72,4 +72,23 @@ fn a_runs_settings_say_what_the_offline_model_costs() {
     let prices = Prices::new(&priced_as_haiku().settings);
     let cost = prices.charge(served, buckets, Terms::default()).cost;
     assert_eq!(cost, Some(Money::from_usd(5.0)));
+}
+
+#[test]
+fn a_price_is_assumed_if_the_one_that_wins_is_marked_so() {
+    let price = |model: &str, assumed| {
+        let price = OwnPrice {
+            assumed,
+            ..OwnPrice::default()
+        };
+        (model.to_owned(), price)
+    };
+    let mut header = header();
+    header.settings.prices = [price("m", true), price("n", false), price("idle", true)].into();
+    let requests = [served_by("m", false), served_by("n", false)];
+    let draft = Draft::idle().run(node("fix", 0.0, 1.0), requests);
+    let mut record = record(header, [vec![draft]]);
+    assert_eq!(assumed_models(&record.journal), ["m"].into());
+    record.reprice(&[price("m", false), price("n", true)].into());
+    assert_eq!(assumed_models(&record.journal), ["n"].into());
 }

@@ -97,6 +97,23 @@ pub fn header() -> Header {
     }
 }
 
+fn row(number: usize) -> ItemId {
+    ItemId::new(&format!("{number:03}"))
+}
+
+/// The same arms on so many rows, with no checker.
+pub fn header_of_rows(rows: usize) -> Header {
+    let mut header = header();
+    header.items = (0..rows).map(|number| (row(number), None)).collect();
+    header.settings.judge.checker = None;
+    header.settings.rows = Some(RowSettings::default());
+    header.rows = Some(StoredRows {
+        object: Hash::of(""),
+        fingerprint: Hash::of(""),
+    });
+    header
+}
+
 pub fn agent() -> AgentSettings {
     AgentSettings {
         kind: AgentKind::Builtin,
@@ -200,6 +217,15 @@ pub fn billed(input: u64) -> Request {
     request(Metering::Complete, vec![charge(input)])
 }
 
+pub fn replayed(mut request: Request) -> Request {
+    request.start.replayed = Some(Replayed {
+        source: 0,
+        recording: Hash::of(""),
+        latency: None,
+    });
+    request
+}
+
 /// A request that the provider failed after so many seconds.
 pub fn outage(duration: f64) -> Request {
     let mut request = request(Metering::Unbilled, Vec::new());
@@ -257,6 +283,23 @@ impl Draft {
         Self::idle().run(node("fix", 0.0, 10.0), [billed(tokens)])
     }
 
+    /// One call for each row, with the tokens that it takes and the score that it gets.
+    pub fn of_rows(marks: &[(u64, f64)]) -> Self {
+        let mut draft = Self::idle().ending(|end| end.verdict = Verdict::default());
+        for (number, &(tokens, score)) in marks.iter().enumerate() {
+            let mut run = node("ask", 0.0, 1.0);
+            run.key.item = Some(row(number));
+            draft = draft.run(run, [billed(tokens)]);
+            let score = Score {
+                value: Some(score),
+                remark: String::new(),
+                evidence: None,
+            };
+            draft.trial.scores.insert(row(number), score);
+        }
+        draft
+    }
+
     pub fn run(mut self, node: NodeRun, requests: impl IntoIterator<Item = Request>) -> Self {
         let place = self.trial.nodes.len();
         self.trial.nodes.push(node);
@@ -311,6 +354,18 @@ impl Draft {
     }
 }
 
+/// Solves every row for 100 tokens.
+pub fn dear(rows: usize) -> Draft {
+    Draft::of_rows(&vec![(100, 1.0); rows])
+}
+
+/// Takes 10 tokens a row, and gets the first so many wrong.
+pub fn cheap(lost: usize, rows: usize) -> Draft {
+    let mut marks = vec![(10, 1.0); rows];
+    marks[..lost].fill((10, 0.0));
+    Draft::of_rows(&marks)
+}
+
 /// Each block holds its trials by cap and then by arm, and may stop short.
 pub fn record(mut header: Header, blocks: impl IntoIterator<Item = Vec<Draft>>) -> Record {
     let mut trials = Vec::new();
@@ -348,4 +403,11 @@ pub fn record(mut header: Header, blocks: impl IntoIterator<Item = Vec<Draft>>) 
 /// Each block is the baseline's trial and the arm's.
 pub fn summary(blocks: impl IntoIterator<Item = [Draft; 2]>) -> Summary {
     summarise(&record(header(), blocks.into_iter().map(Vec::from)))
+}
+
+/// The same for rows.
+pub fn summary_of_rows(blocks: impl IntoIterator<Item = [Draft; 2]>) -> Summary {
+    let blocks: Vec<_> = blocks.into_iter().map(Vec::from).collect();
+    let rows = blocks[0][0].trial.scores.len();
+    summarise(&record(header_of_rows(rows), blocks))
 }

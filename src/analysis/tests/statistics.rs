@@ -1,7 +1,11 @@
 //! Means, Fieller's interval, and the number of repeats that would tell.
 
 use super::assert_near;
-use crate::analysis::stats::{NoInterval, Pairs, mean, mean_of_known, median, standard_error};
+use crate::analysis::Looks;
+use crate::analysis::stats::{
+    NoInterval, Pairs, mean, mean_of_known, median, normal_below, normal_density, percentile,
+    standard_error,
+};
 
 fn pairs(pairs: &[(f64, f64)]) -> Pairs {
     Pairs(pairs.to_vec())
@@ -21,6 +25,30 @@ fn a_median_is_the_middle_value_or_halfway_between_two() {
     assert_eq!(median(vec![90.0, 3.0, 20.0, 7.0, 5.0, 30.0]), Some(13.5));
     assert_eq!(median(vec![4.0]), Some(4.0));
     assert_eq!(median(Vec::new()), None);
+}
+
+#[test]
+fn a_percentile_is_the_least_value_that_so_many_do_not_exceed() {
+    let values = || vec![50.0, 10.0, 40.0, 20.0, 30.0];
+    assert_eq!(percentile(values(), 0.4), Some(20.0));
+    assert_eq!(percentile(values(), 0.41), Some(30.0));
+    assert_eq!(percentile(values(), 0.95), Some(50.0));
+    assert_eq!(percentile(Vec::new(), 0.95), None);
+}
+
+#[test]
+fn the_normal_distribution_has_its_published_values() {
+    assert_near(normal_below(1.0), 0.841_345);
+    assert_near(normal_density(1.0), 0.241_971);
+}
+
+#[test]
+fn repeated_looks_widen_an_interval_as_they_do_the_normal_point() {
+    let pairs = pairs(&[(100.0, 49.0), (100.0, 51.0)].repeat(5));
+    let looks = Looks::Repeated { rivals: 1 };
+    let [low, _] = pairs.interval_for(looks).unwrap();
+    let once = 2.262_157 / 3.0 / 100.0;
+    assert_near(low, 0.5 - once * looks.z(10.0) / 1.959_964);
 }
 
 #[test]
