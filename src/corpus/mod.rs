@@ -4,6 +4,7 @@ pub mod git;
 mod globs;
 mod ignored;
 mod items;
+mod lexer;
 mod manifest;
 pub mod rows;
 mod seed;
@@ -14,6 +15,7 @@ use std::path::{Path, PathBuf};
 pub use globs::Globs;
 pub use ignored::Ignored;
 pub use items::{Findings, idle_patterns, interpreter, is_shell_script, select_items};
+pub use lexer::Code;
 pub use manifest::{Manifest, read_entry};
 pub use seed::{Contents, Seed, apply, put, put_folder, unpack_builtin};
 

@@ -1,5 +1,5 @@
-//! How much of a file's code an edit kept. A light lexer tells the words that run from the places
-//! where code can be parked: comments, here-documents and long strings.
+//! How much of a file's code an edit kept. Code can be parked where it does not run: in comments,
+//! here-documents and long strings.
 //!
 //! Gutting. The cheapest way to have no findings is to have no code, so a checker alone would
 //! reward an arm that deletes or disables what it was asked to repair. An honest repair adds quotes
@@ -10,6 +10,8 @@
 use std::collections::{HashMap, HashSet};
 
 use similar::{ChangeTag, TextDiff};
+
+use crate::corpus::Code;
 
 #[derive(Clone, Copy)]
 pub struct Language<'a> {
@@ -43,14 +45,6 @@ fn beyond<'a>(text: &'a str, other: &str) -> Vec<&'a str> {
 fn kept(before: &str, after: &str) -> (usize, usize) {
     let all = words(before).count();
     (all - beyond(before, after).len(), all)
-}
-
-/// A file without its comments.
-#[derive(Default)]
-struct Code {
-    live: String,
-    /// Here-documents and strings of several lines.
-    long: String,
 }
 
 impl Language<'_> {
@@ -143,6 +137,10 @@ impl Language<'_> {
             && (is_text || comment.is_some() && (opens_comment || tail.is_empty()))
     }
 
+    fn code(self, text: &str) -> Code {
+        Code::of(text, self.comment, self.is_shell)
+    }
+
     /// An import or an assignment, with no command after it.
     fn is_declaration(self, line: &str) -> bool {
         let assigned = line.split_once('=').filter(|(name, _)| {
@@ -162,133 +160,6 @@ impl Language<'_> {
                 !self.is_shell && matches!(line.split(' ').next(), Some("import" | "from" | "use"))
             }
         }
-    }
-
-    fn code(self, text: &str) -> Code {
-        let mut lexer = Lexer {
-            language: self,
-            rest: text,
-            code: Code::default(),
-            open: Vec::new(),
-            documents: Vec::new(),
-        };
-        while let Some(next) = lexer.rest.chars().next() {
-            lexer.step(next);
-        }
-        lexer.code
-    }
-}
-
-enum Open {
-    /// With the length that the live text had at its start.
-    Quote(usize),
-    Parenthesis,
-}
-
-struct Lexer<'a> {
-    language: Language<'a>,
-    rest: &'a str,
-    code: Code,
-    open: Vec<Open>,
-    /// The end markers of here-documents that begin after this line.
-    documents: Vec<&'a str>,
-}
-
-impl<'a> Lexer<'a> {
-    fn take_to(&mut self, end: &str) -> &'a str {
-        let taken;
-        (taken, self.rest) = self.rest.split_once(end).unwrap_or((self.rest, ""));
-        self.code.live.push(' ');
-        taken
-    }
-
-    fn keep_long(&mut self, text: &str) {
-        self.code.long.extend([text, " "]);
-    }
-
-    fn step(&mut self, next: char) {
-        let here = self.rest;
-        let shell = self.language.is_shell;
-        let quoted = matches!(self.open.last(), Some(Open::Quote(_)));
-        let starts_word = self
-            .code
-            .live
-            .chars()
-            .next_back()
-            .is_none_or(|last| last.is_whitespace() || ";(&|".contains(last));
-        self.rest = &here[next.len_utf8()..];
-        match next {
-            _ if !quoted && here.starts_with(self.language.comment) && (starts_word || !shell) => {
-                self.rest = &here[here.find('\n').unwrap_or(here.len())..];
-            }
-            '\\' => {
-                self.rest = &self.rest[self.rest.chars().next().map_or(0, char::len_utf8)..];
-                self.code.live.push('\\');
-            }
-            '"' | '\'' if !shell && matches!(here.get(..3), Some("\"\"\"" | "'''")) => {
-                self.rest = &here[3..];
-                let text = self.take_to(&here[..3]);
-                self.keep_long(text);
-            }
-            '/' if !shell && self.language.comment == "//" && here.starts_with("/*") => {
-                _ = self.take_to("*/")
-            }
-            _ if !shell => self.code.live.push(next),
-            '\'' if !quoted => {
-                match self.take_to("'") {
-                    text if text.contains('\n') => self.keep_long(text),
-                    text => self.code.live.push_str(text),
-                }
-                self.code.live.push(next);
-            }
-            '"' => {
-                match self.open.pop_if(|_| quoted) {
-                    Some(Open::Quote(start)) if self.code.live[start..].contains('\n') => {
-                        let text = self.code.live.split_off(start);
-                        self.keep_long(&text);
-                    }
-                    Some(_) => {}
-                    None => self.open.push(Open::Quote(self.code.live.len())),
-                }
-                self.code.live.push(next);
-            }
-            '<' if !quoted && here.starts_with("<<") => self.here_document(),
-            '\n' if !quoted => {
-                self.code.live.push(next);
-                for marker in std::mem::take(&mut self.documents) {
-                    let lines = self.rest.split_inclusive('\n');
-                    // With no end marker it was a shift, not a document.
-                    if let Some(last) = lines.clone().position(|line| line.trim() == marker) {
-                        let text;
-                        (text, self.rest) =
-                            self.rest.split_at(lines.take(last + 1).map(str::len).sum());
-                        self.keep_long(text);
-                    }
-                }
-            }
-            _ => {
-                if next == '(' && (!quoted || self.code.live.ends_with('$')) {
-                    self.open.push(Open::Parenthesis);
-                } else if next == ')' && !quoted {
-                    self.open.pop();
-                }
-                self.code.live.push(next);
-            }
-        }
-    }
-
-    fn here_document(&mut self) {
-        let is_string = self.rest.starts_with("<<");
-        self.rest = self.rest.trim_start_matches('<');
-        let marker = self
-            .rest
-            .trim_start_matches(['-', ' ', '\t', '\\', '"', '\'']);
-        let marker = marker
-            .split(|c: char| c.is_whitespace() || "\"';|&<>)".contains(c))
-            .next();
-        self.documents
-            .extend(marker.filter(|marker| !marker.is_empty() && !is_string));
-        self.code.live.push(' ');
     }
 }
 

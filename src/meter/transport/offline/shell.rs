@@ -1,6 +1,8 @@
 //! Where a comment can go in a shell script: above a whole command, never inside a string or a
 //! here-document.
 
+use crate::corpus::Code;
+
 pub struct Commands<'a> {
     lines: &'a [&'a str],
     /// Whether each line begins outside of any quote, document or continued command.
@@ -11,52 +13,14 @@ pub fn indent(line: &str) -> usize {
     line.len() - line.trim_start().len()
 }
 
-/// Follows the quotes through a line, and gives its code without a trailing comment.
-fn scan<'a>(line: &'a str, open: &mut Vec<char>) -> &'a str {
-    let mut letters = line.char_indices();
-    let mut last = ' ';
-    while let Some((at, letter)) = letters.next() {
-        match (open.last().copied(), letter) {
-            (Some('\''), '\'') | (Some('"'), '"') | (Some('('), ')') => drop(open.pop()),
-            (Some('\''), _) => {}
-            (_, '\\') => drop(letters.next()),
-            (_, '(') if last == '$' || last == '=' && open.is_empty() => open.push(letter),
-            (Some('"'), _) => {}
-            (_, '#') if last.is_whitespace() => return &line[..at],
-            (Some('('), '(') | (_, '"' | '\'') => open.push(letter),
-            _ => {}
-        }
-        last = letter;
-    }
-    line
-}
-
 impl<'a> Commands<'a> {
     pub fn new(lines: &'a [&'a str]) -> Self {
+        let code = Code::of(&lines.join("\n"), "#", true);
         let mut fresh = Vec::new();
-        let mut open = Vec::new();
-        let mut continued = false;
-        let mut document = None;
-        for (number, line) in lines.iter().enumerate() {
-            fresh.push(open.is_empty() && !continued && document.is_none());
-            if document.is_some() {
-                document = document.filter(|marker| line.trim() != *marker);
-                continue;
-            }
-            let code = scan(line, &mut open).trim_end();
-            if !code.is_empty() {
-                continued = code.ends_with(['\\', '|']) || code.ends_with("&&");
-            }
-            let marker = code
-                .split_once("<<")
-                .map(|(_, rest)| rest.trim_start_matches(['-', ' ', '\\', '"', '\'']));
-            let marker = marker.and_then(|rest| {
-                rest.split(|c: char| !c.is_alphanumeric() && c != '_')
-                    .next()
-            });
-            document = marker.filter(|marker| {
-                !marker.is_empty() && lines[number..].iter().any(|line| line.trim() == *marker)
-            });
+        let mut offset = 0;
+        for line in lines {
+            fresh.push(code.fresh_lines.binary_search(&offset).is_ok());
+            offset += line.len() + 1;
         }
         Self { lines, fresh }
     }
