@@ -1,6 +1,8 @@
 //! Two stored runs side by side. They share no block, so a saving has no interval, and the wall
 //! clocks are not compared.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -11,8 +13,7 @@ use super::record::{Error, Record};
 use super::shortfall::{Contest, Reason};
 use super::stats::Pairs;
 use super::summary::Summary;
-use super::trial::Trial;
-use crate::model::{CorpusCounts, Header, Scoring};
+use crate::model::{CorpusCounts, Header, Journal, Model, Scoring};
 
 #[derive(Serialize)]
 pub struct Comparison {
@@ -74,6 +75,10 @@ fn judging(header: &Header) -> Vec<(&'static str, Value)> {
         ("[judge] match", json!(matching)),
         ("[judge] check", json!(check)),
         ("[judge] field", json!(rows.map(|rows| &rows.field))),
+        (
+            "[judge] recheck",
+            json!(header.settings.task().map(|own| own.recheck)),
+        ),
         ("[checker] run", json!(checker.map(|own| &own.run))),
         ("[checker] version", json!(version)),
         ("[checker] format", json!(checker.map(|own| own.format))),
@@ -113,16 +118,34 @@ fn judging(header: &Header) -> Vec<(&'static str, Value)> {
     ]
 }
 
-fn judge_differences(one: &Header, other: &Header) -> Vec<JudgeDifference> {
-    let both = judging(one).into_iter().zip(judging(other));
-    both.filter(|(first, second)| first != second)
-        .map(|((key, first), (_, second))| JudgeDifference { key, first, second })
+/// The models that a run's check asked for. One that the offline model answered is another model.
+fn judging_models(journal: &Journal) -> BTreeSet<&str> {
+    let agent = journal.header.settings.judge.agent.as_ref();
+    let is_offline = agent.is_some_and(|own| own.model == Model::Offline);
+    let requests = journal.requests.iter().filter(|own| own.is_judging());
+    let asked = requests.filter_map(|own| own.start.model.as_deref());
+    asked
+        .map(|model| if is_offline { "offline" } else { model })
         .collect()
 }
 
-fn finished<'a>(summary: &'a Summary, arm: &str) -> ArmMeans<'a> {
-    let is_whole = |trial: &&Trial| trial.finished && !trial.is_spoiled() && trial.arm == arm;
-    ArmMeans(summary.trials.iter().filter(is_whole).collect())
+fn judge_differences(one: &Journal, other: &Journal) -> Vec<JudgeDifference> {
+    let both = judging(&one.header).into_iter().zip(judging(&other.header));
+    let mut all: Vec<_> = both
+        .map(|((key, first), (_, second))| JudgeDifference { key, first, second })
+        .collect();
+    let first = judging_models(one);
+    let second = judging_models(other);
+    // A check that had nothing to ask has not shown which model it uses.
+    if !first.is_empty() && !second.is_empty() {
+        all.push(JudgeDifference {
+            key: "the check's models",
+            first: json!(first),
+            second: json!(second),
+        });
+    }
+    all.retain(|own| own.first != own.second);
+    all
 }
 
 /// Arms of one name; if there are none, the arms in their order.
@@ -134,12 +157,6 @@ fn matching_arms<'a>(first: &'a Summary, second: &'a Summary) -> Vec<(&'a String
     } else {
         shared
     }
-}
-
-fn figure(side: &ArmMeans, metric: Metric) -> Option<f64> {
-    // A resumed trial's cache went cold.
-    let counts = |trial: &&Trial| metric != Metric::CostUsd || !trial.resumed;
-    ArmMeans(side.0.iter().copied().filter(counts).collect()).metric(metric)
 }
 
 pub fn compare(
@@ -156,7 +173,7 @@ pub fn compare(
     if one.items() != other.items() {
         return Err(Error::OtherItems);
     }
-    let judge_differences = judge_differences(&one.journal.header, &other.journal.header);
+    let judge_differences = judge_differences(one.whole(), other.whole());
     let mismatch = [
         (first.simulated != second.simulated).then_some(Reason::OneSimulated),
         (!judge_differences.is_empty()).then_some(Reason::OtherJudge),
@@ -167,8 +184,8 @@ pub fn compare(
     let mut quality = Vec::new();
     for (baseline, arm) in matching_arms(first, second) {
         let header = &other.journal.header;
-        let theirs = finished(first, baseline);
-        let ours = finished(second, arm);
+        let theirs = first.whole_trials(baseline);
+        let ours = second.whole_trials(arm);
         let pairs = pair_runs(header, &theirs.0, &ours.0);
         let gap = ScoreGap::of(&header.settings, &pairs, &theirs.0, &ours.0);
         let contest = Contest {
@@ -195,8 +212,12 @@ pub fn compare(
             let reason_code = (mismatch.clone())
                 .or(is_unfinished.then_some(Reason::NoFinishedTrial))
                 .or_else(|| contest.shortfall(metric));
-            let first = figure(&contest.baseline, metric);
-            let second = figure(&contest.arm, metric);
+            let figure = |side: &ArmMeans, rival: &ArmMeans| {
+                side.kept_warm(metric, other.has_rows(), rival)
+                    .metric(metric)
+            };
+            let first = figure(&contest.baseline, &contest.arm);
+            let second = figure(&contest.arm, &contest.baseline);
             savings.push(Difference {
                 baseline: baseline.clone(),
                 arm: arm.clone(),

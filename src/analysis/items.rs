@@ -42,6 +42,17 @@ impl ItemBill {
         }
     }
 
+    /// As much of it as the meter saw, which is what a trial's total counts.
+    fn metered(self) -> Self {
+        let seen = |figure: Option<f64>| figure.or(Some(0.0));
+        Self {
+            tokens: seen(self.tokens),
+            cost_usd: seen(self.cost_usd),
+            cost_uncached_usd: seen(self.cost_uncached_usd),
+            ..self
+        }
+    }
+
     fn add(&mut self, other: Self, share: f64) {
         let plus = |sum: Option<f64>, part: Option<f64>| Some(sum? + part? * share);
         self.calls = plus(self.calls, other.calls);
@@ -68,6 +79,8 @@ pub struct ItemResult {
     /// From 0 to 1. `None` if nothing has scored it.
     pub score: Option<f64>,
     pub bill: ItemBill,
+    /// Its part of the trial's totals. Where the bill is unknown, this may be less than it cost.
+    pub metered: ItemBill,
     /// How long at least one of its own nodes was running.
     pub time_s: Option<f64>,
     /// The nodes that ran for it, in order: `cheap > dear`.
@@ -101,8 +114,10 @@ pub fn results(record: &Record, trial: &TrialRecord, steps: &[Step]) -> Vec<Item
     for ((item, _), score) in record.findings.0.iter().zip(scores) {
         let parts = by_item.remove(item.as_str()).unwrap_or_default();
         let mut bill = ItemBill::all(can_split.then_some(0.0));
+        let mut metered = bill;
         for (_, part, share) in &parts {
             bill.add(*part, *share);
+            metered.add(part.metered(), *share);
         }
         let steps = || parts.iter().map(|(step, ..)| *step);
         let own: Vec<_> = steps().filter(|step| step.item.is_some()).collect();
@@ -114,6 +129,7 @@ pub fn results(record: &Record, trial: &TrialRecord, steps: &[Step]) -> Vec<Item
         results.push(ItemResult {
             score,
             bill,
+            metered,
             time_s: (!own.is_empty() && !own.iter().any(|step| step.is_replayed()))
                 .then(|| covered(&own).seconds()),
             path,

@@ -20,6 +20,17 @@ impl ArmMeans<'_> {
         self.0.iter().any(|trial| holds(trial))
     }
 
+    /// Without the resumed trials, if their pause may have raised this figure.
+    /// `others` are the trials that these are held against.
+    pub fn kept_warm(&self, metric: Metric, has_rows: bool, others: &Self) -> Self {
+        let all = [&self.0[..], &others.0[..]].concat();
+        let mut kept = self.0.clone();
+        if metric.is_raised_by_a_pause(has_rows, &all) {
+            kept.retain(|trial| !trial.resumed);
+        }
+        Self(kept)
+    }
+
     /// A resumed trial has no wall clock, and is left out of that mean alone.
     pub fn metric(&self, metric: Metric) -> Option<f64> {
         if metric == Metric::WallS {
@@ -49,6 +60,17 @@ impl Metric {
             Self::WallS => trial.wall_s,
             Self::CostPerSolvedUsd => trial.cost_per_solved_usd,
         }
+    }
+
+    /// A provider's cache goes cold while a trial waits to be resumed.
+    /// That costs nothing only if the items are rows, and none of these trials used a cache.
+    pub(crate) fn is_raised_by_a_pause(self, has_rows: bool, trials: &[&Trial]) -> bool {
+        let uses_cache = |trial: &&Trial| {
+            let tokens = trial.usage.tokens;
+            tokens.is_none_or(|own| own.cache_read > 0 || own.cache_write > 0)
+        };
+        let is_as_billed = matches!(self, Self::CostUsd | Self::CostPerSolvedUsd);
+        is_as_billed && (!has_rows || trials.iter().any(uses_cache))
     }
 
     /// Whether the trial's true figure may be higher.

@@ -117,12 +117,13 @@ fn quality(
     Some((gap, Disagreements::of(record, trials, blocks, &pairs)))
 }
 
-/// Each item's mean over the trials.
+/// Each item's mean over the trials. These add up to the trials' mean total, so that the interval
+/// over the items is one around the saving that is reported.
 fn item_means(trials: &[&Trial], metric: Metric) -> Option<Vec<f64>> {
     let results = |place: usize| trials.iter().map(move |trial| &trial.by_item[place]);
     let places = 0..trials.first()?.by_item.len();
     let costs: Vec<_> = (places.clone())
-        .map(|place| mean_of_known(results(place).map(|own| own.bill.of(metric))))
+        .map(|place| mean_of_known(results(place).map(|own| own.metered.of(metric))))
         .collect::<Option<_>>()?;
     if metric != Metric::CostPerSolvedUsd {
         return Some(costs);
@@ -202,17 +203,12 @@ impl<'a> Paired<'a> {
         let stored = &self.record.journal.trials;
         let was_resumed = stored[left].resumed || stored[right].resumed;
         let was_delayed = |place: usize| self.trials[place].outage_share() > MOST_DELAY;
-        let uses_cache = |place: usize| {
-            let tokens = self.trials[place].usage.tokens;
-            tokens.is_none_or(|own| own.cache_read + own.cache_write > 0)
-        };
-        let went_cold = !self.record.has_rows() || uses_cache(left) || uses_cache(right);
+        let both = [&self.trials[left], &self.trials[right]];
+        let went_cold = metric.is_raised_by_a_pause(self.record.has_rows(), &both);
         match metric {
-            // A resumed trial's clock broke, and its cache went cold.
+            // A resumed trial's clock broke.
             Metric::WallS if was_resumed => Some(Note::AllResumed),
-            Metric::CostUsd | Metric::CostPerSolvedUsd if was_resumed && went_cold => {
-                Some(Note::AllResumed)
-            }
+            _ if was_resumed && went_cold => Some(Note::AllResumed),
             // Wall clocks compare only back to back on one host.
             Metric::WallS if stored[left].session != stored[right].session => {
                 Some(Note::AllResumed)

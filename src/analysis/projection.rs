@@ -28,9 +28,10 @@ fn costs_by_item(trials: &ArmMeans) -> Option<Vec<f64>> {
 
 pub fn project(summary: &Summary, items: u64) -> Vec<Projection> {
     let volume = items as f64;
+    let all = ArmMeans(summary.trials.iter().collect());
     let trials_of = |arm: &str| {
-        let is_wanted = |trial: &&Trial| trial.finished && trial.arm == arm;
-        ArmMeans(summary.trials.iter().filter(is_wanted).collect())
+        let whole = summary.whole_trials(arm);
+        whole.kept_warm(Metric::CostUsd, summary.has_rows, &all)
     };
     let cost_of = |trials: &ArmMeans| {
         let per_item = |trial: &Trial| Some(trial.usage.cost_usd? / trial.by_item.len() as f64);

@@ -12,22 +12,24 @@ pub struct ReplaySource {
     pub source: String,
     /// How many requests it answered.
     pub requests: u64,
+    /// It stands for the equal requests that a search paid only once.
+    #[serde(skip)]
+    pub(crate) is_own_run: bool,
 }
 
-impl ReplaySource {
-    /// Stands for the equal requests that a search paid only once.
-    pub(crate) const OWN_RUN: &str = "this run";
-}
+const OWN_RUN: &str = "this run";
 
 pub fn sources(journal: &Journal) -> Vec<ReplaySource> {
     let replayed = || journal.requests.iter().flat_map(|own| &own.start.replayed);
+    let paths = journal.header.settings.tapes.replay.iter();
+    // In a search, the place after the last source is the run itself.
+    let own_place = paths.len();
     let source = |(place, path): (usize, &String)| ReplaySource {
         source: path.clone(),
         requests: replayed().filter(|own| own.source == place).count() as u64,
+        is_own_run: place == own_place,
     };
-    let paths = journal.header.settings.tapes.replay.iter();
-    // In a search, the place after the last source is the run itself.
-    let own = source((paths.len(), &ReplaySource::OWN_RUN.to_owned()));
+    let own = source((own_place, &OWN_RUN.to_owned()));
     let own = Some(own).filter(|own| own.requests > 0);
     paths.enumerate().map(source).chain(own).collect()
 }

@@ -90,7 +90,7 @@ pub fn summarise(record: &Record) -> Summary {
         });
     }
     summary.concerns = warnings::all(record, &summary);
-    summary.caveats = warnings::caveats(&summary);
+    summary.caveats = warnings::caveats(record, &summary);
     summary
 }
 

@@ -249,6 +249,26 @@ impl Summary {
         self.quality.iter().find(is_wanted).map(|own| &own.gap)
     }
 
+    /// The arm's trials at any cap that finished with no work spoiled.
+    pub(crate) fn whole_trials(&self, arm: &str) -> ArmMeans<'_> {
+        let is_whole = |trial: &&Trial| trial.finished && !trial.is_spoiled() && trial.arm == arm;
+        ArmMeans(self.trials.iter().filter(is_whole).collect())
+    }
+
+    /// Whether the user named any. A search that pays once for equal requests replays itself.
+    pub(crate) fn has_tapes(&self) -> bool {
+        self.replayed.iter().any(|own| !own.is_own_run)
+    }
+
+    /// The models whose price the user made up.
+    pub(crate) fn assumed_prices(&self) -> &[String] {
+        let models = self.concerns.iter().find_map(|warning| match warning {
+            Warning::AssumedPrices { models } => Some(&models[..]),
+            _ => None,
+        });
+        models.unwrap_or_default()
+    }
+
     pub(crate) fn means(&self, arm: &str, cap: u32) -> ArmMeans<'_> {
         let is_wanted = |trial: &&Trial| trial.finished && trial.arm == arm && trial.cap == cap;
         ArmMeans(self.trials.iter().filter(is_wanted).collect())

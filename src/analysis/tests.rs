@@ -4,9 +4,12 @@
 mod staging;
 
 mod bills;
+mod comparing;
 mod estimates;
 mod gates;
 mod pairing;
+mod projections;
+mod quality;
 mod repricing;
 mod rows;
 mod shortfalls;

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::bill::Usage;
 use super::metric::Metric;
 use super::paired::Paired;
 use super::record::Record;
@@ -34,14 +35,15 @@ pub fn all(record: &Record, summary: &Summary) -> Vec<Warning> {
     all
 }
 
-pub fn caveats(summary: &Summary) -> Vec<Caveat> {
+pub fn caveats(record: &Record, summary: &Summary) -> Vec<Caveat> {
     let all = || summary.trials.iter();
     let runs: u64 = all().flat_map(|trial| trial.failures.values()).sum();
     let trials = all()
         .filter(|trial| trial.judgment.verified == Some(false))
         .count();
-    let unmetered = summary.spent.unmetered_requests;
-    let unpriced = summary.spent.unpriced_requests;
+    let usage = all_usage(record);
+    let unmetered = usage.unmetered_requests;
+    let unpriced = usage.unpriced_requests;
     let caveats = [
         (summary.status == Status::Incomplete, Caveat::Incomplete),
         (summary.shard.is_some(), Caveat::Shard),
@@ -66,21 +68,9 @@ pub fn caveats(summary: &Summary) -> Vec<Caveat> {
         .collect()
 }
 
-impl Summary {
-    /// Whether the user named any. A search that pays once for equal requests replays itself.
-    pub(crate) fn has_tapes(&self) -> bool {
-        self.replayed
-            .iter()
-            .any(|own| own.source != super::ReplaySource::OWN_RUN)
-    }
-    /// The models whose price the user made up.
-    pub(crate) fn assumed_prices(&self) -> &[String] {
-        let models = self.concerns.iter().find_map(|warning| match warning {
-            Warning::AssumedPrices { models } => Some(&models[..]),
-            _ => None,
-        });
-        models.unwrap_or_default()
-    }
+/// Replayed requests cost nothing, but count in the trials' figures.
+fn all_usage(record: &Record) -> Usage {
+    Usage::of(record.whole().requests.iter(), false)
 }
 
 fn name(trial: &Trial) -> TrialName {
@@ -115,7 +105,7 @@ fn of_the_tasks(findings: &TaskFindings) -> Vec<Warning> {
 fn of_the_bill(record: &Record, summary: &Summary) -> Vec<Warning> {
     let all = &record.whole().requests;
     let mut warnings = Vec::new();
-    if let requests @ 1.. = summary.spent.unmetered_requests {
+    if let requests @ 1.. = all_usage(record).unmetered_requests {
         warnings.push(Warning::UsageMissing { requests });
     }
     let is_unknown = |request: &&Request| request.start.api.is_none() && request.is_unmetered();
@@ -175,17 +165,12 @@ fn of_the_bill(record: &Record, summary: &Summary) -> Vec<Warning> {
 /// The model that the user set for the agent that made a request, or else the one that it asked
 /// for.
 fn model_set_for<'a>(record: &'a Record, request: &'a Request) -> Option<&'a str> {
-    let graph = &record.arms.get(request.start.trial.arm)?.graph;
-    let work = &graph.find(&request.start.node)?.1.work;
-    let agent = work.agent().unwrap_or(Settings::PROGRAM_AGENT);
-    let set = record
-        .journal
-        .header
-        .settings
-        .agents
-        .get(agent)?
-        .model
-        .name();
+    let settings = &record.journal.header.settings;
+    let arm = request.start.trial.arm;
+    let (_, node) = record.arms.get(arm)?.graph.find(&request.start.node)?;
+    let named = node.work.agent().unwrap_or(Settings::PROGRAM_AGENT);
+    let agent = settings.arms[arm].variant.agent(named);
+    let set = settings.agents.get(agent)?.model.name();
     set.or(request.start.model.as_deref())
 }
 

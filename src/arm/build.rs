@@ -33,7 +33,9 @@ pub fn arm(name: &str, entry: &str, files: Files) -> Result<Arm, Error> {
 /// The checks on its fields are left until the columns are known.
 ///
 /// A stored arm passed the checks of its day. It is only built, so that a stricter rule in a later
-/// release locks nobody out of an old run.
+/// release locks nobody out of an old run. What building itself refuses, such as too many nodes or a
+/// value out of range, is part of the stored format, and may only be loosened. A new rule goes into
+/// `keys`, `rules`, `reads` or `tables`.
 pub fn arm_for_rows(name: &str, entry: &str, mut files: Files) -> Result<Arm, Error> {
     let source = files
         .open(entry)

@@ -144,6 +144,12 @@ struct Way {
     kind: WayKind,
 }
 
+impl Way {
+    fn leads_to_any(&self, marked: &[bool]) -> bool {
+        self.to.iter().any(|node| marked[*node])
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum WayKind {
     Success,
@@ -274,7 +280,7 @@ impl<'a> Flow<'a> {
             .collect();
         let mut certain = vec![false; count];
         for goal in self.graph.topology.order.iter().copied().chain([end]) {
-            let has = |node: usize, way: &Way| {
+            let has_field = |node: usize, way: &Way| {
                 certain[node]
                     || match way.kind {
                         WayKind::Success => self.sets(node, name),
@@ -282,38 +288,47 @@ impl<'a> Flow<'a> {
                         WayKind::Error => false,
                     }
             };
-            let joins = goal == end || self.graph.topology.is_join(goal);
-            let arrives = self.settle(true, |node, arrives| {
-                node == goal
-                    || node != end
-                        && self.ways[node]
-                            .iter()
-                            .all(|way| way.to.iter().any(|to| arrives[*to]))
-            });
-            let brings = self.settle(true, |node, brings| {
-                let sure = |way: &Way| {
-                    way.to.iter().any(|to| {
-                        if has(node, way) {
-                            arrives[*to]
-                        } else {
-                            brings[*to]
-                        }
-                    })
-                };
-                joins && node != goal && node != end && self.ways[node].iter().all(sure)
-            });
-            let lacks = self.settle(false, |node, lacks| {
-                let risky = |way: &Way| {
-                    way.to.iter().any(|to| lacks[*to]) && !way.to.iter().any(|to| brings[*to])
-                };
-                node == goal
-                    || self.ways[node]
-                        .iter()
-                        .any(|way| !has(node, way) && risky(way))
-            });
-            certain[goal] = !lacks[self.graph.start];
+            certain[goal] = !self.may_lack(goal, &has_field)[self.graph.start];
         }
         certain
+    }
+
+    /// From which nodes an item that lacks a field can come to `goal` and still lack it.
+    /// `has_field` says whether the field is set when an item leaves a node by some way.
+    fn may_lack(&self, goal: usize, has_field: &impl Fn(usize, &Way) -> bool) -> Vec<bool> {
+        let brings = self.surely_brings(goal, has_field);
+        self.settle(false, |node, lacks| {
+            let is_risky = |way: &Way| {
+                !has_field(node, way) && way.leads_to_any(lacks) && !way.leads_to_any(&brings)
+            };
+            node == goal || self.ways[node].iter().any(is_risky)
+        })
+    }
+
+    /// From which nodes some branch is sure to bring the field to `goal`, if that is a join.
+    fn surely_brings(&self, goal: usize, has_field: &impl Fn(usize, &Way) -> bool) -> Vec<bool> {
+        let end = self.graph.nodes.len();
+        let joins = goal == end || self.graph.topology.is_join(goal);
+        let arrives = self.surely_arrives(goal);
+        self.settle(true, |node, brings| {
+            let is_sure = |way: &Way| {
+                way.leads_to_any(if has_field(node, way) {
+                    &arrives
+                } else {
+                    brings
+                })
+            };
+            joins && node != goal && node != end && self.ways[node].iter().all(is_sure)
+        })
+    }
+
+    /// From which nodes some branch is sure to come to `goal`, whichever way each node takes.
+    fn surely_arrives(&self, goal: usize) -> Vec<bool> {
+        let end = self.graph.nodes.len();
+        self.settle(true, |node, arrives| {
+            let mut ways = self.ways[node].iter();
+            node == goal || node != end && ways.all(|way| way.leads_to_any(arrives))
+        })
     }
 
     /// The fixed point of a monotone rule, from all true or all false.

@@ -95,7 +95,7 @@ impl Work {
             Self::Agent { agent, .. } => Some(agent),
             Self::Ask(ask) => Some(&ask.agent),
             Self::Program(_) => Some(Settings::PROGRAM_AGENT),
-            _ => None,
+            Self::Command(_) | Self::Sweep | Self::Pass | Self::Graph { .. } => None,
         }
     }
 
@@ -104,7 +104,9 @@ impl Work {
             Self::Agent { prompt, .. } => Box::new([prompt.text.as_str()].into_iter()),
             Self::Ask(ask) => Box::new(ask.templates().map(|own| own.text.as_str())),
             Self::Command(run) => Box::new(run.iter().map(String::as_str)),
-            _ => Box::new(std::iter::empty()),
+            Self::Sweep | Self::Pass | Self::Graph { .. } | Self::Program(_) => {
+                Box::new(std::iter::empty())
+            }
         }
     }
 }

@@ -57,57 +57,79 @@ pub(super) fn closure(
     seen
 }
 
+/// A graph's edges, seen from both ends.
+struct Edges<'a> {
+    after: &'a [Vec<usize>],
+    before: Vec<Vec<usize>>,
+    back: &'a BTreeSet<(usize, usize)>,
+}
+
+impl Edges<'_> {
+    /// Which nodes lie in the loop that begins at `head`. None do if no loop begins there.
+    fn loop_body(&self, head: usize) -> Vec<bool> {
+        let count = self.after.len();
+        let mut tails = self.before[head].clone();
+        tails.retain(|tail| self.back.contains(&(*tail, head)));
+        if tails.is_empty() {
+            return vec![false; count];
+        }
+        let below_head = closure(count, &[head], |from| {
+            let mut onward = self.after[from].clone();
+            onward.retain(|to| !self.back.contains(&(from, *to)));
+            onward
+        });
+        let above_tail = closure(count, &tails, |node| {
+            if node == head {
+                Vec::new()
+            } else {
+                self.before[node].clone()
+            }
+        });
+        let reaches_tail = |node: usize| above_tail[node] || tails.contains(&node);
+        (0..count)
+            .map(|node| node == head || below_head[node] && reaches_tail(node))
+            .collect()
+    }
+
+    /// Which nodes lead to `goal` without going round a loop that it lies in.
+    fn leading_to(&self, goal: usize, bodies: &[Vec<bool>]) -> Vec<bool> {
+        closure(self.after.len(), &[goal], |to| {
+            let begins_a_round = |from: usize| self.back.contains(&(from, to)) && bodies[to][goal];
+            let mut sources = self.before[to].clone();
+            sources.retain(|from| !begins_a_round(*from));
+            sources
+        })
+    }
+}
+
 impl Topology {
     /// For each node, `after` has its successors and `gates` the corpus-scope nodes in it, as bits.
     pub(super) fn of(after: &[Vec<usize>], gates: &[u64], start: usize) -> Self {
         let count = after.len();
-        let before: Vec<Vec<_>> = (0..count)
-            .map(|n| (0..count).filter(|m| after[*m].contains(&n)).collect())
-            .collect();
         let mut order = Vec::new();
         let mut back_edges = BTreeSet::new();
-        depth_first_search(
-            &digraph(count, |node| after[node].clone()),
-            [NodeIndex::new(start)],
-            |event| match event {
-                DfsEvent::BackEdge(tail, head) => {
-                    back_edges.insert((tail.index(), head.index()));
-                }
-                DfsEvent::Finish(node, _) => order.insert(0, node.index()),
-                _ => {}
-            },
-        );
-        let only = |edges: &[usize], keep: &dyn Fn(usize) -> bool| {
-            edges.iter().copied().filter(|n| keep(*n)).collect()
-        };
-
-        let body = |head: usize| -> Vec<bool> {
-            let tails: Vec<_> = only(&before[head], &|tail| back_edges.contains(&(tail, head)));
-            let below = closure(count, &[head], |m| {
-                only(&after[m], &|n| !back_edges.contains(&(m, n)))
-            });
-            let above = closure(count, &tails, |n| {
-                if n == head {
-                    Vec::new()
-                } else {
-                    before[n].clone()
-                }
-            });
+        let graph = digraph(count, |node| after[node].clone());
+        depth_first_search(&graph, [NodeIndex::new(start)], |event| match event {
+            DfsEvent::BackEdge(tail, head) => {
+                back_edges.insert((tail.index(), head.index()));
+            }
+            DfsEvent::Finish(node, _) => order.insert(0, node.index()),
+            _ => {}
+        });
+        let sources = |to| {
             (0..count)
-                .map(|n| {
-                    !tails.is_empty() && (n == head || below[n] && (above[n] || tails.contains(&n)))
-                })
+                .filter(|from| after[*from].contains(&to))
                 .collect()
         };
-        let bodies: Vec<_> = (0..count).map(body).collect();
-        let led_from = |goal: usize| {
-            closure(count, &[goal], |n| {
-                only(&before[n], &|m| {
-                    !(back_edges.contains(&(m, n)) && bodies[n][goal])
-                })
-            })
+        let edges = Edges {
+            after,
+            before: (0..count).map(sources).collect(),
+            back: &back_edges,
         };
-        let led_from: Vec<_> = (0..count).map(led_from).collect();
+        let bodies: Vec<_> = (0..count).map(|head| edges.loop_body(head)).collect();
+        let led_from: Vec<_> = (0..count)
+            .map(|goal| edges.leading_to(goal, &bodies))
+            .collect();
         let leads = (0..count)
             .map(|m| (0..count).map(|n| led_from[n][m]).collect())
             .collect();
@@ -124,7 +146,7 @@ impl Topology {
         };
         Self {
             waits: (0..count)
-                .map(|n| before[n].len() > 1 || bodies[n][n] || gates[n] != 0)
+                .map(|n| edges.before[n].len() > 1 || bodies[n][n] || gates[n] != 0)
                 .collect(),
             feeds: bodies.iter().map(feeds).collect(),
             gates_ahead: (0..count).map(gates_ahead).collect(),

@@ -8,7 +8,7 @@ use super::exit::{Exit, signals};
 use super::job::Items;
 use super::output::Answer;
 use crate::report::{Document, corpus_line};
-use crate::run::Prepared;
+use crate::run::{Prepared, forewarnings};
 use crate::{Error, Experiment};
 
 const EXAMPLES: &str = "\
@@ -43,8 +43,7 @@ impl Args {
 
         let mut doc = Document::default();
         doc.lead(corpus_line(&counts));
-        prepared
-            .warnings(&experiment)
+        forewarnings(&prepared, &experiment)
             .iter()
             .for_each(|warning| doc.notice(warning));
         doc.paragraph(format!("Fingerprint: {}", counts.fingerprint));

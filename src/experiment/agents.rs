@@ -151,6 +151,19 @@ pub fn for_check(file: &ExperimentFile, options: &Options) -> Result<AgentSettin
     settings(JUDGE_TABLE, &agent, &BTreeMap::new())
 }
 
+/// The same with the model that `[agents.judge]` names, which the check is then sure to ask.
+/// `None` without that table, since most checks ask no model.
+pub fn declared_for_check(file: &ExperimentFile, check: &AgentSettings) -> Option<AgentSettings> {
+    let table = file.agents.as_ref()?.get(JUDGE_TABLE)?;
+    let mut agent = check.clone();
+    if agent.model == Model::Offline {
+        agent.rehearses = named_model(Some(table));
+    } else if let Some(model) = named_model(Some(table)) {
+        agent.model = model;
+    }
+    Some(agent)
+}
+
 /// The table of the file that an agent's settings come from.
 pub fn table_of<'a>(file: &ExperimentFile, agent: &'a str) -> &'a str {
     let has_own = file

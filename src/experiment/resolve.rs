@@ -17,8 +17,8 @@ use crate::arm::{Arm, Work};
 use crate::config::{Source, portable_path};
 use crate::corpus::rows::sample;
 use crate::model::{
-    Budget, CorpusSettings, JudgeSettings, OfflineSettings, Row, RowSettings, Settings, Shard,
-    TapeSettings,
+    AgentSettings, Budget, CorpusSettings, JudgeSettings, OfflineSettings, Row, RowSettings,
+    Settings, Shard, TapeSettings,
 };
 
 /// Far more than anyone could pay or wait for, and few enough to plan at once.
@@ -34,6 +34,8 @@ pub struct Experiment {
     /// Sorted by id. Empty where the items are files.
     pub(crate) rows: Arc<[Row]>,
     pub(crate) tasks: Option<TaskSources>,
+    /// What `[agents.judge]` says of a check's requests, so that they are prepared for too.
+    pub(crate) judge: Option<AgentSettings>,
     /// The name of the data set's file or the corpus's folder.
     pub(crate) job: Option<String>,
     pub(crate) budget: Budget,
@@ -98,6 +100,8 @@ pub fn resolve(path: Option<&Path>, options: &Options) -> Result<Experiment, Err
     let mut warnings = agents::check_unused(&file, &candidates)?;
     warnings.extend(agents::idle_flag(options, &candidates));
     let judge = judge(&mut file, &corpus, options, &arms, rows_file.is_some())?;
+    let of_check = judge.agent.as_ref();
+    let declared_judge = of_check.and_then(|own| agents::declared_for_check(&file, own));
     let mut prices = prices::resolve(file.prices.unwrap_or_default())?;
     if let Some(path) = &options.prices {
         prices.extend(prices::read_prices(path)?);
@@ -151,6 +155,7 @@ pub fn resolve(path: Option<&Path>, options: &Options) -> Result<Experiment, Err
             .and_then(|path| last_name(path)),
         corpus: root,
         tasks: sources,
+        judge: declared_judge,
         rows: rows.into(),
         budget: budget(options.max_tokens, options.max_cost)?.or(in_file),
         shard: shard(options, settings.repeat)?,

@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use super::{Answer, EndState, Error, Judge, Ruling};
+use super::error::Error;
+use super::ruling::{Answer, EndState, Judge, Ruling};
 use crate::model::{Matching, Score};
 
 pub struct Expectation {

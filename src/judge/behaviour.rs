@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use regex::Regex;
 
-use super::{EndState, Error, Judge, Ruling, go_on};
+use super::error::{Error, go_on};
+use super::ruling::{EndState, Judge, Ruling};
 use crate::corpus::Globs;
 use crate::model::{Behaviour, RelPath};
 use crate::process::{Cancel, Output, Scratch, last_words};

@@ -7,7 +7,8 @@ use std::time::Duration;
 use rayon::prelude::*;
 use serde_json::Value;
 
-use super::{Answer, EndState, Error, Judge, Ruling, go_on};
+use super::error::{Error, go_on};
+use super::ruling::{Answer, EndState, Judge, Ruling};
 use crate::config::render_arguments;
 use crate::model::{Fields, Score};
 use crate::process::{Cancel, Output, Scratch};

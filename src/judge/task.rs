@@ -7,8 +7,9 @@ use rayon::prelude::*;
 
 use super::behaviour::could_not_start;
 use super::check::{CheckCommand, Ran, no_verdict, read};
+use super::error::{Error, go_on};
+use super::ruling::{Answer, EndState, Judge, Ruling};
 use super::tampering::Permission;
-use super::{Answer, EndState, Error, Judge, Ruling, go_on};
 use crate::corpus::Contents;
 use crate::model::{Change, Evidence, Fields, RelPath, Row, Score};
 use crate::workspace::{Tasks, Workspace};

@@ -207,4 +207,38 @@ mod tests {
         let full_at = lane.state().throttle.full_at();
         assert!((50.0..51.0).contains(&full_at.seconds()), "{full_at:?}");
     }
+
+    #[test]
+    fn a_429_keeps_the_tokens_that_it_took_and_any_other_refusal_gives_them_back() {
+        let refill_after = |status| {
+            let lane = Arc::new(Lane::new(&RateLimits {
+                tpm: Some(6000),
+                ..RateLimits::default()
+            }));
+            let size = Size {
+                api: Some(Api::Chat),
+                bytes: 9000,
+                max_output: None,
+            };
+            lane.take(size).unwrap().settle(&RequestEnd {
+                id: 0,
+                status: Some(status),
+                first_byte: None,
+                duration: Micros(0),
+                metering: Metering::Unbilled,
+                raw_usage: None,
+                charges: Vec::new(),
+                mismatch: None,
+                error: None,
+                own_fault: false,
+                stop: None,
+                allowances: Vec::new(),
+            });
+            let full_at = lane.state().throttle.full_at();
+            (full_at - lane.now()).seconds()
+        };
+        // The guess is 3,000 tokens, which is half a minute's worth.
+        assert!((20.0..=30.1).contains(&refill_after(429)));
+        assert_eq!(refill_after(400), 0.0);
+    }
 }

@@ -62,6 +62,7 @@ impl Taping {
                 item: caller.item.clone().or(labelled),
                 cap: Some(caller.trial.cap),
                 node: Some(caller.node.clone()),
+                server: Some(upstream.base.clone()),
             },
             simulated: upstream.access == Access::Offline,
         })
@@ -135,6 +136,7 @@ impl Taping {
             answer,
             has_all_settings: true,
             is_spare: false,
+            counted_in: None,
         }
     }
 }

@@ -61,9 +61,13 @@ pub fn sharing(
     Ok(Some(deck.growing(run)?))
 }
 
-pub fn check(settings: &Settings, budget: Budget) -> Result<(), Error> {
+pub fn check<'a>(
+    settings: &Settings,
+    agents: impl Iterator<Item = &'a AgentSettings> + Clone,
+    budget: Budget,
+) -> Result<(), Error> {
     let keys = Keys::from_env();
-    for agent in settings.agents.values() {
+    for agent in agents.clone() {
         if let Some(provider) = provider_of(agent)
             && access(agent, provider) == Access::Key
             && !settings.tapes.is_closed()
@@ -77,10 +81,14 @@ pub fn check(settings: &Settings, budget: Budget) -> Result<(), Error> {
             )));
         }
     }
-    check_prices(settings, budget)
+    check_prices(settings, agents, budget)
 }
 
-pub fn check_prices(settings: &Settings, budget: Budget) -> Result<(), Error> {
+pub fn check_prices<'a>(
+    settings: &Settings,
+    agents: impl Iterator<Item = &'a AgentSettings>,
+    budget: Budget,
+) -> Result<(), Error> {
     let prices = Prices::new(settings);
     let has_price = |model, by| {
         prices.has_price(Served {
@@ -99,7 +107,7 @@ pub fn check_prices(settings: &Settings, budget: Budget) -> Result<(), Error> {
     {
         return Err(Error::Invalid(format!("--price-as: {}", unpriced(model))));
     }
-    for agent in settings.agents.values().filter(|_| budget.cost.is_some()) {
+    for agent in agents.filter(|_| budget.cost.is_some()) {
         let rehearsed = agent.rehearses.as_ref().and_then(Model::name);
         let why = match &agent.model {
             Model::Named(provider, model)

@@ -122,7 +122,7 @@ impl Clock {
 
     /// The time of a `pass` node that has its turn now.
     /// The dispatcher does them all itself, so their times add up whatever the cap.
-    pub fn pass(&mut self, turn: Turn) -> Micros {
+    pub fn time_of_pass_node(&mut self, turn: Turn) -> Micros {
         let now = Instant::now();
         self.passing += now - self.last_heard;
         self.last_heard = now;
@@ -159,7 +159,7 @@ mod tests {
             };
             let turn = clock.take_slot(&key, 0);
             std::thread::sleep(Duration::from_millis(2));
-            let end = clock.pass(turn);
+            let end = clock.time_of_pass_node(turn);
             clock.finish(&key, end);
         }
         assert!(clock.wall() >= Micros(6000), "{:?}", clock.wall());

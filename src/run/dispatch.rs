@@ -33,7 +33,7 @@ pub struct Walked {
     pub damage: Damage,
     pub wall: Micros,
     /// The node runs that the judge needs, in order: earlier passes', any that changed a file, and
-    /// all that worked on rows.
+    /// all that worked on rows. Tasks are rows too, and their wall clock comes from these.
     pub nodes: Vec<NodeRun>,
 }
 
@@ -134,7 +134,7 @@ impl<'a> Dispatcher<'a> {
             let attempt = stage.attempts.fetch_add(1, Ordering::Relaxed);
             let mut order = Order::new(task.node, task.key.clone(), attempt, turn);
             if matches!(task.node.work, Work::Pass) {
-                let run = order.pass(self.scene.id, self.clock.pass(turn));
+                let run = order.blank_run(self.scene.id, self.clock.time_of_pass_node(turn));
                 self.complete(task, run)?;
                 continue;
             }

@@ -8,6 +8,8 @@ mod control;
 mod desks;
 mod dispatch;
 mod error;
+mod forewarnings;
+mod header;
 mod leftovers;
 mod node;
 mod notes;
@@ -29,6 +31,7 @@ mod trial;
 
 pub use control::{Control, Finish, Progress};
 pub use error::Error;
+pub use forewarnings::forewarnings;
 pub use plan::{Plan, PlannedRounds, plan};
 pub use prepare::Prepared;
 pub use rejudge::{judge_again, judge_trees};

@@ -74,7 +74,7 @@ impl Order {
     }
 
     /// The record of a run that did nothing and took no time.
-    pub fn pass(self, trial: TrialId, now: Micros) -> NodeRun {
+    pub fn blank_run(self, trial: TrialId, now: Micros) -> NodeRun {
         NodeRun {
             trial,
             attempt: self.attempt,
@@ -151,7 +151,7 @@ impl Order {
                 Err(failure) => Outcome::Failed(failure),
             },
             detail: (detail != Detail::default()).then(|| Box::new(detail)),
-            ..self.pass(scene.id, start)
+            ..self.blank_run(scene.id, start)
         };
         Ok(Attempt::Finished {
             run: Box::new(run),

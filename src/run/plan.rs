@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::access::{access, base_url, check_prices, provider_of};
 use super::error::Error;
+use super::forewarnings::forewarnings;
 use super::prepare::Prepared;
 use crate::analysis::Reach;
 use crate::arm::{Arm, Node, Work};
@@ -67,7 +68,16 @@ pub struct PlannedUpstream {
 
 pub fn plan(experiment: &Experiment, cancel: &Cancel) -> Result<Plan, Error> {
     let settings = &experiment.settings;
-    check_prices(settings, experiment.budget)?;
+    let of_arms = settings
+        .agents
+        .iter()
+        .map(|(name, agent)| (name.as_str(), agent));
+    let agents = of_arms.chain(experiment.judge.iter().map(|agent| ("judge", agent)));
+    check_prices(
+        settings,
+        agents.clone().map(|(_, agent)| agent),
+        experiment.budget,
+    )?;
     super::access::deck(settings, &settings.plan(experiment.shard))?;
     let prepared = Prepared::from_corpus(experiment, cancel)?;
     let calls = prepared
@@ -100,16 +110,14 @@ pub fn plan(experiment: &Experiment, cancel: &Cancel) -> Result<Plan, Error> {
         margin: prepared.has_rows().then(|| Reach::of(judged, settings)),
         calls: trials.iter().map(|trial| trial.calls).sum(),
         trials,
-        upstreams: settings
-            .agents
-            .iter()
+        upstreams: agents
             .filter(|_| !settings.tapes.is_closed())
             .flat_map(|(name, agent)| upstreams(name, agent, &prepared))
             .collect(),
         replay: settings.tapes.replay.clone(),
         max_tokens: experiment.budget.tokens,
         max_cost: experiment.budget.cost.map(|cost| cost.usd()),
-        warnings: prepared.warnings(experiment),
+        warnings: forewarnings(&prepared, experiment),
     })
 }
 

@@ -1,32 +1,27 @@
 //! All that is set up and checked before anything is spent: the seed, its items and the judges.
 
-use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::error::Error;
 use super::panel::Judges;
-use super::secrets::refuse_stored_keys;
+
 use super::shelving::{Shelving, require_shared};
 use super::tools;
-use crate::agent::held_back;
-use crate::analysis::SmallHoldout;
-use crate::arm::{Arm, Work};
-use crate::corpus::{
-    Findings, Globs, Seed, git, idle_patterns, is_shell_script, select_items, unpack_builtin,
-};
+use crate::arm::Arm;
+use crate::corpus::{Findings, Globs, Seed, git, select_items, unpack_builtin};
 use crate::experiment::Experiment;
 use crate::judge::lint::{Checker, Survey};
 use crate::judge::{BehaviourCheck, Conduct, Lint, Panel, TaskCheck};
 use crate::meter::Keys;
 use crate::model::{
-    AgentKind, CorpusCounts, Fields, Hash, Header, ItemId, Micros, RelPath, Row, RowSettings,
-    Settings, StoredTasks, TrialId, bytes_to_text, text_to_os,
+    CorpusCounts, Fields, Hash, Header, ItemId, Micros, RelPath, Row, RowSettings, Settings,
+    StoredTasks, TrialId, text_to_os,
 };
 use crate::process::{Cancel, Scratch, reserve_files};
 use crate::schedule::Scheduler;
-use crate::store::FORMAT;
+
 use crate::store::RunFolder;
 use crate::workspace::{self, Furnishing, Site, Tasks, Workspaces};
 
@@ -48,14 +43,14 @@ pub struct Prepared {
     pub(super) scratch: Arc<Scratch>,
     pub(super) cancel: Cancel,
     pub(super) tasks: Option<Arc<Tasks>>,
-    behaviour: Option<Arc<BehaviourCheck>>,
-    task_check: Option<Arc<TaskCheck>>,
+    pub(super) behaviour: Option<Arc<BehaviourCheck>>,
+    pub(super) task_check: Option<Arc<TaskCheck>>,
     /// How long the checker took over the seed.
-    seed_check: Micros,
+    pub(super) seed_check: Micros,
     /// The user's own tree.
-    origin: Option<PathBuf>,
+    pub(super) origin: Option<PathBuf>,
     /// Why git could not say which files it tracks.
-    git_failure: Option<String>,
+    pub(super) git_failure: Option<String>,
 }
 
 /// Where the items come from.
@@ -72,10 +67,6 @@ fn new_scratch(settings: &Settings) -> Result<Arc<Scratch>, Error> {
     hidden.extend(git::REPOSITORY_VARIABLES.map(OsString::from));
     let scratch = Scratch::new(hidden).map_err(workspace::Error::Scratch)?;
     Ok(Arc::new(scratch))
-}
-
-fn path_text(path: &Path) -> String {
-    bytes_to_text(path.as_os_str().as_encoded_bytes())
 }
 
 impl Prepared {
@@ -304,152 +295,6 @@ impl Prepared {
             trial.cap as usize,
             first_state,
         )?)
-    }
-
-    /// What to know before spending.
-    pub fn warnings(&self, experiment: &Experiment) -> Vec<String> {
-        let settings = &experiment.settings;
-        let mut warnings = experiment.warnings.clone();
-        for pattern in idle_patterns(&self.workspaces.seed.manifest, &settings.corpus) {
-            warnings.push(format!(
-                "The pattern {pattern:?} matches no file of the seed."
-            ));
-        }
-        let mut files = self
-            .items
-            .0
-            .iter()
-            .filter_map(|(item, _)| RelPath::of(item));
-        let uses_shellcheck = settings
-            .judge
-            .checker
-            .as_ref()
-            .is_some_and(|own| own.run[0] == "shellcheck");
-        if uses_shellcheck && !files.any(|file| is_shell_script(&file, &self.workspaces.seed.root))
-        {
-            let why = "No item looks like a shell script, but the checker is ShellCheck. \
-                       For another language, set `[checker] preset` in an experiment.";
-            warnings.push(why.into());
-        }
-        let of_tasks = self.tasks.as_ref().map(|tasks| tasks.unguarded().clone());
-        for link in self
-            .workspaces
-            .links
-            .unguarded
-            .iter()
-            .chain(of_tasks.iter().flatten())
-        {
-            warnings.push(format!(
-                "The link {link} leads out of the corpus, to more than can be copied for each \
-                 trial. An agent that writes through it changes your files."
-            ));
-        }
-        if let Some(why) = &self.git_failure {
-            warnings.push(format!(
-                "Git could not list its files ({why}), so a tracked file that .gitignore \
-                 matches is left out of the seed."
-            ));
-        }
-        let may_change = settings.task().and_then(|own| own.may_change.as_deref());
-        let idle = self
-            .tasks
-            .as_ref()
-            .zip(may_change)
-            .and_then(|(tasks, own)| tasks.idle_patterns(own).ok());
-        for pattern in idle.unwrap_or_default() {
-            warnings.push(format!(
-                "`may_change` has {pattern:?}, which matches no file of any workspace. \
-                 Its paths start from the workspace, and any other change earns nothing."
-            ));
-        }
-        if let Some(small) = SmallHoldout::of(settings, self.rows.len()) {
-            warnings.push(crate::report::small_holdout(&small));
-        }
-        for (cli, names) in self.held_back(settings) {
-            warnings.push(format!(
-                "{cli} does not get {}. To pass one on, list it in the agent's `pass_env`.",
-                names.join(", ")
-            ));
-        }
-        warnings
-    }
-
-    /// By CLI. The meter's own addresses and stand-ins replace the user's, and are not listed.
-    fn held_back(&self, settings: &Settings) -> BTreeMap<String, Vec<String>> {
-        let mut all = BTreeMap::new();
-        for (preset, agent) in settings.presets() {
-            let mut names = held_back(preset, agent);
-            names.retain(|name| !Keys::is_replaced(name));
-            if !names.is_empty() {
-                all.insert(preset.name.clone(), names);
-            }
-        }
-        all
-    }
-
-    pub(super) fn header(&self, experiment: &Experiment) -> Result<Header, Error> {
-        let settings = &experiment.settings;
-        tools::require_workers(settings, &self.arms)?;
-        refuse_stored_keys(&self.keys, settings, &self.rows, &self.workspaces.seed)?;
-        let mut header = Header {
-            format: FORMAT,
-            routebench: env!("CARGO_PKG_VERSION").into(),
-            settings: settings.clone(),
-            shard: experiment.shard,
-            budget: experiment.budget,
-            fingerprint: self.workspaces.seed.manifest.fingerprint(),
-            items: self.items.0.clone(),
-            rows: None,
-            tasks: self.tried_tasks()?,
-            job: experiment.job.clone(),
-            seed_check: self.seed_check,
-            seed_behaviour: None,
-            blind_check: false,
-            tools: tools::versions(settings, true, &self.scratch, &self.cancel)?,
-            held_back: self.held_back(settings),
-            cwd: None,
-            origin: None,
-        };
-        if let Some(check) = &self.behaviour {
-            tracing::info!("running the behaviour check on the seed");
-            let on_seed = check.on_seed(&self.panel.conduct.may_change)?;
-            header.blind_check = on_seed.passed
-                && check.is_blind(&self.panel.conduct.findings.items(), self.origin.as_deref())?;
-            header.seed_behaviour = Some(on_seed);
-        }
-        // People publish run folders, so a path of this machine is stored only where it is needed.
-        if self.runs_commands(settings) {
-            header.cwd = Some(path_text(&std::env::current_dir()?));
-        }
-        if self.workspaces.leads_to_origin() || !settings.corpus.share.is_empty() {
-            header.origin = self.origin.as_deref().map(path_text);
-        }
-        Ok(header)
-    }
-
-    fn runs_commands(&self, settings: &Settings) -> bool {
-        let mut nodes = self.arms.iter().flat_map(|arm| arm.graph.all_nodes());
-        let mut agents = settings.agents.values();
-        nodes.any(|node| matches!(node.work, Work::Command(_)))
-            || agents.any(|agent| matches!(agent.kind, AgentKind::Command(_)))
-    }
-
-    /// Makes every base, and tries the check on each untouched workspace.
-    fn tried_tasks(&self) -> Result<Option<StoredTasks>, Error> {
-        let Some((tasks, settings)) = self.tasks.as_ref().zip(self.row_settings.as_ref()) else {
-            return Ok(None);
-        };
-        let mut seen = HashSet::new();
-        for row in self.rows.iter() {
-            if seen.insert(tasks.stored.tasks[&row.id].base) {
-                tasks.try_wrap(row)?;
-            }
-        }
-        if let Some(check) = &self.task_check {
-            tracing::info!("running the check on each untouched workspace");
-            check.prove(&self.rows, &settings.field)?;
-        }
-        Ok(Some(tasks.to_store()))
     }
 
     pub(super) fn reserve_files(&self, settings: &Settings) -> Result<(), Error> {

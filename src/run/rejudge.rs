@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::error::Error;
 use super::prepare::Prepared;
-use super::scoring::{Work, score};
+use super::scoring::{Submission, score};
 use super::stage::Stage;
 use crate::analysis::Rescored;
 use crate::corpus::read_entry;
@@ -138,7 +138,7 @@ fn judge_trials(
 
         let stored = |item: &ItemId| trial.scores.get(item).and_then(|score| score.value);
         let unplanned = || Error::Invalid("the journal has a trial that it never planned".into());
-        let work = Work {
+        let submission = Submission {
             lot: lots.get(&trial.id).ok_or_else(unplanned)?,
             nodes: &trial.nodes,
             folder,
@@ -150,7 +150,7 @@ fn judge_trials(
         score(
             prepared,
             stage,
-            &work,
+            &submission,
             |_| true,
             |mut scores| {
                 for (item, score) in &scores {

@@ -24,7 +24,7 @@ const GROUP: usize = 256;
 const TASKS_PER_CORE: usize = 8;
 
 /// A trial as far as it has come.
-pub struct Work<'a> {
+pub struct Submission<'a> {
     pub lot: &'a Lot,
     pub nodes: &'a [NodeRun],
     pub changes: &'a [Change],
@@ -60,7 +60,7 @@ impl ModelAccess for CheckAccess {
 /// The rows whose walk has ended: the answers, and the zeros of those that ended in a failure.
 fn answers<'a>(
     prepared: &'a Prepared,
-    work: &Work,
+    submission: &Submission,
     is_wanted: impl Fn(&ItemId) -> bool,
 ) -> Result<(Vec<Answer<'a>>, BTreeMap<ItemId, Score>), Error> {
     let mut answers = Vec::new();
@@ -72,12 +72,12 @@ fn answers<'a>(
     else {
         return Ok((answers, zeros));
     };
-    let items = &work.lot.items;
-    let mut scheduler = prepared.scheduler(items, work.lot.trial)?;
-    let unfinished: HashSet<_> = scheduler.replay(work.nodes)?.into_iter().collect();
-    let mut changes = changes_by_item(work.nodes);
+    let items = &submission.lot.items;
+    let mut scheduler = prepared.scheduler(items, submission.lot.trial)?;
+    let unfinished: HashSet<_> = scheduler.replay(submission.nodes)?.into_iter().collect();
+    let mut changes = changes_by_item(submission.nodes);
     let mut failures = BTreeMap::new();
-    for run in work.nodes {
+    for run in submission.nodes {
         if let Outcome::Failed(failure) = &run.outcome {
             failures.extend(run.items().iter().map(|item| (item, &failure.message)));
         }
@@ -114,22 +114,22 @@ fn answers<'a>(
 pub fn score(
     prepared: &Prepared,
     stage: Option<&Stage>,
-    work: &Work,
+    submission: &Submission,
     is_wanted: impl Fn(&ItemId) -> bool,
     mut keep: impl FnMut(BTreeMap<ItemId, Score>) -> Result<(), Error>,
 ) -> Result<(), Error> {
-    let (answers, zeros) = answers(prepared, work, is_wanted)?;
+    let (answers, zeros) = answers(prepared, submission, is_wanted)?;
     keep(zeros)?;
     let admit = stage.and_then(|stage| {
         let upstreams = stage.upstreams.get(Settings::JUDGE)?;
         Some(move |item: &ItemId| -> Box<dyn ModelAccess> {
             Box::new(CheckAccess(stage.meter.admit(Caller {
-                arm: prepared.arms[work.lot.trial.arm].name.clone(),
+                arm: prepared.arms[submission.lot.trial.arm].name.clone(),
                 local: Local {
                     scratch: prepared.scratch.root().to_string_lossy().into_owned(),
                     ..Local::default()
                 },
-                trial: work.lot.trial,
+                trial: submission.lot.trial,
                 // No node run has this number, so no arm is billed.
                 attempt: 0,
                 node: Settings::JUDGE.into(),
@@ -145,14 +145,17 @@ pub fn score(
         .as_ref()
         .map_or(GROUP, |_| TASKS_PER_CORE * cores());
     for answers in answers.chunks(group) {
-        let of_tasks = work
+        let of_tasks = submission
             .folder
             .contents(answers.iter().flat_map(|own| &own.changes))?;
-        let contents = prepared.tasks.as_ref().map_or(work.contents, |_| &of_tasks);
+        let contents = prepared
+            .tasks
+            .as_ref()
+            .map_or(submission.contents, |_| &of_tasks);
         let mut scores = prepared.panel.scores(&EndState {
             answers,
             models: admit.as_ref().map(|admit| admit as _),
-            ..EndState::of_tree(work.changes, contents, None)
+            ..EndState::of_tree(submission.changes, contents, None)
         })?;
         for score in scores.values_mut() {
             score.remark = prepared.keys.redact(&score.remark);
@@ -168,18 +171,24 @@ pub fn score(
 /// Journals a score for each row that has none in `known`, and says how many got no verdict.
 pub fn score_the_rest(
     stage: &Stage,
-    work: &Work,
+    submission: &Submission,
     known: &BTreeMap<ItemId, Score>,
 ) -> Result<usize, Error> {
     let lacks_one = |item: &ItemId| known.get(item).is_none_or(|score| score.value.is_none());
     let mut unscored = 0;
-    score(&stage.prepared, Some(stage), work, lacks_one, |scores| {
-        unscored += scores
-            .values()
-            .filter(|score| score.value.is_none())
-            .count();
-        stage.keep_scores(work.lot.trial, scores)
-    })?;
+    score(
+        &stage.prepared,
+        Some(stage),
+        submission,
+        lacks_one,
+        |scores| {
+            unscored += scores
+                .values()
+                .filter(|score| score.value.is_none())
+                .count();
+            stage.keep_scores(submission.lot.trial, scores)
+        },
+    )?;
     Ok(unscored)
 }
 

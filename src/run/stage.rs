@@ -85,7 +85,9 @@ fn upstreams(settings: &Settings) -> Result<BTreeMap<String, Arc<Upstreams>>, me
         let access = access(agent, provider);
         let transport: Arc<dyn Transport> = match access {
             Access::Offline => Arc::new(Offline::new(&settings.offline)),
-            _ => Arc::new(Live::new(provider, base, &clients)),
+            Access::Key | Access::Open | Access::Login => {
+                Arc::new(Live::new(provider, base, &clients))
+            }
         };
         Upstream {
             base: if access == Access::Offline {

@@ -8,12 +8,13 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::access;
 use super::control::{Control, Finish};
 use super::error::Error;
+use super::forewarnings::forewarnings;
 use super::prepare::Prepared;
 use super::session::Session;
 use super::stage::Stage;
+use super::{access, header};
 use crate::experiment::Experiment;
 use crate::meter::Ledger;
 use crate::model::{Budget, Event, OnMiss, OwnPrice};
@@ -36,15 +37,15 @@ pub fn start(experiment: &Experiment, out: &Path, control: Control) -> Result<Fi
     let folder = RunFolder::at(out);
     let settings = &experiment.settings;
     folder.check_free()?;
-    access::check(settings, experiment.budget)?;
+    let agents = settings.agents.values().chain(&experiment.judge);
+    access::check(settings, agents, experiment.budget)?;
     let trials = settings.plan(experiment.shard);
     let deck = access::deck(settings, &trials)?;
     let deck = access::sharing(settings, deck, None)?;
     let prepared = Prepared::from_corpus(experiment, control.cancel)?;
     // The workspaces of tasks are first made for the header, and can add warnings.
-    let header = prepared.header(experiment);
-    prepared
-        .warnings(experiment)
+    let header = header::of(&prepared, experiment);
+    forewarnings(&prepared, experiment)
         .into_iter()
         .for_each(control.warn);
     let mut header = header?;
@@ -96,7 +97,7 @@ pub fn resume(folder: &RunFolder, changed: Changed, control: Control) -> Result<
         .last()
         .map_or(header.budget, |own| own.budget);
     let budget = changed.budget.or(last);
-    access::check(&header.settings, budget)?;
+    access::check(&header.settings, header.settings.agents.values(), budget)?;
 
     let prepared = Prepared::from_run(&header, folder, true, control.cancel)?;
     if prepared.items.0 != header.items {

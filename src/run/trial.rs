@@ -11,7 +11,7 @@ use super::dispatch::{Walked, walk};
 use super::error::Error;
 use super::outage::Damage;
 use super::scene::Scene;
-use super::scoring::{Work, score_the_rest};
+use super::scoring::{Submission, score_the_rest};
 use super::stage::Stage;
 use crate::judge::EndState;
 use crate::model::{ArmSource, Event, ItemId, Lot, Micros, TrialEnd, TrialRecord, TrialStart};
@@ -54,18 +54,21 @@ pub fn pass(
     tracing::info!("judging");
     let seed = &stage.prepared.workspaces.seed;
     let (changes, contents) = scene.changes_since(&seed.manifest, |_| true)?;
-    let work = Work {
+    let submission = Submission {
         lot,
         nodes: &walked.nodes,
         changes: &changes,
         contents: &contents,
         folder: &stage.folder,
     };
-    let unscored = score_the_rest(stage, &work, &scored)?;
+    let unscored = score_the_rest(stage, &submission, &scored)?;
     if walked.damage.fault.is_none() {
-        stage
-            .journal
-            .write(&Event::TrialEnd(judge(&scene, &work, &walked, slept)?))?;
+        stage.journal.write(&Event::TrialEnd(judge(
+            &scene,
+            &submission,
+            &walked,
+            slept,
+        )?))?;
     }
     // The judge's commands can leave processes too.
     stage.settle();
@@ -77,7 +80,7 @@ pub fn pass(
 fn mend_scores(stage: &Stage, lot: &Lot, trial: &TrialRecord) -> Result<Damage, Error> {
     let changes = trial.end.as_ref().map_or(&[][..], |end| &end.changes);
     let contents = stage.folder.contents(changes)?;
-    let work = Work {
+    let submission = Submission {
         lot,
         nodes: &trial.nodes,
         changes,
@@ -85,11 +88,16 @@ fn mend_scores(stage: &Stage, lot: &Lot, trial: &TrialRecord) -> Result<Damage, 
         folder: &stage.folder,
     };
     let mut damage = Damage::default();
-    damage.unscored = score_the_rest(stage, &work, &trial.scores)?;
+    damage.unscored = score_the_rest(stage, &submission, &trial.scores)?;
     Ok(damage)
 }
 
-fn judge(scene: &Scene, work: &Work, walked: &Walked, slept: Micros) -> Result<TrialEnd, Error> {
+fn judge(
+    scene: &Scene,
+    submission: &Submission,
+    walked: &Walked,
+    slept: Micros,
+) -> Result<TrialEnd, Error> {
     let prepared = &scene.stage.prepared;
     let ended = |how: Ending| -> Vec<_> {
         let items = scene.items.iter().zip(&walked.endings);
@@ -98,7 +106,11 @@ fn judge(scene: &Scene, work: &Work, walked: &Walked, slept: Micros) -> Result<T
             .map(|(item, _)| item.clone())
             .collect()
     };
-    let end = EndState::of_tree(work.changes, work.contents, Some(work.nodes));
+    let end = EndState::of_tree(
+        submission.changes,
+        submission.contents,
+        Some(submission.nodes),
+    );
     let mut verdict = prepared.panel.verdict(&end)?;
     if let Some(check) = &mut verdict.behaviour {
         check.output = prepared.keys.redact(&check.output);
@@ -112,7 +124,7 @@ fn judge(scene: &Scene, work: &Work, walked: &Walked, slept: Micros) -> Result<T
         verdict: verdict.with_crash(is_program && !failed.is_empty()),
         failed,
         halted: ended(Ending::Halted),
-        changes: work.changes.to_vec(),
+        changes: submission.changes.to_vec(),
     })
 }
 

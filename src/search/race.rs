@@ -1,6 +1,6 @@
 //! Putting a search's journal before the policy, and its answer into a round.
 
-use super::policy::{Mark, Move, Purse, Race, Step};
+use super::policy::{Mark, Move, Purse, Race, Step, can_finish, for_holdout, next_move};
 use crate::analysis::stats::mean;
 use crate::analysis::{Evaluation, RaceResults, Spent, margin};
 use crate::model::{Goal, Journal, Round, SearchSettings, Stint};
@@ -53,7 +53,7 @@ pub fn next_round(whole: &Journal, search: &SearchSettings, spent: &Spent) -> Re
         start: 0,
         end: search.holdout,
     };
-    let (stints, is_last) = match race.next_move() {
+    let (stints, is_last) = match next_move(&race) {
         Move::Broke => return Err(too_dear(whole, &race)),
         Move::Race(steps) => (steps.into_iter().map(raced).collect(), false),
         Move::Choose(None) => (Vec::new(), true),
@@ -70,8 +70,8 @@ fn too_dear(whole: &Journal, race: &Race) -> Error {
         .is_some_and(|own| own.budget.cost.is_some());
     // The purse of dollars, if there is one, is the last.
     let mut purses = race.purses.iter().rev().enumerate();
-    let empty = purses.find(|(_, own)| !own.can_finish(race));
-    let needed = empty.map_or(0.0, |(_, own)| own.for_holdout(race));
+    let empty = purses.find(|(_, own)| !can_finish(own, race));
+    let needed = empty.map_or(0.0, |(_, own)| for_holdout(own, race));
     let (amount, flag) = match empty {
         Some((0, _)) if has_dollars => (dollars(needed), "--max-cost"),
         _ => (format!("{needed:.0} tokens"), "--max-tokens"),
@@ -115,9 +115,9 @@ fn purses(
             .collect()
     };
     let judging = &spent.judging;
-    // What only recordings answer costs nothing.
-    let session = whole.sessions.last();
-    let session = session.filter(|_| !whole.header.settings.tapes.is_closed());
+    // What only recordings answer costs nothing, until `resume --on-miss live` pays for a miss.
+    let is_free = whole.header.settings.tapes.is_closed() && spent.requests == 0;
+    let session = whole.sessions.last().filter(|_| !is_free);
     let budget = session.map(|own| own.budget).unwrap_or_default();
     let tokens = budget.tokens.map(|budget| Purse {
         budget: budget as f64,

@@ -1,7 +1,7 @@
 //! A search played on a table of scores and costs, for benchmarks and tests.
 
 pub use super::policy::Mark;
-use super::policy::{Move, Purse, Race};
+use super::policy::{Move, Purse, Race, next_move};
 use crate::analysis::{Looks, QualityReading, ScoreDifferences};
 use crate::model::Goal;
 
@@ -141,7 +141,7 @@ impl Game<'_> {
                 marks: &self.seen,
                 purses: purse.as_slice(),
             };
-            match race.next_move() {
+            match next_move(&race) {
                 Move::Race(steps) => steps
                     .iter()
                     .for_each(|own| self.advance(own.arm, own.until)),

@@ -68,8 +68,12 @@ impl Deck {
     /// From now on it also holds the run's own replies, beginning with those in `run`.
     pub fn growing(mut self, run: Option<&Path>) -> Result<Self, Error> {
         self.grows = true;
-        let own = run.map(|run| each_recording(run, |own| self.add(self.sources.len(), own)));
-        match own {
+        let take = |own: Recording| {
+            let used = own.counted_in.map(|trial| (trial, own.id));
+            self.piles().used.extend(used);
+            self.add(self.sources.len(), own);
+        };
+        match run.map(|run| each_recording(run, take)) {
             None | Some(Ok(()) | Err(Error::Empty(_))) => Ok(self),
             Some(Err(error)) => Err(error),
         }
@@ -129,7 +133,7 @@ impl Deck {
             .filter(|request| request.owner.is_some());
         let used = counted
             .filter_map(|own| Some((own.start.trial, own.start.replayed.as_ref()?.recording)));
-        self.piles().used = used.collect();
+        self.piles().used.extend(used);
     }
 
     /// A recording answers once in a trial, and only in its own repeat.
@@ -177,8 +181,14 @@ impl Deck {
                 .and_then(|limit| limit.as_f64());
             limit.is_some_and(|limit| answer.tally(None).buckets().output as f64 > limit)
         };
+        // The user chose any other source, and may replay it where its server no longer is.
+        let is_own = card.source == self.sources.len();
+        let is_from_elsewhere =
+            card.place.server.is_some() && card.place.server != wanted.place.server;
         let why = if answer.simulated != wanted.simulated {
             "only one of the two is for the offline model"
+        } else if is_own && is_from_elsewhere {
+            "another server gave it"
         } else if wanted.question.wants_confidence && lacks_confidence() {
             "it has no confidence, which the request asks for"
         } else if !card.has_all_settings && is_too_long() {
@@ -209,9 +219,10 @@ impl Deck {
 }
 
 /// Greater is closer. A retry must not use up the sample of another item that asks the same.
-fn closeness(recorded: &Place, wanted: &Place) -> [bool; 4] {
+fn closeness(recorded: &Place, wanted: &Place) -> [bool; 5] {
     [
         recorded.item == wanted.item,
+        recorded.server == wanted.server,
         recorded.arm == wanted.arm,
         recorded.cap == wanted.cap,
         recorded.node == wanted.node,

@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use super::question::Question;
 use super::recording::{Answer, Error, Place, Recording};
-use crate::model::{Fields, Hash};
+use crate::model::{Fields, Hash, TrialId};
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -113,7 +113,7 @@ impl Recorder {
 }
 
 impl Stored {
-    fn with_parts(self, parts: &[Box<str>], is_spare: bool) -> Option<Recording> {
+    fn with_parts(self, parts: &[Box<str>], counted_in: Option<TrialId>) -> Option<Recording> {
         let part = |number: &usize| serde_json::from_str(parts.get(*number)?).ok();
         let settings: Fields = serde_json::from_value(part(&self.settings)?).ok()?;
         Some(Recording {
@@ -128,15 +128,16 @@ impl Stored {
             place: self.place,
             answer: self.answer,
             has_all_settings: true,
-            is_spare,
+            is_spare: counted_in.is_none(),
+            counted_in,
         })
     }
 }
 
-/// `counts` says of a request's number whether a trial counts it.
+/// `counted_in` gives the trial that counts a request, by the request's number.
 pub fn read(
     path: &Path,
-    counts: impl Fn(u64) -> bool,
+    counted_in: impl Fn(u64) -> Option<TrialId>,
     take: &mut dyn FnMut(Recording),
 ) -> Result<(), Error> {
     let unreadable = |error| Error::Unreadable(path.to_owned(), error);
@@ -154,8 +155,8 @@ pub fn read(
         match serde_json::from_slice(&line).map_err(|_| damaged())? {
             Line::Part(part) => parts.push(part.to_string().into()),
             Line::Recording(stored) => {
-                let is_spare = !counts(stored.request);
-                take(stored.with_parts(&parts, is_spare).ok_or_else(damaged)?);
+                let trial = counted_in(stored.request);
+                take(stored.with_parts(&parts, trial).ok_or_else(damaged)?);
             }
         }
     }

@@ -42,9 +42,11 @@ pub struct Recording {
     pub has_all_settings: bool,
     /// No trial counts it, as when its node run was cut off.
     pub is_spare: bool,
+    /// The trial that counts it, if it was read from a run folder.
+    pub counted_in: Option<TrialId>,
 }
 
-/// Where in a run a request was made.
+/// Where in a run a request was made. This and [`Answer`] are part of the tape's stored format.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Place {
     pub repeat: u32,
@@ -52,6 +54,9 @@ pub struct Place {
     pub item: Option<String>,
     pub cap: Option<u32>,
     pub node: Option<String>,
+    /// The upstream's address. Two servers can give one name to different models.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub server: Option<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -1,6 +1,6 @@
 //! Reading the recordings of a run folder or a file.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::path::Path;
 
 use super::recording::{Error, Recording};
@@ -27,14 +27,15 @@ pub fn each_recording(source: &Path, mut take: impl FnMut(Recording)) -> Result<
 
 fn of_run(folder: &RunFolder, take: &mut dyn FnMut(Recording)) -> Result<(), Error> {
     let journal = folder.read()?;
-    let counted: HashSet<_> = (journal.requests.iter())
+    let counted: HashMap<_, _> = (journal.requests.iter())
         .filter(|request| request.owner.is_some() || request.is_judging())
-        .map(|request| (request.session, request.start.id))
+        .map(|request| ((request.session, request.start.id), request.start.trial))
         .collect();
     for (place, session) in journal.sessions.iter().enumerate() {
         let path = folder.tape_path(&session.id);
         if path.exists() {
-            recorder::read(&path, |request| counted.contains(&(place, request)), take)?;
+            let counted_in = |request| counted.get(&(place, request)).copied();
+            recorder::read(&path, counted_in, take)?;
         }
     }
     Ok(())

@@ -131,14 +131,37 @@ fn no_verdict_is_no_zero_and_holds_every_gate_until_it_is_mended() {
     }
 }
 
-#[test]
-fn what_a_check_asks_of_a_model_is_billed_to_no_arm() {
-    let ask = r#"python3 -IS -c '
+pub const ASKS_A_MODEL: &str = r#"python3 -IS -c '
 import os, urllib.request as web
-body = b"""{"model": "big", "messages": [{"role": "user", "content": "1|1"}]}"""
+body = b"""{"model": "big", "messages": [{"role": "user", "content": "1|1|%d"}]}""" % os.getpid()
 key = {"Authorization": "Bearer " + os.environ["OPENAI_API_KEY"]}
 web.urlopen(web.Request(os.environ["OPENAI_BASE_URL"] + "/chat/completions", body, key)).read()'"#;
-    let quiz = checked(2, ask);
+
+#[test]
+fn a_judges_own_agent_is_planned_and_needs_its_key_and_price_before_anything_is_spent() {
+    let quiz = checked(2, ASKS_A_MODEL);
+    quiz.bench.append(
+        "e.toml",
+        "[agents.judge]\nmodel = 'anthropic/no-such-model'\n",
+    );
+    let plan = quiz.bench.json(0, "run e.toml --dry-run");
+    assert_eq!(plan["upstreams"][1]["agent"], "judge");
+    assert_eq!(plan["upstreams"][1]["credentials"], "a key that is not set");
+    let priced = quiz.bench.run(&quiz.command("--max-cost 1"));
+    priced.exits(2).says("no-such-model has no price");
+    let url = &quiz.upstream.url;
+    let own_url = format!("model = 'openai/big'\nbase_url = '{url}'");
+    let quiz = quiz.with("model = 'openai/big'", &own_url);
+    quiz.bench
+        .run("run e.toml")
+        .exits(3)
+        .says("ANTHROPIC_API_KEY");
+    assert!(quiz.upstream.requests().is_empty());
+}
+
+#[test]
+fn what_a_check_asks_of_a_model_is_billed_to_no_arm() {
+    let quiz = checked(2, ASKS_A_MODEL);
     let summary = quiz.run(0, "");
     assert_eq!(summary["trials"][0]["solved"], 2);
     near(&summary["trials"][0]["cost_usd"], 2.0 * BIG);

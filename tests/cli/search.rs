@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use crate::bench::{Ran, column, wait_until};
 use crate::quiz::{BIG, Quiz, near};
+use crate::upstream::{Reply, Upstream, chat};
 use crate::variants::gated;
 
 /// No two rows ask the same, so that each request says which row it is for.
@@ -216,4 +217,72 @@ fn a_variant_whose_usage_is_unknown_is_not_taken_for_free() {
         summary["search"]["race"][1]["cost_per_item_usd"],
         Value::Null
     );
+}
+
+#[test]
+fn servers_that_share_a_models_name_do_not_answer_for_each_other() {
+    let always = |answer: &'static str| {
+        Upstream::new(move |_| {
+            let mut reply = chat(
+                "big",
+                json!({ "prompt_tokens": 100, "completion_tokens": 10 }),
+            );
+            reply["choices"][0]["message"]["content"] = json!(answer);
+            Reply::json(200, &reply)
+        })
+    };
+    let servers = [always("7"), always("1")];
+    let quiz = distinct(Quiz::new(&[(60, "1", "1")]));
+    let mut text = "arms = ['big.toml', 'small.toml']\ncorpus.rows = 'rows.csv'\n".to_owned();
+    text += "judge.expect = 'answer'\nprices.big = { input = 1, output = 1 }\n";
+    for (agent, Upstream { url, .. }) in ["big", "small"].iter().zip(&servers) {
+        text += &format!("agents.{agent} = {{ model = 'openai/big', base_url = '{url}' }}\n");
+    }
+    quiz.bench.write("e.toml", text);
+    let summary = quiz.bench.json(0, "search e.toml --goal best");
+    assert_eq!(summary["search"]["chosen"]["arm"], "small");
+    assert_eq!(summary["replayed"], json!([]));
+}
+
+#[test]
+fn a_resumed_search_takes_a_new_sample_where_a_trial_asks_the_same_again() {
+    let quiz = distinct(Quiz::new(&[(10, "1", "1")]));
+    let ask = "kind = 'ask', agent = 'big', prompt = 'prompt.md'";
+    let wait =
+        r#"[ -e "$ROUTEBENCH_CWD/resumed" ] || { touch "$ROUTEBENCH_CWD/waiting"; sleep 60; }"#;
+    let arm = format!(
+        "start = 'one'\nnodes.one = {{ {ask}, next = 'wait' }}\nnodes.two = {{ {ask} }}\n\
+         nodes.wait = {{ kind = 'command', run = ['sh', '-c', '{wait}'], next = 'two' }}"
+    );
+    quiz.bench.write("big.toml", arm);
+    let command = quiz
+        .command("--out run --cap 1")
+        .replacen("run", "search", 1);
+    let mut child = quiz.bench.spawn(&command);
+    wait_until(|| quiz.bench.path("waiting").exists());
+    child.kill().unwrap();
+    Ran::of(child);
+    quiz.bench.write("resumed", "");
+    assert_eq!(quiz.bench.json(0, "resume run")["replayed"], json!([]));
+}
+
+#[test]
+fn a_replayed_search_that_goes_live_still_keeps_enough_for_its_holdout() {
+    let quiz = distinct(gated(100));
+    quiz.bench.json(0, &quiz.command("--out tape --sample 2"));
+    quiz.bench
+        .run(&command(&quiz, "--replay tape --max-cost 0.02"))
+        .exits(4);
+    let resumed = quiz.bench.run("resume run --on-miss live");
+    resumed.exits(4).says("hold-out of 90 items alone");
+}
+
+#[test]
+fn what_a_check_will_ask_of_a_model_is_kept_back_for_the_holdout_too() {
+    // The arms' 90 held-out rows take under $0.25, and the check's 180 calls take as much again.
+    let quiz = distinct(gated(100)).with("expect = 'answer'", "check = ['{{ here }}/check']");
+    quiz.bench
+        .write_script("check", crate::scoring::ASKS_A_MODEL);
+    let ran = quiz.bench.run(&command(&quiz, "--max-cost 0.4"));
+    ran.exits(4).says("hold-out of 90 items alone");
 }

@@ -7,16 +7,25 @@ use crate::bench::{Bench, REPOSITORY, column, saving};
 use crate::warnings::edit_journal;
 
 /// With a copy of the fixture as `run`.
-fn stored() -> Bench {
+fn copy_of(fixture: &str) -> Bench {
     let bench = Bench::new();
     bench
-        .sh(&format!("cp -R '{REPOSITORY}/tests/fixtures/format-1' run"))
+        .sh(&format!(
+            "cp -R '{REPOSITORY}/tests/fixtures/{fixture}' run"
+        ))
         .exits(0);
     bench
 }
 
+fn stored() -> Bench {
+    copy_of("format-1")
+}
+
 fn assert_outputs(commands: &[(&str, &str)]) {
-    let bench = stored();
+    assert_outputs_of(&stored(), commands);
+}
+
+fn assert_outputs_of(bench: &Bench, commands: &[(&str, &str)]) {
     let before = bench.tree("run");
     for (name, command) in commands {
         let output = bench.run(command).exits(0).stdout;
@@ -45,6 +54,7 @@ fn the_reports_for_programs_hold_what_they_did() {
         ("csv_per_trial", "report run --format csv --per trial"),
         ("csv_per_node", "report run --format csv --per node"),
         ("csv_per_request", "report run --format csv --per request"),
+        ("csv_per_item", "report run --format csv --per item"),
     ]);
 }
 
@@ -57,6 +67,17 @@ fn predictions_advice_and_comparisons_read_as_before() {
         ("advise_json", "advise run --format json"),
         ("compare_text", "compare run run"),
     ]);
+}
+
+#[test]
+fn a_stored_search_and_stored_tasks_read_as_before() {
+    for kind in ["search", "tasks"] {
+        let bench = copy_of(&format!("format-2/{kind}"));
+        let text = format!("{kind}_text");
+        let json = format!("{kind}_json");
+        let commands = [(&*text, "report run"), (&*json, "report run --format json")];
+        assert_outputs_of(&bench, &commands);
+    }
 }
 
 #[track_caller]

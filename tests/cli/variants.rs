@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::bench::column;
+use crate::bench::{column, warning};
 use crate::quiz::{BIG, Quiz, SMALL, near};
 
 /// Asks `big` where `kind` is above the parameter `limit`.
@@ -162,4 +162,12 @@ fn each_subgraph_keeps_its_own_default() {
         .map(|own| own.body["temperature"].clone())
         .collect();
     assert_eq!(heats, [0.25, 0.75]);
+}
+
+#[test]
+fn a_varied_model_is_the_one_that_its_variant_is_meant_to_be_answered_by() {
+    let quiz = Quiz::new(&[(2, "1", "1")]);
+    let summary = quiz.run(0, "--vary agents.small.model=openai/small,openai/big");
+    assert_eq!(summary["models"], json!({ "big": 4, "small": 2 }));
+    assert_eq!(warning(&summary, "other_model"), None);
 }

@@ -3,7 +3,7 @@
 use super::staging::{
     Draft, agent, billed, charge, header, node, outage, record, replayed, request,
 };
-use crate::analysis::{Metric, Spent, Tokens, Usage};
+use crate::analysis::{Caveat, Metric, Spent, Tokens, Usage, summarise};
 use crate::model::{
     Buckets, Charge, FailureKind, Metering, NodeKind, OnMiss, Outcome, Request, Settings,
 };
@@ -186,4 +186,17 @@ fn a_replay_without_requests_is_free_only_if_it_may_not_go_live() {
     };
     assert_eq!(cost(OnMiss::Fail), Some(0.0));
     assert_eq!(cost(OnMiss::Live), None);
+}
+
+#[test]
+fn a_gap_in_a_replayed_bill_is_a_caveat_though_nothing_was_spent() {
+    let requests = [without_a_rate(1), request(Metering::Missing, Vec::new())].map(replayed);
+    let draft = Draft::idle().run(node("fix", 0.0, 1.0), requests);
+    let caveats = summarise(&record(header(), [vec![draft]])).caveats;
+    let has = |is_it: fn(&Caveat) -> bool| caveats.iter().any(is_it);
+    assert!(has(|own| matches!(
+        own,
+        Caveat::UsageMissing { requests: 1 }
+    )));
+    assert!(has(|own| matches!(own, Caveat::Unpriced { requests: 1 })));
 }

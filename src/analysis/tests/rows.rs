@@ -2,7 +2,7 @@
 
 use super::assert_near;
 use super::staging::{Draft, billed, cheap, dear, node, replayed, summary_of_rows};
-use crate::analysis::{Estimate, Metric, Note, QualityReading, Reason, Summary};
+use crate::analysis::{Estimate, Metric, Note, QualityReading, Reading, Reason, Summary};
 use crate::model::{Buckets, ItemId, NodeKind};
 
 fn estimate(summary: &Summary, metric: Metric) -> &Estimate {
@@ -113,4 +113,16 @@ fn a_replayed_trial_has_no_wall_clock_to_compare() {
         estimate(&summary, Metric::WallS).note_code,
         Some(Note::Replayed)
     );
+}
+
+#[test]
+fn a_row_that_asks_no_model_leaves_the_interval_over_the_rows_in_the_lead() {
+    let with_a_silent_row = |marks: &[(u64, f64)]| Draft::of_rows(marks).without_requests_of(0);
+    let baseline = || with_a_silent_row(&[(100, 1.0); 5]);
+    let arm = || with_a_silent_row(&[(5, 1.0), (5, 1.0), (5, 1.0), (5, 1.0), (320, 1.0)]);
+    let summary = summary_of_rows([[baseline(), arm()], [baseline(), arm()]]);
+    let tokens = estimate(&summary, Metric::Tokens);
+    assert_near(tokens.saving.unwrap(), 1.0 - 335.0 / 400.0);
+    assert_eq!(tokens.leading_interval, tokens.item_interval);
+    assert_eq!(tokens.reading, Reading::CannotTellYet);
 }

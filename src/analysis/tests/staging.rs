@@ -308,6 +308,12 @@ impl Draft {
         self
     }
 
+    /// The node run at this place sends nothing through the meter.
+    pub fn without_requests_of(mut self, place: usize) -> Self {
+        self.requests.retain(|(owner, _)| *owner != place);
+        self
+    }
+
     pub fn with(mut self, edit: impl FnOnce(&mut TrialRecord)) -> Self {
         edit(&mut self.trial);
         self

@@ -11,7 +11,7 @@ use super::checker::{Checker, Count};
 use super::code::Language;
 use super::directives::Directives;
 use crate::corpus::{Contents, Findings, read_entry};
-use crate::judge::{Error, go_on};
+use crate::judge::error::{Error, go_on};
 use crate::model::{
     Change, CheckerFormat, Entry, Grade, Hash, ItemVerdict, RelPath, bytes_to_text, text_to_bytes,
 };

@@ -17,8 +17,9 @@ pub use checker::Checker;
 use checker::Count;
 use grade::Grader;
 
-use super::{EndState, Error, Judge, Ruling, go_on};
 use crate::corpus::{Findings, read_entry};
+use crate::judge::error::{Error, go_on};
+use crate::judge::ruling::{EndState, Judge, Ruling};
 use crate::model::{Grade, ItemVerdict, Micros, RelPath, bytes_to_text};
 use crate::workspace::{self, Workspace, Workspaces};
 

@@ -6,7 +6,8 @@
 //!
 //! The constants were chosen by measuring, with `benches/search.rs`.
 
-use super::{Mark, Outlook, Race};
+use super::purse::used;
+use super::state::{Mark, Outlook, Race};
 use crate::analysis::stats::{normal_below, normal_density};
 
 /// Before anything is known, arms' mean scores are taken to vary this much about the field's.
@@ -111,7 +112,7 @@ fn places(race: &Race, leader: usize) -> usize {
     let arms = race.marks.len() as f64;
     let evaluations: usize = race.arms().map(|arm| race.seen(arm)).sum();
     let usual = USUAL_EFFORT * arms.log2() * race.items as f64;
-    let of_purses = race.purses.iter().map(|own| own.used(race, leader));
+    let of_purses = race.purses.iter().map(|own| used(own, race, leader));
     let used = of_purses
         .reduce(f64::max)
         .unwrap_or(evaluations as f64 / usual);

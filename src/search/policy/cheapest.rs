@@ -4,7 +4,7 @@
 //! The incumbent is the cheapest whose chance is at least even. Only it and its cheaper rivals go
 //! on, so nothing is spent on a dearer variant unless the incumbent falls.
 
-use super::{Outlook, Race};
+use super::state::{Outlook, Race};
 use crate::analysis::stats::{normal_below, standard_error};
 
 /// With this chance a variant can be the incumbent.

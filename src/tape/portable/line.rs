@@ -209,6 +209,7 @@ impl Line {
             id,
             question,
             place: Place {
+                server: None,
                 repeat: self.repeat.map_or(1, |repeat| repeat.0),
                 arm: self.arm,
                 item: self.item.map(text),
@@ -218,6 +219,7 @@ impl Line {
             answer,
             has_all_settings: self.settings.is_some(),
             is_spare: false,
+            counted_in: None,
         }
     }
 }

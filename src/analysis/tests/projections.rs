@@ -1,0 +1,51 @@
+//! What the arms would cost for another number of items.
+
+use super::assert_near;
+use super::staging::{Draft, cheap, dear, summary, summary_of_rows};
+use crate::analysis::project;
+use crate::model::ItemId;
+
+fn uneven() -> Draft {
+    Draft::of_rows(&[(40, 1.0), (50, 1.0), (60, 0.0)])
+}
+
+#[test]
+fn the_interval_allows_for_the_recorded_items_and_for_the_new_ones() {
+    let all = project(&summary_of_rows([[dear(3), uneven()]]), 12);
+    // A row costs $0.05, and deviates by $0.01. Twelve new ones have a variance of 12 of that,
+    // and the mean of three adds 144 / 3. With t = 4.302653, the reach is $0.333282.
+    assert_near(all[1].cost_usd.unwrap(), 0.6);
+    let [low, high] = all[1].interval.unwrap();
+    assert_near(low, 0.6 - 0.333_282);
+    assert_near(high, 0.6 + 0.333_282);
+    assert_near(all[1].score.unwrap(), 2.0 / 3.0);
+}
+
+#[test]
+fn only_a_rival_has_a_saving_and_it_is_paired_by_item() {
+    let baseline = Draft::of_rows(&[(200, 1.0); 3]);
+    let all = project(&summary_of_rows([[baseline, uneven()]]), 12);
+    assert_eq!((all[0].saving_usd, all[0].comparable), (None, None));
+    assert_eq!(all[1].comparable, Some(true));
+    assert_near(all[1].saving_usd.unwrap(), 2.4 - 0.6);
+    assert_near(all[1].saving_interval.unwrap()[0], 1.8 - 0.333_282);
+}
+
+#[test]
+fn one_item_gives_no_interval_and_equal_ones_give_one_without_width() {
+    let of_baseline = |rows| project(&summary_of_rows([[dear(rows), dear(rows)]]), 10)[0].interval;
+    assert_eq!(of_baseline(1), None);
+    let [low, high] = of_baseline(7).unwrap();
+    assert_eq!(low, high);
+}
+
+#[test]
+fn a_spoiled_trial_and_one_whose_cache_went_cold_are_left_out() {
+    let spoiled = cheap(0, 3).with(|trial| trial.spoiled = vec![ItemId::new("000")]);
+    let rows = summary_of_rows([[dear(3), uneven()], [dear(3), spoiled]]);
+    assert_near(project(&rows, 12)[1].cost_usd.unwrap(), 0.6);
+
+    let resumed = Draft::costing(900).with(|trial| trial.resumed = true);
+    let blocks = [Draft::costing(30), resumed].map(|arm| [Draft::costing(90), arm]);
+    assert_near(project(&summary(blocks), 300)[1].cost_usd.unwrap(), 3.0);
+}

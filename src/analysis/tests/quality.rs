@@ -1,0 +1,106 @@
+//! The interval of a difference in score, and what it allows one to say.
+
+use super::assert_near;
+use super::staging::{Draft, cheap, dear, header, summary, summary_of_rows};
+use crate::analysis::{Looks, QualityReading, Reach, ScoreDifferences, ScoreGap, Summary};
+use crate::model::Grade;
+
+fn gap(mut summary: Summary) -> ScoreGap {
+    summary.quality.remove(0).gap
+}
+
+#[test]
+fn the_interval_is_bonett_and_prices() {
+    // With 3 won and 1 lost of 8, the adjusted shares are 4 and 2 of 10.
+    // The variance is (0.6 - 0.04) / 10, which makes the reach 0.463812.
+    let differences = [1.0, 1.0, 1.0, -1.0, 0.0, 0.0, 0.0, 0.0];
+    let [low, high] = ScoreDifferences::of(&differences, Looks::Once)
+        .unwrap()
+        .interval();
+    assert_near(low, 0.2 - 0.463_812);
+    assert_near(high, 0.2 + 0.463_812);
+}
+
+#[test]
+fn partial_scores_count_by_their_squares_and_no_interval_leaves_the_possible() {
+    let interval = |all: &[f64]| ScoreDifferences::of(all, Looks::Once).map(|own| own.interval());
+    // The variance is (4 / 10 - 0.16) / 10.
+    assert_near(interval(&[0.5; 8]).unwrap()[0], 0.4 - 0.303_636);
+    assert_eq!(interval(&[-1.0]).unwrap()[0], -1.0);
+    assert_eq!(interval(&[1.0]).unwrap()[1], 1.0);
+    assert_eq!(interval(&[]), None);
+}
+
+#[test]
+fn repeated_looks_reach_as_far_as_the_confidence_sequence() {
+    // Each of four figures has a risk of 1.25%, and the sequence is tuned for 400 items.
+    let looks = Looks::Repeated { rivals: 2 };
+    assert_near(looks.z(400.0), 3.503_072);
+    assert_near(looks.z(50.0), 4.075_384);
+    assert_near(Looks::Once.z(50.0), 1.959_964);
+}
+
+#[test]
+fn each_reading_needs_its_end_of_the_interval_strictly_past_its_line() {
+    let reading = |interval| QualityReading::of(interval, 0.05);
+    assert_eq!(reading([0.01, 0.2]), QualityReading::Better);
+    assert_eq!(reading([0.0, 0.2]), QualityReading::AsGood);
+    assert_eq!(reading([-0.04, -0.01]), QualityReading::AsGood);
+    assert_eq!(reading([-0.05, -0.01]), QualityReading::Worse);
+    assert_eq!(reading([-0.05, 0.0]), QualityReading::CannotTellYet);
+    assert!(reading([0.0, 0.2]).is_good_enough());
+    assert!(!reading([-0.05, 0.0]).is_good_enough());
+}
+
+#[test]
+fn a_row_counts_once_with_its_mean_over_the_blocks() {
+    let gap = gap(summary_of_rows([
+        [dear(4), cheap(2, 4)],
+        [dear(4), cheap(1, 4)],
+    ]));
+    assert_eq!((gap.items, gap.strict), (4, false));
+    assert_eq!((gap.baseline_score, gap.score), (Some(1.0), Some(0.625)));
+    assert_eq!(gap.difference, Some(-0.375));
+}
+
+#[test]
+fn only_an_open_reading_says_how_many_items_would_tell() {
+    let needed = |rows| gap(summary_of_rows([[dear(rows), cheap(0, rows)]])).items_needed;
+    // 1.96 x root 2 / (rows + 2) is below 5% from 54 rows on. The estimate moves in steps of 2%.
+    assert!(matches!(needed(10), Some(54..=55)));
+    assert_eq!(needed(54), None);
+}
+
+#[test]
+fn a_clean_file_counts_only_once_an_arm_has_harmed_it() {
+    let items = |arm| gap(summary([[Draft::costing(1), arm]])).items;
+    assert_eq!(items(Draft::costing(1)), 2);
+    assert_eq!(items(Draft::costing(1).leaving("c", "", Grade::Broken)), 3);
+}
+
+#[test]
+fn verification_decides_only_beside_a_baseline_that_always_verifies() {
+    let sound = || Draft::costing(1);
+    let failing = || sound().ending(|end| end.verdict.verified = Some(false));
+    let outcome = |block| {
+        let gap = gap(summary([block]));
+        (gap.strict, gap.reading)
+    };
+    assert_eq!(outcome([sound(), sound()]), (true, QualityReading::AsGood));
+    assert_eq!(outcome([sound(), failing()]), (true, QualityReading::Worse));
+    assert_eq!(
+        outcome([failing(), sound()]),
+        (false, QualityReading::CannotTellYet)
+    );
+}
+
+#[test]
+fn a_plan_says_which_margins_so_many_items_can_show() {
+    let reach = Reach::of(98, &header().settings);
+    assert_eq!(reach.wanted, 0.05);
+    // 1.96 x root 2 / 100, and 1.96 x the root of (9.8 + 2) / 100.
+    assert_near(reach.at_best, 0.027_718);
+    assert_near(reach.usual, 0.067_327);
+    // The latter is below 5% from 168 items on.
+    assert!(matches!(reach.items_needed, Some(168..=172)));
+}

@@ -1,0 +1,34 @@
+//! What a user should know before anything is spent, in words.
+
+use super::rounds::small_holdout;
+use crate::analysis::Forewarning;
+
+pub fn forewarning(warning: &Forewarning) -> String {
+    match warning {
+        Forewarning::IdlePattern(pattern) => {
+            format!("The pattern {pattern:?} matches no file of the seed.")
+        }
+        Forewarning::NoShellScript => {
+            "No item looks like a shell script, but the checker is ShellCheck. \
+             For another language, set `[checker] preset` in an experiment."
+                .into()
+        }
+        Forewarning::UnguardedLink(link) => format!(
+            "The link {link} leads out of the corpus, to more than can be copied for each trial. \
+             An agent that writes through it changes your files."
+        ),
+        Forewarning::GitFailed(why) => format!(
+            "Git could not list its files ({why}), \
+             so a tracked file that .gitignore matches is left out of the seed."
+        ),
+        Forewarning::IdleMayChange(pattern) => format!(
+            "`may_change` has {pattern:?}, which matches no file of any workspace. \
+             Its paths start from the workspace, and any other change earns nothing."
+        ),
+        Forewarning::SmallHoldout(small) => small_holdout(small),
+        Forewarning::HeldBack { cli, variables } => format!(
+            "{cli} does not get {}. To pass one on, list it in the agent's `pass_env`.",
+            variables.join(", ")
+        ),
+    }
+}

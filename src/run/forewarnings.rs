@@ -1,0 +1,70 @@
+//! Finding what a user should know before anything is spent.
+
+use std::collections::BTreeMap;
+
+use super::prepare::Prepared;
+use crate::analysis::{Forewarning, SmallHoldout};
+use crate::corpus::{idle_patterns, is_shell_script};
+use crate::experiment::Experiment;
+use crate::meter::Keys;
+use crate::model::{RelPath, Settings};
+use crate::{agent, report};
+
+/// In words, after those of the experiment's file.
+pub fn forewarnings(prepared: &Prepared, experiment: &Experiment) -> Vec<String> {
+    let found = find(prepared, &experiment.settings);
+    let mut all = experiment.warnings.clone();
+    all.extend(found.iter().map(report::forewarning));
+    all
+}
+
+fn find(prepared: &Prepared, settings: &Settings) -> Vec<Forewarning> {
+    let workspaces = &prepared.workspaces;
+    let mut all = Vec::new();
+    for pattern in idle_patterns(&workspaces.seed.manifest, &settings.corpus) {
+        all.push(Forewarning::IdlePattern(pattern.to_string()));
+    }
+    if gives_shellcheck_no_script(prepared, settings) {
+        all.push(Forewarning::NoShellScript);
+    }
+    let mut links = Vec::from_iter(workspaces.links.unguarded.clone());
+    if let Some(tasks) = &prepared.tasks {
+        links.extend(tasks.unguarded().clone());
+    }
+    all.extend(links.into_iter().map(Forewarning::UnguardedLink));
+    all.extend(prepared.git_failure.clone().map(Forewarning::GitFailed));
+    if let Some(tasks) = &prepared.tasks
+        && let Some(may_change) = settings.task().and_then(|own| own.may_change.as_deref())
+    {
+        for pattern in tasks.idle_patterns(may_change).unwrap_or_default() {
+            all.push(Forewarning::IdleMayChange(pattern.to_string()));
+        }
+    }
+    all.extend(SmallHoldout::of(settings, prepared.rows.len()).map(Forewarning::SmallHoldout));
+    for (cli, variables) in held_back(settings) {
+        all.push(Forewarning::HeldBack { cli, variables });
+    }
+    all
+}
+
+fn gives_shellcheck_no_script(prepared: &Prepared, settings: &Settings) -> bool {
+    let checker = settings.judge.checker.as_ref();
+    let root = &prepared.workspaces.seed.root;
+    let items = prepared.items.0.iter();
+    let mut files = items.filter_map(|(item, _)| RelPath::of(item));
+    checker.is_some_and(|own| own.run[0] == "shellcheck")
+        && !files.any(|file| is_shell_script(&file, root))
+}
+
+/// By CLI. The meter's own addresses and stand-ins replace the user's, and are not listed.
+pub fn held_back(settings: &Settings) -> BTreeMap<String, Vec<String>> {
+    let mut all = BTreeMap::new();
+    for (preset, agent) in settings.presets() {
+        let mut names = agent::held_back(preset, agent);
+        names.retain(|name| !Keys::is_replaced(name));
+        if !names.is_empty() {
+            all.insert(preset.name.clone(), names);
+        }
+    }
+    all
+}
