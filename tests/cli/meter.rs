@@ -18,7 +18,12 @@ fn at_cap_64_and_under_faults_every_nodes_count_equals_the_servers_ledger() {
     let ledger = Arc::new(Mutex::new(BTreeMap::<String, [u64; 5]>::new()));
     let own = ledger.clone();
     let upstream = Upstream::new(move |request| {
-        let mut below = seeded(request.number);
+        let sender = request.body["user"].as_str().unwrap();
+        let mut ledger = own.lock().unwrap();
+        let sums = ledger.entry(sender.into()).or_default();
+        // Not by order of arrival, which may give one sender enough faults in a row for an outage.
+        let fold = |seed: u64, byte| seed.wrapping_mul(257).wrapping_add(u64::from(byte));
+        let mut below = seeded(sender.bytes().fold(sums[0], fold));
         let usage = [1 + below(5000), below(5000), 2 + below(500)];
         let whole = request.answer(usage);
         let [input, read, output] = usage;
@@ -45,10 +50,6 @@ fn at_cap_64_and_under_faults_every_nodes_count_equals_the_servers_ledger() {
             (5, _) => (whole.compressed("zstd"), [1, 0, input, read, output]),
             _ => (whole, [1, 0, input, read, output]),
         };
-        let mut ledger = own.lock().unwrap();
-        let sums = ledger
-            .entry(request.body["user"].as_str().unwrap().into())
-            .or_default();
         sums.iter_mut()
             .zip(entry)
             .for_each(|(sum, more)| *sum += more);
