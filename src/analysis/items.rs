@@ -93,19 +93,32 @@ impl ItemResult {
     }
 }
 
+/// A step, as each of its items bears it.
+struct Part<'a> {
+    step: &'a Step<'a>,
+    bill: ItemBill,
+    share: f64,
+}
+
+impl<'a> Part<'a> {
+    fn of(step: &'a Step) -> Self {
+        Self {
+            step,
+            bill: ItemBill::of_step(step),
+            share: 1.0 / step.items().count() as f64,
+        }
+    }
+}
+
 /// One for each of the run's items, in their order.
 pub fn results(record: &Record, trial: &TrialRecord, steps: &[Step]) -> Vec<ItemResult> {
+    let asks_for_no_item = |step: &Step| step.may_ask() && step.items().next().is_none();
+    let can_split = !steps.iter().any(asks_for_no_item);
+    let all_parts: Vec<_> = steps.iter().map(Part::of).collect();
     let mut by_item = HashMap::<_, Vec<_>>::new();
-    let mut can_split = true;
-    for step in steps {
-        let bill = ItemBill::of_step(step);
-        let count = step.items().count();
-        can_split &= count > 0 || !step.may_ask();
-        for item in step.items() {
-            by_item
-                .entry(item)
-                .or_default()
-                .push((step, bill, 1.0 / count as f64));
+    for part in &all_parts {
+        for item in part.step.items() {
+            by_item.entry(item).or_default().push(part);
         }
     }
     let scores = scores(record, trial);
@@ -115,11 +128,11 @@ pub fn results(record: &Record, trial: &TrialRecord, steps: &[Step]) -> Vec<Item
         let parts = by_item.remove(item.as_str()).unwrap_or_default();
         let mut bill = ItemBill::all(can_split.then_some(0.0));
         let mut metered = bill;
-        for (_, part, share) in &parts {
-            bill.add(*part, *share);
-            metered.add(part.metered(), *share);
+        for part in &parts {
+            bill.add(part.bill, part.share);
+            metered.add(part.bill.metered(), part.share);
         }
-        let steps = || parts.iter().map(|(step, ..)| *step);
+        let steps = || parts.iter().map(|part| part.step);
         let own: Vec<_> = steps().filter(|step| step.item.is_some()).collect();
         let nodes: Vec<_> = steps().map(|step| step.node).collect();
         let path: Arc<str> = nodes.join(" > ").into();

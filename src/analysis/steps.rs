@@ -76,15 +76,7 @@ impl<'a> Step<'a> {
 
 /// How long at least one of the steps was running.
 pub fn covered(steps: &[&Step]) -> Micros {
-    let mut spans: Vec<_> = steps.iter().map(|step| (step.start, step.end)).collect();
-    spans.sort_unstable();
-    let mut sum = Micros(0);
-    let mut until = Micros(0);
-    for (start, end) in spans {
-        sum += end - start.max(until);
-        until = until.max(end);
-    }
-    sum
+    Micros::covered(steps.iter().map(|step| (step.start, step.end)).collect())
 }
 
 pub fn span(request: &Request) -> (Micros, Micros) {

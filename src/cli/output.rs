@@ -8,6 +8,7 @@ use clap::ValueEnum;
 use super::exit::{Exit, invalid};
 use crate::analysis::Gate;
 use crate::config::nearest;
+use crate::model::Remedy;
 use crate::report::{self, Document};
 use crate::run::Finish;
 use crate::{Error, ErrorKind, Run, Status};
@@ -182,17 +183,11 @@ impl Showing {
         let is_incomplete = run.summary().status == Status::Incomplete;
         if is_incomplete {
             let why = run.summary().stop_reason.as_deref().unwrap_or_default();
-            let raise = why
-                .split_once("resume with a higher")
-                .map(|(_, flag)| format!("{flag} N"))
-                .or(why
-                    .ends_with("--on-miss live")
-                    .then(|| " --on-miss live".into()))
-                .unwrap_or_default();
-            tell(format!(
-                "To finish it: routebench resume {}{raise}",
-                word(folder)
-            ));
+            let mut command = format!("routebench resume {}", word(folder));
+            if let Some(remedy) = Remedy::in_reason(why) {
+                command = format!("{command} {}", remedy.arguments());
+            }
+            tell(format!("To finish it: {command}"));
         }
         Ok(match finish {
             Finish::Interrupted => Exit::Interrupted,

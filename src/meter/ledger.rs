@@ -3,7 +3,7 @@
 //! A request whose usage is lost was billed all the same. For the budget alone, it counts as much
 //! as the largest request so far, or as its own size suggests if that is more.
 
-use crate::model::{Budget, Charge, Metering, Money, Request, RequestEnd};
+use crate::model::{Budget, Charge, Metering, Money, Remedy, Request, RequestEnd};
 
 /// No common tokenizer needs more tokens for text than one in this many bytes.
 const BYTES_PER_TOKEN: usize = 3;
@@ -69,15 +69,15 @@ impl Ledger {
         } else {
             ""
         };
-        let spent = |budget: String, flag| {
-            format!("the budget of {budget} is spent{counting}; resume with a higher {flag}")
+        let spent = |budget: String, remedy: Remedy| {
+            format!("the budget of {budget} is spent{counting}; {remedy}")
         };
         let of_tokens = tokens
             .filter(|limit| self.spent.tokens + self.reserved.tokens >= *limit)
-            .map(|limit| spent(format!("{limit} tokens"), "--max-tokens"));
+            .map(|limit| spent(format!("{limit} tokens"), Remedy::MoreTokens));
         let of_dollars = cost
             .filter(|limit| self.spent.cost + self.reserved.cost >= *limit)
-            .map(|limit| spent(format!("${}", limit.usd()), "--max-cost"));
+            .map(|limit| spent(format!("${}", limit.usd()), Remedy::MoreDollars));
         self.stop.clone().or(of_tokens).or(of_dollars)
     }
 
@@ -121,7 +121,8 @@ impl Ledger {
             && let Some(lack) = end.charges.iter().find_map(lack_of_price)
         {
             self.stop(format!(
-                "--max-cost cannot be kept, since {lack}, and resume with --prices FILE"
+                "--max-cost cannot be kept, since {lack}, and {}",
+                Remedy::Prices
             ));
         }
         let why = match (end.metering, unknown_path) {

@@ -22,7 +22,7 @@ use super::keys::CREDENTIALS;
 use super::pacer::{Permit, Size};
 use super::taping::Taping;
 use super::transport::Outgoing;
-use crate::model::{Api, Event, Labels, Micros, Provider, Replayed, RequestStart};
+use crate::model::{Api, Event, Labels, Micros, Provider, Remedy, Replayed, RequestStart};
 use crate::provider::{Asked, Endpoint, ask_for_usage};
 use crate::tape::Answer;
 
@@ -60,18 +60,18 @@ pub async fn handle(
     answer.unwrap_or_else(|Denied(status, why)| http::error(status, &why))
 }
 
-async fn forward(
-    books: &Arc<Books>,
+/// Reads a request whole, and says whose it is and where it goes.
+async fn receive(
+    books: &Books,
     connection: &Connection,
     request: Request,
-) -> Result<Response, Denied> {
+) -> Result<(Arc<Account>, Provider, Outgoing), Denied> {
     let (head, body) = request.into_parts();
     let Ok(body) = to_bytes(body, MAX_BODY).await else {
         let why = "the request is cut short, or larger than 256 MiB";
         return denied(StatusCode::PAYLOAD_TOO_LARGE, why);
     };
     let (account, provider, path) = addressee(books, head.uri.path())?;
-    let upstream = &account.caller.upstreams[&provider];
     let upgrade = head.headers.get(header::UPGRADE);
     if upgrade.is_some_and(|to| to.as_bytes().eq_ignore_ascii_case(b"websocket")) {
         return denied(StatusCode::UPGRADE_REQUIRED, "the meter reads HTTP only");
@@ -87,7 +87,16 @@ async fn forward(
         on_used_connection: connection.is_used.swap(true, Ordering::Relaxed),
     };
     http::remove(&mut outgoing.headers, &["content-length", "upgrade"]);
+    Ok((account, provider, outgoing))
+}
 
+async fn forward(
+    books: &Arc<Books>,
+    connection: &Connection,
+    request: Request,
+) -> Result<Response, Denied> {
+    let (account, provider, mut outgoing) = receive(books, connection, request).await?;
+    let upstream = &account.caller.upstreams[&provider];
     let labels = take_labels(&mut outgoing.headers);
     let endpoint = Endpoint::of(outgoing.method == Method::POST, &outgoing.path);
     let (asked, plain, hides_usage) = read_body(endpoint, &mut outgoing);
@@ -228,7 +237,8 @@ fn miss<T>(
         let why = why.as_deref().unwrap_or("such a request is never recorded");
         format!(
             "no recording answers the request of `{node}` in {arm}{item}: {why}. To pay for what \
-             is missing, add --on-miss live"
+             is missing, {}",
+            Remedy::LiveMisses
         )
     });
     stop(books, account, &reason)

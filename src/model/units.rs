@@ -98,6 +98,18 @@ quantity! {
 }
 
 impl Micros {
+    /// How long at least one of these spans lasted. Each is a start and an end.
+    pub fn covered(mut spans: Vec<(Self, Self)>) -> Self {
+        spans.sort_unstable();
+        let mut sum = Self(0);
+        let mut until = Self(0);
+        for (start, end) in spans {
+            sum += end - start.max(until);
+            until = until.max(end);
+        }
+        sum
+    }
+
     pub fn since(origin: Instant) -> Self {
         origin.elapsed().into()
     }

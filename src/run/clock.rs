@@ -53,18 +53,14 @@ pub fn origin_for(start: Micros) -> Instant {
 /// Copying workspaces decides which slot is really free first, so the slots' clocks could be
 /// filled unevenly. `None` if a corpus-scope node made items wait for each other.
 pub fn wall_of_tasks(runs: &[NodeRun], cap: u32) -> Option<Micros> {
-    let mut by_start: Vec<_> = runs.iter().collect();
-    by_start.sort_by_key(|run| run.start);
-    // For each item, how long one of its nodes was running, and when the last of them ended.
-    let mut items = BTreeMap::<_, (Micros, Micros)>::new();
-    for run in by_start {
-        let (busy, until) = items.entry(run.key.item.as_ref()?).or_default();
-        *busy += run.end - run.start.max(*until);
-        *until = run.end.max(*until);
+    let mut items = BTreeMap::<_, Vec<_>>::new();
+    for run in runs {
+        let spans = items.entry(run.key.item.as_ref()?).or_default();
+        spans.push((run.start, run.end));
     }
     let mut slots = BinaryHeap::from(vec![Reverse(Micros(0)); items.len().min(cap as usize)]);
-    for (busy, _) in items.into_values() {
-        slots.peek_mut()?.0 += busy;
+    for spans in items.into_values() {
+        slots.peek_mut()?.0 += Micros::covered(spans);
     }
     // An item's branches take a slot each.
     let all_work: Micros = runs.iter().map(NodeRun::duration).sum();

@@ -210,11 +210,14 @@ impl<'a> Dispatcher<'a> {
     }
 
     fn complete(&mut self, task: Task<'a>, run: NodeRun) -> Result<(), Error> {
-        self.scene.stage.journal.buffer(&Event::Node(run.clone()))?;
-        self.finish(task, &run.outcome, run.end)?;
-        self.remember(&run);
-        if !run.changes().is_empty() || self.scene.stage.prepared.has_rows() {
-            self.walked.nodes.push(run);
+        // The copy is the one to keep: memory that a node's thread took is of no use to this one,
+        // which later reads the journal.
+        let copy = run.clone();
+        self.scene.stage.journal.buffer(&Event::Node(run))?;
+        self.finish(task, &copy.outcome, copy.end)?;
+        self.remember(&copy);
+        if !copy.changes().is_empty() || self.scene.stage.prepared.has_rows() {
+            self.walked.nodes.push(copy);
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use super::policy::{Mark, Move, Purse, Race, Step, can_finish, for_holdout, next_move};
 use crate::analysis::stats::mean;
 use crate::analysis::{Evaluation, RaceResults, Spent, margin};
-use crate::model::{Goal, Journal, Round, SearchSettings, Stint};
+use crate::model::{Goal, Journal, Remedy, Round, SearchSettings, Stint};
 use crate::report::words::dollars;
 use crate::run::Error;
 
@@ -72,13 +72,13 @@ fn too_dear(whole: &Journal, race: &Race) -> Error {
     let mut purses = race.purses.iter().rev().enumerate();
     let empty = purses.find(|(_, own)| !can_finish(own, race));
     let needed = empty.map_or(0.0, |(_, own)| for_holdout(own, race));
-    let (amount, flag) = match empty {
-        Some((0, _)) if has_dollars => (dollars(needed), "--max-cost"),
-        _ => (format!("{needed:.0} tokens"), "--max-tokens"),
+    let (amount, remedy) = match empty {
+        Some((0, _)) if has_dollars => (dollars(needed), Remedy::MoreDollars),
+        _ => (format!("{needed:.0} tokens"), Remedy::MoreTokens),
     };
     Error::Halted(format!(
         "the hold-out of {} items alone may take an estimated {amount}, which leaves nothing of \
-         the budget for the race; resume with a higher {flag}",
+         the budget for the race; {remedy}",
         race.holdout
     ))
 }
