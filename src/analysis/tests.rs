@@ -7,6 +7,7 @@ mod bills;
 mod comparing;
 mod estimates;
 mod gates;
+mod items;
 mod pairing;
 mod projections;
 mod quality;

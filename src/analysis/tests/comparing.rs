@@ -42,6 +42,23 @@ fn a_saving_is_over_the_means_of_the_whole_trials_and_never_in_wall_clock() {
 }
 
 #[test]
+fn a_comparison_is_simulated_if_either_run_is() {
+    let is_simulated = |first, second| {
+        let run = plain();
+        let summary = |simulated| {
+            let mut summary = summarise(&run);
+            summary.simulated = simulated;
+            summary
+        };
+        let comparison = compare((&run, &summary(first)), (&run, &summary(second)));
+        comparison.unwrap().simulated
+    };
+    assert!(is_simulated(true, false));
+    assert!(is_simulated(false, true));
+    assert!(!is_simulated(false, false));
+}
+
+#[test]
 fn a_run_without_a_finished_trial_is_not_comparable_from_either_side() {
     let begun = run(
         header(),

@@ -3,7 +3,7 @@
 use super::assert_near;
 use super::staging::{Draft, cheap, dear, header, summary, summary_of_rows};
 use crate::analysis::{Looks, QualityReading, Reach, ScoreDifferences, ScoreGap, Summary};
-use crate::model::Grade;
+use crate::model::{Goal, Grade, Rounds, SearchSettings};
 
 fn gap(mut summary: Summary) -> ScoreGap {
     summary.quality.remove(0).gap
@@ -37,7 +37,30 @@ fn repeated_looks_reach_as_far_as_the_confidence_sequence() {
     let looks = Looks::Repeated { rivals: 2 };
     assert_near(looks.z(400.0), 3.503_072);
     assert_near(looks.z(50.0), 4.075_384);
+    assert_near(Looks::Repeated { rivals: 1 }.z(400.0), 3.279_214);
     assert_near(Looks::Once.z(50.0), 1.959_964);
+}
+
+#[test]
+fn only_a_run_until_decided_is_looked_at_again_and_again() {
+    let looks = |rounds| {
+        let mut settings = header().settings;
+        settings.arms.push(settings.arms[1].clone());
+        settings.arms.push(settings.arms[1].clone());
+        settings.rounds = rounds;
+        Looks::of(&settings)
+    };
+    let rounds = |search| Some(Rounds { seed: 0, search });
+    let search = SearchSettings {
+        goal: Goal::Cheapest,
+        holdout: 1,
+        max_evaluations: None,
+        recipe: String::new(),
+        origins: Vec::new(),
+    };
+    assert_eq!(looks(rounds(None)), Looks::Repeated { rivals: 3 });
+    assert_eq!(looks(rounds(Some(search))), Looks::Once);
+    assert_eq!(looks(None), Looks::Once);
 }
 
 #[test]
