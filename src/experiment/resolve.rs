@@ -110,6 +110,9 @@ pub fn resolve(path: Option<&Path>, options: &Options) -> Result<Experiment, Err
     let caps: Option<Caps> = flag("--cap", caps.reduce(|list, cap| format!("{list},{cap}")))?;
     let repeat: Option<Repeat> = flag("--repeat", options.repeat)?;
     let timeout: Option<Limit> = flag("--timeout", options.timeout.map(|own| own.as_secs_f64()))?;
+    if options.goal.is_some() || options.until_decided {
+        warnings.extend(rounds::check_arms(&arms)?);
+    }
     let origins = candidates.iter().map(|own| own.origin).collect();
     let mut settings = Settings {
         arms: candidates

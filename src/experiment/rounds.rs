@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::error::{Error, invalid};
 use super::options::Options;
+use crate::arm::{Arm, Work};
 use crate::model::{Goal, Model, Rounds, SearchSettings, Settings};
 use crate::price::{Prices, Seller, Served};
 use crate::provider::default_url;
@@ -50,6 +51,36 @@ pub fn apply(
         search,
     });
     Ok(())
+}
+
+/// A run in rounds starts a corpus-scope node anew for each batch of rows.
+/// One that asks a model is refused, since its arm would look dearer than it is.
+/// A command may only set something up, so it gets a warning.
+pub fn check_arms(arms: &[&Arm]) -> Result<Vec<String>, Error> {
+    let mut warnings = BTreeSet::new();
+    for arm in arms {
+        let nodes = arm.graph.all_nodes().into_iter();
+        for node in nodes.filter(|node| node.gate.is_some()) {
+            let fact = format!(
+                "node `{}` has `scope = \"corpus\"`, so it would run for each batch of rows",
+                node.name
+            );
+            match node.work {
+                Work::Agent { .. } | Work::Ask(_) => {
+                    return invalid(format!(
+                        "the {fact}, and the arm {} would look dearer than it is. Measure that \
+                         arm with a plain `run`",
+                        arm.name
+                    ));
+                }
+                Work::Command(_) => {
+                    warnings.insert(format!("The {fact}, and see only that batch."));
+                }
+                _ => {}
+            }
+        }
+    }
+    Ok(warnings.into_iter().collect())
 }
 
 /// Why the experiment cannot be run in rounds, as the end of a sentence.

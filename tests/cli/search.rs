@@ -286,3 +286,27 @@ fn what_a_check_will_ask_of_a_model_is_kept_back_for_the_holdout_too() {
     let ran = quiz.bench.run(&command(&quiz, "--max-cost 0.4"));
     ran.exits(4).says("hold-out of 90 items alone");
 }
+
+#[test]
+fn a_corpus_scope_node_is_not_paid_for_once_for_each_batch() {
+    let quiz = Quiz::new(&[(20, "1", "1")]);
+    let small = quiz.bench.read("small.toml");
+    let first = |work: &str| {
+        let node = format!("[nodes.first]\n{work}\nscope = 'corpus'\nnext = 'small'\n");
+        let arm = small.replace("start = 'small'", "start = 'first'") + &node;
+        quiz.bench.write("small.toml", arm);
+    };
+    quiz.bench.write("plan.md", "Make a plan.");
+    let search = quiz.command("--dry-run").replacen("run", "search", 1);
+    for command in [search, quiz.command("--until-decided --dry-run")] {
+        first("kind = 'ask'\nagent = 'big'\nprompt = 'plan.md'");
+        let refused = quiz.bench.run(&command).exits(2);
+        refused.says("`first`").says("would look dearer");
+        quiz.bench.run(&quiz.command("--dry-run")).exits(0);
+        first("kind = 'command'\nrun = ['true']");
+        quiz.bench
+            .run(&command)
+            .exits(0)
+            .says("see only that batch");
+    }
+}
