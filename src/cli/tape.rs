@@ -35,7 +35,7 @@ impl Args {
         printed.and_then(|()| print(spares.concat()))?;
         if left_out > 0 {
             tell(format!(
-                "Left out, for want of a reply or its usage: {}.",
+                "Left out, for want of a reply that came in time, or of its usage: {}.",
                 plural(left_out, "recording")
             ));
         }

@@ -98,7 +98,8 @@ impl Entry {
     }
 
     /// Records the reply, unless it tells only of the provider's state at the time.
-    pub fn record(&mut self, reply: &[u8]) {
+    /// `heard` is how many of its bytes came while the client was still there.
+    pub fn record(&mut self, reply: &[u8], heard: usize) {
         let (Some(taping), Some(start), Some(status)) =
             (self.taping.take(), &self.start, self.status)
         else {
@@ -110,7 +111,8 @@ impl Entry {
         };
         if is_outcome {
             let status = if status < 300 { 200 } else { status };
-            self.note_taped(taping.record(start.id, status, reply, Micros::since(self.began)));
+            let latency = Micros::since(self.began);
+            self.note_taped(taping.record(start.id, status, reply, heard, latency));
         }
     }
 

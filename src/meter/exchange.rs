@@ -39,6 +39,8 @@ struct Content {
     frames: Splitter,
     /// All of it, while there is a tape to put it on.
     kept: Vec<u8>,
+    /// How much of that came while the client was still there.
+    heard: usize,
 }
 
 impl Content {
@@ -132,7 +134,7 @@ impl Exchange {
         // After a gateway's timeout the model may have gone on, and billed.
         let may_be_billed = reply.status == StatusCode::GATEWAY_TIMEOUT;
         let message = message.as_deref().unwrap_or(reply.status.as_str());
-        self.entry.record(&safe);
+        self.entry.record(&safe, safe.len());
         self.entry.close(Some(message), may_be_billed);
 
         if safe != plain {
@@ -171,9 +173,12 @@ impl Exchange {
                 if self.entry.taping.is_some() && content.kept.len() < MAX_BODY {
                     content.kept.extend_from_slice(&plain);
                 }
+                if !client.is_closed() && !*self.closed.borrow() {
+                    content.heard = content.kept.len();
+                }
                 // The client may end as soon as it has seen the total.
                 if is_last || self.entry.tally.is_total() {
-                    self.entry.record(&content.kept);
+                    self.entry.record(&content.kept, content.heard);
                 }
                 if is_last {
                     self.entry.close(None, true);
@@ -202,7 +207,7 @@ impl Exchange {
             .err()
             .filter(|_| !self.entry.tally.is_total());
         if failure.is_none() {
-            self.entry.record(&content.kept);
+            self.entry.record(&content.kept, content.heard);
         }
         self.entry.close(failure.map(String::as_str), true);
         if self.hides_usage && !rest.is_empty() {

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::account::{Access, Account, Upstream};
 use super::books::{Books, Tapes};
 use crate::model::{Api, Hash, Labels, Micros, Replayed};
-use crate::provider::whole_reply;
+use crate::provider::{Dialect, whole_reply};
 use crate::tape::{Answer, Place, Question, Recording, Wanted};
 
 impl Tapes {
@@ -93,11 +93,13 @@ impl Taping {
     }
 
     /// Records a live reply: a stream's events, or JSON.
+    /// `heard` is how many of its bytes came while the client was still there.
     pub fn record(
         self,
         request: u64,
         status: u16,
         reply: &[u8],
+        heard: usize,
         latency: Micros,
     ) -> io::Result<()> {
         let Some(body) = body_to_keep(self.api, reply) else {
@@ -111,6 +113,7 @@ impl Taping {
             tier: self.tier.clone(),
             latency: Some(latency),
             simulated: self.simulated,
+            came_late: missed_content(self.api, reply, heard),
         };
         let id = Hash::of(format!("{} {request}", self.account.stand_in));
         let books = self.books.clone();
@@ -141,6 +144,16 @@ impl Taping {
     }
 }
 
+/// A client that hangs up before a stream's usage has still had all that the model said.
+fn missed_content(api: Api, reply: &[u8], heard: usize) -> bool {
+    let content = |bytes| {
+        let (reply, _) = (Dialect::of(api).read)(&whole_reply(api, bytes)?)?;
+        let inputs = Vec::from_iter(reply.calls.into_iter().map(|call| call.input));
+        Some((reply.text, inputs))
+    };
+    heard < reply.len() && content(&reply[..heard]) != content(reply)
+}
+
 /// The reply as one JSON object. `None` if it is neither JSON nor a stream.
 fn body_to_keep(api: Api, reply: &[u8]) -> Option<Cow<'_, str>> {
     // The client waits for this, so a reply that needs no change is not taken apart.
@@ -160,4 +173,24 @@ fn body_to_keep(api: Api, reply: &[u8]) -> Option<Cow<'_, str>> {
             .and_modify(|tools| *tools = Value::Array(Vec::new()));
     }
     Some(whole.to_string().into())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_stream_is_late_only_if_its_client_missed_some_of_its_text() {
+        let text = |text| json!({ "choices": [{ "index": 0, "delta": { "content": text } }] });
+        let end = json!({ "choices": [{ "index": 0, "delta": {}, "finish_reason": "stop" }] });
+        let usage = json!({ "choices": [], "usage": { "prompt_tokens": 1 } });
+        let frames = [text("4"), text("2"), end, usage].map(|own| format!("data: {own}\n\n"));
+        let is_late_after = |count: usize| {
+            let heard = frames[..count].concat().len();
+            missed_content(Api::Chat, frames.concat().as_bytes(), heard)
+        };
+        assert_eq!([0, 1, 3, 4].map(is_late_after), [true, true, false, false]);
+    }
 }

@@ -187,6 +187,8 @@ impl Deck {
             card.place.server.is_some() && card.place.server != wanted.place.server;
         let why = if answer.simulated != wanted.simulated {
             "only one of the two is for the offline model"
+        } else if answer.came_late {
+            "its reply came after the client had given up, as on a timeout"
         } else if is_own && is_from_elsewhere {
             "another server gave it"
         } else if wanted.question.wants_confidence && lacks_confidence() {

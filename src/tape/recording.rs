@@ -71,6 +71,10 @@ pub struct Answer {
     pub latency: Option<Micros>,
     /// The offline model gave it.
     pub simulated: bool,
+    /// Its client had gone before it was whole. In a replay it would come at once, and so turn a
+    /// timeout into an answer.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub came_late: bool,
 }
 
 impl Answer {

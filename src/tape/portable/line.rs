@@ -63,6 +63,9 @@ struct Line {
     repeat: Option<Count>,
     arm: Option<String>,
     item: Option<Value>,
+    /// Another log may mean something else by these two, so no value is an error.
+    cap: Option<Value>,
+    node: Option<Value>,
     simulated: Option<bool>,
     recording: Option<Hash>,
     native: Option<Native>,
@@ -193,6 +196,7 @@ impl Line {
             tier,
             latency: latency.map(Into::into),
             simulated: self.simulated.unwrap_or(false),
+            came_late: false,
         };
         let mut request = json!({ "tools": self.tools, "temperature": self.temperature });
         request["messages"] = self.messages.into();
@@ -213,8 +217,8 @@ impl Line {
                 repeat: self.repeat.map_or(1, |repeat| repeat.0),
                 arm: self.arm,
                 item: self.item.map(text),
-                cap: None,
-                node: None,
+                cap: self.cap.and_then(|cap| Some(Count::try_from(cap).ok()?.0)),
+                node: self.node.map(text),
             },
             answer,
             has_all_settings: self.settings.is_some(),

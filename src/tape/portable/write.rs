@@ -33,7 +33,7 @@ fn has_plain_content(answer: &Answer) -> bool {
     }
 }
 
-/// `None` for a recording with no reply or no usage, which this form has no room for.
+/// `None` for an error, a late reply or one without usage, which this form has no room for.
 pub fn line(recording: &Recording) -> Option<Value> {
     let Recording {
         question,
@@ -41,7 +41,7 @@ pub fn line(recording: &Recording) -> Option<Value> {
         answer,
         ..
     } = recording;
-    let reply = answer.reply()?;
+    let reply = answer.reply().filter(|_| !answer.came_late)?;
     let tally = answer.tally(Some(question.model.clone()));
     let usage = tally.usage.as_ref().map(|_| tally.buckets())?;
     let call = |call| message(&Turn::Call(call))["tool_calls"][0].take();
@@ -70,6 +70,8 @@ pub fn line(recording: &Recording) -> Option<Value> {
         "repeat": place.repeat,
         "arm": place.arm,
         "item": place.item,
+        "cap": place.cap,
+        "node": place.node,
         "simulated": answer.simulated.then_some(true),
         "recording": recording.id,
         "native": (!is_plain).then(native),

@@ -24,7 +24,8 @@ fn a_runs_portable_tape_has_the_documented_fields_and_replays_it() {
     let found = lines.into_iter().find(is_wanted).unwrap();
     assert!(found["latency_s"].as_f64().unwrap() > 0.0);
     let rest = json!({ "model": "small", "arm": "small", "item": "q001", "repeat": 2,
-        "settings": {}, "latency_s": found["latency_s"], "recording": found["recording"] });
+        "cap": 8, "node": "small", "settings": {},
+        "latency_s": found["latency_s"], "recording": found["recording"] });
     assert_eq!(found, line("1|2", "2", rest));
     assert_is_free_copy(
         &quiz.bench.json(0, "run e.toml --replay run.jsonl"),

@@ -1,9 +1,13 @@
 //! Which recording answers a request, and what is said when none does.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
 use super::{export, line, replaying, tape};
 use crate::bench::{Bench, column};
+use crate::quiz::{Quiz, answer};
+use crate::upstream::Upstream;
 
 /// Asks until the reply has a number in it, at most three times.
 const RETRY: &str = "extract = '(?P<value>\\d+)'\nmax_visits = 3\n\
@@ -153,4 +157,29 @@ fn a_miss_stops_the_run_and_shows_how_the_nearest_recording_differs() {
 fn a_replay_that_stops_at_its_first_request_is_known_to_have_cost_nothing() {
     let bench = replaying(&[line("other", "yes", json!({}))], "", &["a,q,yes"]);
     assert_eq!(bench.json(4, "run e.toml")["spent"]["cost_usd"], 0.0);
+}
+
+#[test]
+fn a_reply_that_came_after_the_timeout_solves_no_row_in_a_replay() {
+    let mut quiz = Quiz::new(&[(1, "1", "1")]).with(", 'small.toml'", "");
+    quiz.upstream = Upstream::new(|request| {
+        std::thread::sleep(Duration::from_millis(1500));
+        answer(request)
+    });
+    let live = quiz.run(0, "--timeout 0.5s");
+    assert_eq!(live["trials"][0]["solved"], 0);
+    assert_eq!(live["spent"]["tokens"], 110);
+    let replay = quiz.bench.run(&quiz.command("--timeout 0.5s --replay run"));
+    replay.exits(4).says("after the client had given up");
+    assert!(export(&quiz.bench, "run").is_empty());
+}
+
+#[test]
+fn a_portable_tape_gives_each_cap_its_own_sample() {
+    let lines = [("7", 1), ("8", 2)].map(|(text, cap)| line("q", text, json!({ "cap": cap })));
+    let bench = replaying(&lines, "", &["a,q,7"]);
+    let solved = |flags| each_trials("solved", &bench, flags);
+    assert_eq!(solved("--cap 1,2 --out run"), json!([1, 0]));
+    export(&bench, "run");
+    assert_eq!(solved("--cap 1,2 --replay run.jsonl"), json!([1, 0]));
 }
