@@ -23,6 +23,8 @@ pub use scratch::{Scratch, remove_tree};
 
 /// How long a child has between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_secs(2);
+/// How often the log says what is still running.
+pub const LOG_PAUSE: Duration = Duration::from_secs(10);
 /// A batch system signals every process of a job, and may reach a child this long before the
 /// harness.
 const BROADCAST: Duration = Duration::from_millis(250);
@@ -113,12 +115,24 @@ impl Job {
         let mut pipes = Pipes::new(&mut child, self.stdin, self.output_limit)?;
 
         let started = Instant::now();
+        let mut logged = started;
         let mut cut = None;
         while !pipes.pump(
             self.timeout
                 .map(|limit| limit.saturating_sub(started.elapsed())),
         )? && cut.is_none()
         {
+            if logged.elapsed() >= LOG_PAUSE {
+                let program = self.command.get_program();
+                let seconds = started.elapsed().as_secs();
+                tracing::info!(
+                    ?program,
+                    pid = child.id(),
+                    seconds,
+                    "still waiting for a program"
+                );
+                logged = Instant::now();
+            }
             cut = match self.timeout {
                 _ if self.cancel.is_cancelled() => Some(Ending::Cancelled),
                 Some(limit) if started.elapsed() >= limit => Some(Ending::TimedOut(limit)),

@@ -17,11 +17,10 @@ use super::scene::Scene;
 use crate::arm::Work;
 use crate::meter::Service;
 use crate::model::{Event, Hash, ItemId, Micros, NodeRun, Outcome, Route, TaskKey};
+use crate::process::LOG_PAUSE;
 use crate::schedule::{Ending, Scheduler, Task};
 
 const PROGRESS_PAUSE: Duration = Duration::from_millis(200);
-/// How often the log says what a trial is waiting for.
-const LOG_PAUSE: Duration = Duration::from_secs(10);
 
 /// What came of one pass over a trial's graph.
 #[derive(Default)]
