@@ -10,6 +10,7 @@ use crate::analysis::{self, Audit, AuditedTrial, Ceiling, Comparison, Judgment, 
 use crate::arm::Schedule;
 use crate::error::{Error, ErrorKind};
 use crate::experiment::{self, Experiment, Margin, Options};
+use crate::model::Budget;
 use crate::process::Cancel;
 use crate::report::{self, Format, fill};
 use crate::run::{self, Control};
@@ -134,20 +135,20 @@ impl Run {
     ///
     /// This runs the checker and the behaviour check that the folder names.
     pub fn verify(&self) -> Result<Audit, Error> {
-        self.verify_until(&Cancel::default())
+        self.verify_within(Budget::default(), &Cancel::default())
     }
 
-    pub(crate) fn verify_until(&self, cancel: &Cancel) -> Result<Audit, Error> {
-        self.audit(cancel).or_else(audit_of_damage)
+    pub(crate) fn verify_within(&self, budget: Budget, cancel: &Cancel) -> Result<Audit, Error> {
+        self.audit(budget, cancel).or_else(audit_of_damage)
     }
 
-    fn audit(&self, cancel: &Cancel) -> Result<Audit, Error> {
+    fn audit(&self, budget: Budget, cancel: &Cancel) -> Result<Audit, Error> {
         let folder = &self.record.folder;
         let journal = self.record.whole();
         let arms = &journal.header.settings.arms;
         let seed = folder.open_seed(journal.header.fingerprint)?;
         let mut problems = folder.audit(journal, &seed, &serde_json::json!(self.summary()))?;
-        let rejudged = run::judge_again(folder, journal, cancel)?;
+        let rejudged = run::judge_again(folder, journal, budget, cancel)?;
         problems.extend((!rejudged.seed_agrees).then_some(Problem::OtherFindings));
         let ends = journal.trials.iter().flat_map(|trial| &trial.end);
         let mut trials = Vec::new();
@@ -182,7 +183,11 @@ impl Run {
             unfinished = mended.record.whole().unfinished().len();
         }
         let problems = problems.iter().map(report::problem).collect();
-        Ok(Audit::new(problems, unfinished, trials))
+        let mut audit = Audit::new(problems, unfinished, trials);
+        if audit.rows(|own| own.no_verdict) > 0 {
+            audit.stop_reason = rejudged.stop_reason.as_deref().map(report::stop_of_verify);
+        }
+        Ok(audit)
     }
 
     /// What a perfect router between the baseline and each other arm would give.

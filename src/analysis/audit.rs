@@ -15,6 +15,8 @@ pub struct Audit {
     pub problems: Vec<String>,
     /// How many of the planned trials have not ended.
     pub unfinished: usize,
+    /// Why a check could no longer ask its model, if that left rows without a verdict.
+    pub stop_reason: Option<String>,
     /// Each finished trial, as it is judged now.
     pub trials: Vec<AuditedTrial>,
 }
@@ -74,6 +76,7 @@ impl Audit {
             tampered,
             problems,
             unfinished,
+            stop_reason: None,
             trials,
         }
     }

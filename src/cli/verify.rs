@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use super::exit::{Exit, invalid, signals};
-use super::job::Items;
+use super::job::{Budget, Items};
 use super::output::{Answer, tell};
 use crate::api::audit_of_damage;
 use crate::model::Scoring;
-use crate::{Error, Experiment, Options, Run, report};
+use crate::{Error, Experiment, Options, Run, experiment, report};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -37,12 +37,14 @@ pub struct Args {
     no_suppressions: bool,
     #[command(flatten)]
     answer: Answer,
+    #[command(flatten)]
+    budget: Budget,
 }
 
 impl Args {
     pub fn run(self) -> Result<Exit, Error> {
         match (self.run, self.workspace) {
-            (Some(folder), _) => stored_run(&folder, &self.answer),
+            (Some(folder), _) => stored_run(&folder, &self.budget, &self.answer),
             (_, Some(workspace)) if self.seed.is_some() || self.experiment.is_some() => {
                 let options = Options {
                     no_suppressions: self.no_suppressions,
@@ -81,9 +83,11 @@ fn tell_commands(run: &Run) {
     }
 }
 
-fn stored_run(folder: &Path, answer: &Answer) -> Result<Exit, Error> {
+fn stored_run(folder: &Path, budget: &Budget, answer: &Answer) -> Result<Exit, Error> {
+    let (tokens, usd) = budget.limits();
+    let budget = experiment::budget(tokens, usd)?;
     let audit = match Run::open(folder).inspect(tell_commands) {
-        Ok(run) => run.verify_until(&signals()?)?,
+        Ok(run) => run.verify_within(budget, &signals()?)?,
         Err(error) => audit_of_damage(error)?,
     };
     answer.print(&audit, report::audit(&audit))?;

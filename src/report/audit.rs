@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use super::document::Document;
 use super::words::{count, plural};
 use crate::analysis::{Audit, AuditedTrial};
+use crate::model::Remedy;
 use crate::store::Problem;
 
 pub fn problem(problem: &Problem) -> String {
@@ -26,13 +27,29 @@ pub fn problem(problem: &Problem) -> String {
     }
 }
 
+/// The meter words a spent budget for `resume`, which does nothing for a complete run.
+pub fn stop_of_verify(reason: &str) -> String {
+    match Remedy::in_reason(reason) {
+        Some(remedy @ (Remedy::MoreTokens | Remedy::MoreDollars)) => {
+            let advice = format!("raise it with `verify RUN {}`", remedy.arguments());
+            reason.replace(&remedy.to_string(), &advice)
+        }
+        _ => reason.to_owned(),
+    }
+}
+
 fn lead_for_rows(audit: &Audit) -> String {
     let no_verdict = audit.rows(|own| own.no_verdict);
     let agree = audit.rows(|own| own.agree);
     let mended = audit.rows(|own| own.mended);
     if no_verdict > 0 {
         let rows = plural(no_verdict, "row");
-        return format!("The check reached no verdict on {rows}. Mend it, and verify again.");
+        return match &audit.stop_reason {
+            Some(reason) => {
+                format!("The check was stopped, and reached no verdict on {rows}: {reason}.")
+            }
+            None => format!("The check reached no verdict on {rows}. Mend it, and verify again."),
+        };
     }
     let state = match audit.unfinished {
         0 => "The folder is intact.".into(),

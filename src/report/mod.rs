@@ -45,7 +45,7 @@ pub mod words;
 
 pub use answers::{advice, comparison, judgment};
 pub use arms::{ArmView, arms};
-pub use audit::{audit, problem};
+pub use audit::{audit, problem, stop_of_verify};
 pub use common::corpus_line;
 pub use csv::Per;
 pub use document::{Document, visible};

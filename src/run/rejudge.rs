@@ -12,7 +12,7 @@ use crate::corpus::read_entry;
 use crate::experiment::Experiment;
 use crate::judge::EndState;
 use crate::meter::Ledger;
-use crate::model::{Change, ItemId, Journal, Verdict};
+use crate::model::{Budget, Change, Event, ItemId, Journal, Verdict};
 use crate::process::Cancel;
 use crate::store::RunFolder;
 use crate::workspace;
@@ -76,11 +76,15 @@ pub struct Rejudged {
     pub rescored: Vec<(Rescored, Vec<ItemId>)>,
     /// The journal has grown, by a check's requests or by verdicts that were missing.
     pub has_written: bool,
+    /// Why a check could no longer ask its model, such as a budget that is spent.
+    pub stop_reason: Option<String>,
 }
 
+/// A limit in `budget` replaces the run's.
 pub fn judge_again(
     folder: &RunFolder,
     journal: &Journal,
+    budget: Budget,
     cancel: &Cancel,
 ) -> Result<Rejudged, Error> {
     let header = &journal.header;
@@ -90,11 +94,11 @@ pub fn judge_again(
     }
     // A check may ask a model, and whatever is spent belongs in the journal.
     let (_, writer) = folder.reopen()?;
-    let budget = journal
+    let last = journal
         .sessions
         .last()
         .map_or(header.budget, |own| own.budget);
-    let ledger = Ledger::new(budget, &journal.requests);
+    let ledger = Ledger::new(budget.or(last), &journal.requests);
     let deck = super::access::deck(&header.settings, &[])?;
     let stage = Stage::open(
         prepared,
@@ -104,10 +108,17 @@ pub fn judge_again(
         ledger,
         deck,
     )?;
+    // A new session clears the reason why the run stopped, but this one does not go on with it.
+    if let Some(reason) = &journal.stop {
+        stage.journal.write(&Event::Stop(reason.clone()))?;
+    }
     let rejudged = judge_trials(&stage.prepared, Some(&stage), folder, journal);
     stage.settle();
     stage.journal.sync()?;
-    rejudged
+    Ok(Rejudged {
+        stop_reason: stage.meter.halt(),
+        ..rejudged?
+    })
 }
 
 fn judge_trials(
@@ -121,6 +132,7 @@ fn judge_trials(
         verdicts: Vec::new(),
         rescored: Vec::new(),
         has_written: stage.is_some(),
+        stop_reason: None,
     };
     let lots = journal.header.lots(&journal.rounds).into_iter();
     let lots: HashMap<_, _> = lots.map(|lot| (lot.trial, lot)).collect();

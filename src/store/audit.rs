@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::Value;
 
 use super::error::Error;
-use super::folder::RunFolder;
+use super::folder::{REPORT_DIGESTS, RunFolder};
 use super::wire::FORMAT;
 use crate::corpus::{Manifest, Seed};
 use crate::model::Journal;
@@ -39,7 +39,7 @@ impl RunFolder {
         summary: &Value,
     ) -> Result<Vec<Problem>, Error> {
         let mut edited = self.edited_copies(&journal.header);
-        edited.extend(self.edited_reports());
+
         // No figure rests on the notes, so a run may be published without its conversations.
         let has_notes = self.path().join("trials").exists();
         for trial in &journal.trials {
@@ -55,6 +55,7 @@ impl RunFolder {
             }
         }
         let mut problems: Vec<_> = edited.into_iter().map(Problem::Edited).collect();
+        problems.extend(self.problems_of_reports());
         let stored = Manifest::of_workspace(&seed.root, &Default::default());
         let added = stored
             .files
@@ -66,6 +67,20 @@ impl RunFolder {
                 .then_some(Problem::OtherFigures),
         );
         Ok(problems)
+    }
+
+    fn problems_of_reports(&self) -> Vec<Problem> {
+        let has_digests = self.path().join(REPORT_DIGESTS).exists();
+        let problem = |name| {
+            if has_digests {
+                Problem::Edited(name)
+            } else {
+                Problem::Damaged(format!(
+                    "{name} cannot be checked: {REPORT_DIGESTS} is missing"
+                ))
+            }
+        };
+        self.edited_reports().map(problem).collect()
     }
 
     fn has_other_figures(&self, journal: &Journal, summary: &Value) -> bool {

@@ -16,7 +16,7 @@ use crate::model::{ArmSource, Change, Event, Hash, Header, Journal, MARKER, RelP
 const REPORTS: [&str; 3] = ["summary.json", "report.md", "report.html"];
 /// As `sha256sum` writes them.
 /// A later version words its reports differently, so it could not check them otherwise.
-const REPORT_DIGESTS: &str = "reports.sha256";
+pub(super) const REPORT_DIGESTS: &str = "reports.sha256";
 
 #[derive(Clone, Debug)]
 pub struct RunFolder(PathBuf);

@@ -291,6 +291,13 @@ fn a_tampered_run_folder_fails_verification() {
         assert_eq!(bench.json(1, "verify copy")["tampered"], true, "{edit}");
     }
     bench
+        .sh("rm -rf copy; cp -R run copy; rm copy/reports.sha256")
+        .exits(0);
+    let unchecked = bench.run("verify copy").exits(1);
+    unchecked
+        .says("reports.sha256 is missing")
+        .never_says("was edited");
+    bench
         .sh("rm run/summary.json; sed -i.bak '$d' run/journal.jsonl")
         .exits(0);
     bench.run("verify run").exits(4).says("it lacks 1 trial");

@@ -175,6 +175,31 @@ fn what_a_check_asks_of_a_model_is_billed_to_no_arm() {
 }
 
 #[test]
+fn verify_says_that_the_runs_budget_is_spent_and_takes_a_higher_one() {
+    // The run takes 440 tokens, and each time that it is verified 220.
+    let quiz = checked(2, ASKS_A_MODEL);
+    quiz.run(0, "--max-tokens 441");
+    quiz.bench.run("verify run");
+    let refused = quiz.bench.run("verify run").exits(4);
+    refused
+        .says("the budget of 441 tokens is spent")
+        .says("verify RUN --max-tokens N")
+        .never_says("Mend");
+    let audit = quiz.bench.json(0, "verify run --max-tokens 2000");
+    assert_eq!(audit["trials"][0]["rows"]["agree"], 2);
+    assert_eq!(audit["stop_reason"], Value::Null);
+}
+
+#[test]
+fn verify_keeps_the_reason_why_a_run_stopped() {
+    let quiz = checked(4, ASKS_A_MODEL);
+    let reason = quiz.run(4, "--max-tokens 100 --cap 1")["stop_reason"].take();
+    assert!(reason.as_str().unwrap().contains("budget"));
+    quiz.bench.run("verify run").exits(4);
+    assert_eq!(quiz.bench.json(0, "report run")["stop_reason"], reason);
+}
+
+#[test]
 fn verify_tells_agreement_from_other_scores_and_from_a_check_that_cannot_run() {
     let quiz = checked(3, "true");
     quiz.run(0, "");
