@@ -63,7 +63,7 @@ struct Line {
     repeat: Option<Count>,
     arm: Option<String>,
     item: Option<Value>,
-    /// Another log may mean something else by these two, so no value is an error.
+    /// Another log may mean something else by these two, so any value is accepted.
     cap: Option<Value>,
     node: Option<Value>,
     simulated: Option<bool>,
