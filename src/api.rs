@@ -6,7 +6,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use crate::analysis::{self, Audit, AuditedTrial, Ceiling, Comparison, Judgment, Record, Summary};
+use crate::analysis::{
+    self, Audit, AuditedTrial, Ceiling, Comparison, Gate, Judgment, Record, Summary,
+};
 use crate::arm::Schedule;
 use crate::error::{Error, ErrorKind};
 use crate::experiment::{self, Experiment, Margin, Options};
@@ -56,6 +58,7 @@ impl Experiment {
 pub struct Run {
     pub(crate) record: Record,
     volume: Option<u64>,
+    gates: Vec<Gate>,
     summary: OnceLock<Summary>,
 }
 
@@ -65,6 +68,7 @@ impl Run {
         Ok(Self {
             record: Record::read(RunFolder::at(folder))?,
             volume: None,
+            gates: Vec::new(),
             summary: OnceLock::new(),
         })
     }
@@ -103,6 +107,13 @@ impl Run {
         self
     }
 
+    /// Gives the summary a result for each of these gates.
+    pub(crate) fn with_gates(mut self, gates: &[Gate]) -> Self {
+        self.gates = gates.to_vec();
+        self.summary.take();
+        self
+    }
+
     /// Every figure of the run. It is worked out when it is first asked for.
     pub fn summary(&self) -> &Summary {
         self.summary.get_or_init(|| {
@@ -110,8 +121,9 @@ impl Run {
             // The measured figures stand even if the simulator cannot play the run.
             summary.cap_checks = simulate::cap_checks(&self.record).unwrap_or_default();
             if let Some(items) = self.volume {
-                summary.projection = analysis::project(&summary, items);
+                summary.projection = analysis::project(&self.record, &summary, items);
             }
+            summary.gates = Gate::results(&self.gates, &summary);
             fill::summary(&mut summary, &self.record);
             summary
         })

@@ -55,10 +55,10 @@ mod workspace;
 
 pub use analysis::{
     Action, Attempt, Audit, AuditedTrial, CapCheck, CapSaving, Chosen, Decision, Disagreement,
-    Disagreements, Estimate, Grades, Group, Holdout, Judgment, Latency, Metric, NodeBill, Pairing,
-    Portion, Projection, Quality, QualityReading, Racer, Reading, ReplaySource, Rescored, Saving,
-    ScoreGap, Scorecard, Search, Sequence, Spending, Spent, Status, Summary, TaskChanges,
-    TaskFindings, Tokens, Trial, Usage,
+    Disagreements, Estimate, GateResult, Grades, Group, Holdout, Judgment, Latency, LostClass,
+    Metric, NodeBill, Pairing, Portion, Projection, Quality, QualityReading, Racer, Reading,
+    ReplaySource, Rescored, Saving, ScoreGap, Scorecard, Search, Sequence, Spending, Spent, Status,
+    Summary, TaskChanges, TaskFindings, Tokens, Trial, Usage,
 };
 
 pub use api::Run;

@@ -37,6 +37,9 @@ pub struct Usage {
     pub cost_is_lower_bound: bool,
     /// With all input priced as uncached, so that the order of trials cannot move it.
     pub cost_uncached_usd: Option<f64>,
+    /// As billed, but with no discount for a cache that another trial had filled. This is what new
+    /// items would cost, so the decision, `--volume` and gates go by it.
+    pub cost_adjusted_usd: Option<f64>,
 }
 
 impl Usage {
@@ -57,10 +60,16 @@ impl Usage {
         });
         let is_surely_free = unmetered == 0 && (all > 0 || !expected);
         let is_known = is_surely_free || charges().next().is_some();
-        let dollars = |cost: fn(&Charge) -> Option<Money>| {
-            let sum = charges().map(cost).sum::<Option<Money>>();
-            sum.filter(|_| is_known).map(Money::usd)
+        let sum_of = |cost: fn(&Charge) -> Option<Money>| {
+            charges()
+                .map(cost)
+                .sum::<Option<Money>>()
+                .filter(|_| is_known)
         };
+        let billed = sum_of(|charge| charge.cost);
+        let discounts = requests
+            .clone()
+            .filter_map(|request| request.inherited_discount);
         let sum: Buckets = charges().map(|charge| charge.buckets).sum();
         Self {
             requests: all,
@@ -74,9 +83,10 @@ impl Usage {
                 output: sum.output,
                 reasoning: sum.reasoning,
             }),
-            cost_usd: dollars(|charge| charge.cost),
+            cost_usd: billed.map(Money::usd),
+            cost_adjusted_usd: billed.map(|billed| (billed + discounts.sum()).usd()),
             cost_is_lower_bound: unmetered + unpriced > 0,
-            cost_uncached_usd: dollars(|charge| charge.cost_uncached),
+            cost_uncached_usd: sum_of(|charge| charge.cost_uncached).map(Money::usd),
         }
     }
 

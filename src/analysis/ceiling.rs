@@ -20,7 +20,7 @@ impl Point {
         Some(Self {
             score: mean(results().filter_map(|own| own.score))?,
             tokens: mean_of_known(results().map(|own| own.bill.tokens)),
-            cost_usd: mean_of_known(results().map(|own| own.bill.cost_usd)),
+            cost_usd: mean_of_known(results().map(|own| own.bill.cost_adjusted_usd)),
         })
     }
 

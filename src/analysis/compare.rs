@@ -6,9 +6,11 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::confidence::Confidence;
 use super::means::ArmMeans;
+use super::method::Method;
 use super::metric::Metric;
-use super::quality::{ScoreGap, pair_runs};
+use super::quality::{ScoreGap, pair_runs, verification};
 use super::record::{Error, Record};
 use super::shortfall::{Contest, Reason};
 use super::stats::Pairs;
@@ -182,12 +184,17 @@ pub fn compare(
     let mismatch = mismatch.into_iter().flatten().next();
     let mut savings = Vec::new();
     let mut quality = Vec::new();
-    for (baseline, arm) in matching_arms(first, second) {
+    let arms = matching_arms(first, second);
+    let method = Method {
+        confidence: Confidence::among(arms.len()),
+        ..other.method()
+    };
+    for (baseline, arm) in arms {
         let header = &other.journal.header;
         let theirs = first.whole_trials(baseline);
         let ours = second.whole_trials(arm);
         let pairs = pair_runs(header, &theirs.0, &ours.0);
-        let gap = ScoreGap::of(&header.settings, &pairs, &theirs.0, &ours.0);
+        let gap = ScoreGap::new(method, &pairs, verification(&theirs.0, &ours.0));
         let contest = Contest {
             header,
             baseline: theirs,
@@ -203,11 +210,13 @@ pub fn compare(
             }));
         }
         let per_solved = other.has_rows().then_some(Metric::CostPerSolvedUsd);
+        let has_inherited = first.has_inherited_cache() || second.has_inherited_cache();
         let is_unfinished = contest.arm.0.is_empty() || contest.baseline.0.is_empty();
         for metric in Metric::ALL
             .into_iter()
             .filter(|metric| *metric != Metric::WallS)
             .chain(per_solved)
+            .chain(has_inherited.then_some(Metric::CostAdjustedUsd))
         {
             let reason_code = (mismatch.clone())
                 .or(is_unfinished.then_some(Reason::NoFinishedTrial))

@@ -1,11 +1,13 @@
 //! The part of a summary that only a run in rounds has.
 
+use super::decision::Objection;
 use super::estimate::Reading;
+use super::method::LARGEST_DEFAULT_MARGIN;
 use super::narrow;
-use super::quality::QualityReading;
 use super::record::Record;
 use super::search::{Chosen, Holdout, Racer, Search, Sequence};
-use super::summary::{Status, Summary};
+use super::summary::{Action, Pairing, Status, Summary};
+use crate::model::Goal;
 
 pub fn search(record: &Record, summary: &Summary) -> Option<Search> {
     let whole = record.whole();
@@ -16,16 +18,23 @@ pub fn search(record: &Record, summary: &Summary) -> Option<Search> {
         .is_some_and(|last| last.is_last && !last.stints.is_empty());
     let chosen = narrow::arms(whole).pop().filter(|_| has_choice);
     let holdout = holdout(summary).filter(|_| summary.status == Status::Complete);
-    let reading = holdout.as_ref().and_then(|own| own.reading);
+    let goal = settings.search()?.goal;
+    let confirmed = match goal {
+        Goal::Cheapest => summary.action() == Some(Action::Switch),
+        Goal::Best => summary
+            .rival
+            .as_ref()
+            .is_some_and(|arm| summary.is_good_enough(arm)),
+    };
     Some(Search {
-        goal: settings.search()?.goal,
+        goal,
         seed: settings.rounds.as_ref()?.seed,
         variants: settings.arms.len() as u64 - 1,
         chosen: chosen.map(|arm| Chosen {
             arm: settings.arms[arm].name.clone(),
             settings: settings.arms[arm].variant.settings.clone(),
         }),
-        confirmed: reading.is_some_and(QualityReading::is_good_enough),
+        confirmed,
         holdout,
         evaluations: whole.trials.iter().map(|own| own.scores.len() as u64).sum(),
         exhaustive_evaluations: (settings.arms.len() * whole.header.items.len()) as u64,
@@ -59,25 +68,40 @@ pub fn sequence(record: &Record, summary: &Summary) -> Option<Sequence> {
         .rounds
         .as_ref()
         .filter(|own| own.search.is_none())?;
-    let cap = summary.caps[0];
-    let is_decided = |arm: &String| {
-        let saving = summary.saving(arm, cap, summary.decision.as_ref()?.metric)?;
-        Some(is_decided(
-            summary.gap(arm, cap)?.reading,
-            saving.reading_of_cost,
-        ))
-    };
+    let pairings = || summary.pairings.iter();
+    let is_over = pairings().all(|pairing| is_settled(summary, pairing));
+    let is_open =
+        |pairing: &Pairing| Action::given(pairing.objection.as_ref()) == Action::MeasureMore;
     Some(Sequence {
         seed: rounds.seed,
-        decided: summary.arms[1..]
-            .iter()
-            .all(|arm| is_decided(arm) == Some(true)),
+        decided: is_over && !pairings().any(is_open),
+        is_over,
         items: summary.corpus.items as u64,
         all_items: header.items.len() as u64,
     })
 }
 
-fn is_decided(quality: QualityReading, cost: Reading) -> bool {
-    quality != QualityReading::CannotTellYet
-        && matches!(cost, Reading::Saving | Reading::Loss | Reading::Same)
+/// Whether more rows could no longer change what is said of this arm.
+fn is_settled(summary: &Summary, pairing: &Pairing) -> bool {
+    let Pairing { arm, cap, .. } = pairing;
+    let saving = summary
+        .cost_metric()
+        .and_then(|metric| summary.saving(arm, *cap, metric));
+    let Some((gap, saving)) = summary.gap(arm, *cap).zip(saving) else {
+        return false;
+    };
+    match &pairing.objection {
+        Some(Objection::NoSaving) => saving.reading_of_cost != Reading::CannotTellYet,
+        // Its first few rows may just have been hard ones.
+        Some(Objection::SolvedNothing) => gap
+            .interval
+            .is_some_and(|[_, high]| high < LARGEST_DEFAULT_MARGIN),
+        Some(
+            Objection::LikelyWorse
+            | Objection::NoSavingAsBilled(_)
+            | Objection::QualityNotShown
+            | Objection::SavingNotShown,
+        ) => false,
+        _ => true,
+    }
 }

@@ -1,43 +1,45 @@
 //! Paired differences of scores, with Bonett and Price's interval.
 
-use super::looks::Looks;
-const MOST_ITEMS: f64 = 1e6;
+use super::confidence::Confidence;
 
-/// All that the interval needs of the items' differences, each from -1 to 1.
+const MOST_GROUPS: f64 = 1e6;
+
+/// All that the interval needs of the differences, of which there is one for each group of items.
 #[derive(Clone, Copy, Debug)]
 pub struct ScoreDifferences {
-    pub items: f64,
+    pub groups: f64,
     pub mean: f64,
     pub mean_square: f64,
-    pub looks: Looks,
+    pub confidence: Confidence,
 }
 
 impl ScoreDifferences {
-    pub fn of(differences: &[f64], looks: Looks) -> Option<Self> {
-        let items = differences.len() as f64;
-        (items > 0.0).then(|| Self {
-            looks,
-            items,
-            mean: differences.iter().sum::<f64>() / items,
-            mean_square: differences.iter().map(|own| own * own).sum::<f64>() / items,
+    pub fn of(differences: &[f64], confidence: Confidence) -> Option<Self> {
+        let groups = differences.len() as f64;
+        let squares = differences.iter().map(|difference| difference.powi(2));
+        (groups > 0.0).then(|| Self {
+            confidence,
+            groups,
+            mean: differences.iter().sum::<f64>() / groups,
+            mean_square: squares.sum::<f64>() / groups,
         })
     }
 
-    /// At 95%. It counts one more item for each side, so it has a width even if no item differs.
+    /// It counts one more win and one more loss, so it has a width even if no item differs.
     pub fn interval(self) -> [f64; 2] {
-        let size = self.items + 2.0;
-        let centre = self.mean * self.items / size;
-        let variance = (self.mean_square * self.items + 2.0) / size - centre * centre;
-        let reach = self.looks.z(self.items) * (variance / size).sqrt();
+        let size = self.groups + 2.0;
+        let centre = self.mean * self.groups / size;
+        let variance = (self.mean_square * self.groups + 2.0) / size - centre * centre;
+        let reach = self.confidence.z(self.groups) * (variance / size).sqrt();
         [(centre - reach).max(-1.0), (centre + reach).min(1.0)]
     }
 
-    /// About how many items like these would give such an interval, if a million would.
-    pub fn items_until(self, holds: impl Fn([f64; 2]) -> bool) -> Option<u64> {
-        let sizes = std::iter::successors(Some(self.items), |size| Some((size * 1.02).ceil()));
+    /// About how many groups like these would give such an interval, if a million would.
+    pub fn groups_until(self, holds: impl Fn([f64; 2]) -> bool) -> Option<u64> {
+        let sizes = std::iter::successors(Some(self.groups), |size| Some((size * 1.02).ceil()));
         sizes
-            .take_while(|size| *size <= MOST_ITEMS)
-            .find(|&items| holds(Self { items, ..self }.interval()))
-            .map(|items| items as u64)
+            .take_while(|size| *size <= MOST_GROUPS)
+            .find(|&groups| holds(Self { groups, ..self }.interval()))
+            .map(|groups| groups as u64)
     }
 }

@@ -3,8 +3,10 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::confidence::Confidence;
+use super::method::Method;
 use super::shortfall::Reason;
-use super::stats::{NoInterval, Pairs};
+use super::stats::{NoInterval, Pairs, hull};
 
 /// With one repeat there is no spread to go by, and this many give a usable interval.
 const USUAL_REPEATS: usize = 3;
@@ -36,32 +38,50 @@ pub enum Note {
     NoPrice,
     ZeroBaseline,
     OneRepeat,
+    OneItem,
     BaselineVaries,
     NothingSolved,
 }
 
-/// The baseline's and the arm's mean for each item.
-pub struct ItemPairs {
+/// What each group of items costs the baseline and the arm.
+pub struct ItemCosts {
     pub pairs: Pairs,
     /// The items are a sample of those that the user cares about, as rows are.
-    pub is_sample: bool,
-    pub looks: super::Looks,
+    is_sample: bool,
+    allows_for_tail: bool,
 }
 
-impl ItemPairs {
-    fn interval(&self) -> Interval {
-        self.pairs.interval_for(self.looks)
+impl ItemCosts {
+    /// From each item's mean cost under the baseline and under the arm.
+    pub fn new(method: Method, baseline: &[f64], arm: &[f64], is_sample: bool) -> Self {
+        let by_group = |costs: &[f64]| method.by_group(costs.iter().copied().enumerate());
+        let pairs = Pairs(by_group(baseline).into_iter().zip(by_group(arm)).collect());
+        Self {
+            // Arms that cost the same on every item have the same tail.
+            allows_for_tail: method.allows_for_tail && !pairs.is_always_equal(),
+            pairs,
+            is_sample,
+        }
+    }
+
+    /// The interval that `of_pairs` gives, widened for the tail.
+    pub fn interval(&self, of_pairs: impl Fn(&Pairs) -> Interval) -> Interval {
+        let plain = of_pairs(&self.pairs)?;
+        if !self.allows_for_tail {
+            return Ok(plain);
+        }
+        Ok(hull(plain, of_pairs(&self.pairs.with_tail())?))
     }
 }
 
 type Interval = Result<[f64; 2], NoInterval>;
 
-fn wider(over_blocks: Interval, over_items: Interval) -> Interval {
-    let width = |[low, high]: [f64; 2]| high - low;
+/// Both the next repeat and the next items must lie within it.
+fn covering(over_blocks: Interval, over_items: Interval) -> Interval {
     match (over_blocks, over_items) {
         (Err(NoInterval::OnePair), _) | (Ok(_), Err(_)) => over_items,
-        (Ok(blocks), Ok(items)) if width(items) > width(blocks) => over_items,
-        _ => over_blocks,
+        (Ok(blocks), Ok(items)) => Ok(hull(blocks, items)),
+        (Err(_), _) => over_blocks,
     }
 }
 
@@ -81,9 +101,10 @@ pub struct Estimate {
     pub saving: Option<f64>,
     /// Fieller's at 95%, over the blocks: what these same items would give if run again.
     pub interval: Option<[f64; 2]>,
-    /// The same over the items: what other items like these would give.
+    /// The same over the groups of items: what other items like these would give.
+    /// It allows for an item that costs the arm twice as much as any that was seen.
     pub item_interval: Option<[f64; 2]>,
-    /// The one that gives the reading and decides a gate. For rows it is the wider of the two.
+    /// The one that gives the reading and decides a gate. For rows it covers both.
     #[serde(skip)]
     pub(crate) leading_interval: Option<[f64; 2]>,
     pub reading: Reading,
@@ -107,28 +128,27 @@ pub struct Estimate {
 impl Estimate {
     /// `lack` says why there are no pairs, if there are none.
     pub(crate) fn of(pairs: &Pairs, begun: usize, shortfall: Option<Reason>, lack: Note) -> Self {
-        Self::with_items(pairs, None, begun, shortfall, lack)
+        Self::with_items(pairs, None, Confidence::SINGLE, begun, shortfall, lack)
     }
 
     pub(crate) fn with_items(
         pairs: &Pairs,
-        items: Option<&ItemPairs>,
+        items: Option<&ItemCosts>,
+        confidence: Confidence,
         begun: usize,
         shortfall: Option<Reason>,
         lack: Note,
     ) -> Self {
         let saving = pairs.saving();
-        let over_blocks = pairs.interval();
-        let interval = match items.filter(|items| items.is_sample) {
-            Some(items) => wider(over_blocks, items.interval()),
-            None => over_blocks,
-        };
+        let over_blocks = pairs.interval(confidence);
+        let over_items = items.map(|items| items.interval(|costs| costs.interval(confidence)));
+        let of_sample = over_items.filter(|_| items.is_some_and(|items| items.is_sample));
+        let interval = of_sample.map_or(over_blocks, |of_sample| covering(over_blocks, of_sample));
         let (baseline_mean, mean) = pairs.means().unzip();
-        let is_always_equal = pairs.0.iter().all(|(baseline, arm)| baseline == arm);
         let reading_of_cost = match interval {
             _ if saving.is_none() => Reading::Unknown,
             Ok([0.0, 0.0]) => Reading::Same,
-            Ok(_) if interval == over_blocks && is_always_equal => Reading::Same,
+            Ok(_) if interval == over_blocks && pairs.is_always_equal() => Reading::Same,
             Ok([low, _]) if low > 0.0 => Reading::Saving,
             Ok([_, high]) if high < 0.0 => Reading::Loss,
             _ => Reading::CannotTellYet,
@@ -141,7 +161,7 @@ impl Estimate {
             // More repeats would not narrow an interval over the items.
             _ if interval != over_blocks => None,
             (Reading::CannotTellYet, 1) => Some(USUAL_REPEATS),
-            (Reading::CannotTellYet, _) => pairs.repeats_to_tell(),
+            (Reading::CannotTellYet, _) => pairs.repeats_to_tell(confidence),
             _ => None,
         };
         Self {
@@ -150,7 +170,7 @@ impl Estimate {
             shortfall,
             saving,
             interval: over_blocks.ok(),
-            item_interval: items.and_then(|items| items.interval().ok()),
+            item_interval: over_items.and_then(Result::ok),
             leading_interval: interval.ok(),
             reading,
             note: None,
@@ -158,6 +178,7 @@ impl Estimate {
             note_code: interval.err().map(|why| match why {
                 _ if mean.is_none() => lack,
                 NoInterval::NoRatio => Note::ZeroBaseline,
+                NoInterval::OnePair if of_sample.is_some() => Note::OneItem,
                 NoInterval::OnePair => Note::OneRepeat,
                 NoInterval::Unbounded => Note::BaselineVaries,
             }),

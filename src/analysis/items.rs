@@ -7,7 +7,7 @@ use super::bill::Usage;
 use super::metric::Metric;
 use super::record::Record;
 use super::steps::{Step, covered};
-use crate::model::{Grade, TrialRecord};
+use crate::model::{Grade, ItemId, TrialRecord};
 
 /// What an item cost. A node that ran for several items is split evenly among them.
 #[derive(Clone, Copy, Debug)]
@@ -17,6 +17,7 @@ pub struct ItemBill {
     pub tokens: Option<f64>,
     pub cost_usd: Option<f64>,
     pub cost_uncached_usd: Option<f64>,
+    pub cost_adjusted_usd: Option<f64>,
 }
 
 impl ItemBill {
@@ -27,6 +28,7 @@ impl ItemBill {
             tokens: value,
             cost_usd: value,
             cost_uncached_usd: value,
+            cost_adjusted_usd: value,
         }
     }
 
@@ -39,6 +41,7 @@ impl ItemBill {
             tokens: usage.total().map(|tokens| tokens as f64),
             cost_usd: usage.cost_usd,
             cost_uncached_usd: usage.cost_uncached_usd,
+            cost_adjusted_usd: usage.cost_adjusted_usd,
         }
     }
 
@@ -49,6 +52,7 @@ impl ItemBill {
             tokens: seen(self.tokens),
             cost_usd: seen(self.cost_usd),
             cost_uncached_usd: seen(self.cost_uncached_usd),
+            cost_adjusted_usd: seen(self.cost_adjusted_usd),
             ..self
         }
     }
@@ -60,6 +64,7 @@ impl ItemBill {
         self.tokens = plus(self.tokens, other.tokens);
         self.cost_usd = plus(self.cost_usd, other.cost_usd);
         self.cost_uncached_usd = plus(self.cost_uncached_usd, other.cost_uncached_usd);
+        self.cost_adjusted_usd = plus(self.cost_adjusted_usd, other.cost_adjusted_usd);
     }
 
     pub fn of(self, metric: Metric) -> Option<f64> {
@@ -67,7 +72,8 @@ impl ItemBill {
             Metric::Calls => self.calls,
             Metric::Requests => self.requests,
             Metric::Tokens => self.tokens,
-            Metric::CostUsd | Metric::CostPerSolvedUsd => self.cost_usd,
+            Metric::CostUsd => self.cost_usd,
+            Metric::CostAdjustedUsd | Metric::CostPerSolvedUsd => self.cost_adjusted_usd,
             Metric::CostUncachedUsd => self.cost_uncached_usd,
             Metric::WallS => None,
         }
@@ -151,19 +157,20 @@ pub fn results(record: &Record, trial: &TrialRecord, steps: &[Step]) -> Vec<Item
     results
 }
 
-/// A row has the judge's mark. A file has 1 if it is clean or fixed, and otherwise 0.
+/// A row has the judge's mark. A file has 1 if it is clean or fixed, and 0 for any other verdict.
 fn scores(record: &Record, trial: &TrialRecord) -> Vec<Option<f64>> {
     let items = record.findings.0.iter().map(|(item, _)| item);
     let verdict = trial.end.as_ref().map(|end| &end.verdict);
     let Some(graded) = verdict.and_then(|verdict| verdict.items.as_ref()) else {
         return items.map(|item| trial.scores.get(item)?.value).collect();
     };
-    let unsolved: HashSet<_> = graded
-        .iter()
-        .filter(|(_, item)| !matches!(item.grade, Grade::Clean | Grade::Fixed))
-        .map(|(path, _)| path.as_str())
+    let grades: HashMap<_, _> = (graded.iter())
+        .map(|(path, item)| (path.as_str(), item.grade))
         .collect();
-    items
-        .map(|item| Some(u8::from(!unsolved.contains(item.as_str())).into()))
-        .collect()
+    let score = |item: &ItemId| match grades.get(item.as_str()) {
+        None | Some(Grade::Clean | Grade::Fixed) => Some(1.0),
+        Some(Grade::Broken | Grade::Dirty | Grade::Suppressed) => Some(0.0),
+        Some(Grade::Unknown) => None,
+    };
+    items.map(score).collect()
 }

@@ -57,6 +57,7 @@ impl Metric {
             Self::Tokens => trial.usage.total().map(|tokens| tokens as f64),
             Self::CostUsd => trial.usage.cost_usd,
             Self::CostUncachedUsd => trial.usage.cost_uncached_usd,
+            Self::CostAdjustedUsd => trial.usage.cost_adjusted_usd,
             Self::WallS => trial.wall_s,
             Self::CostPerSolvedUsd => trial.cost_per_solved_usd,
         }
@@ -69,8 +70,7 @@ impl Metric {
             let tokens = trial.usage.tokens;
             tokens.is_none_or(|own| own.cache_read > 0 || own.cache_write > 0)
         };
-        let is_as_billed = matches!(self, Self::CostUsd | Self::CostPerSolvedUsd);
-        is_as_billed && (!has_rows || trials.iter().any(uses_cache))
+        self.rests_on_cache() && (!has_rows || trials.iter().any(uses_cache))
     }
 
     /// Whether the trial's true figure may be higher.

@@ -14,7 +14,10 @@ pub enum Metric {
     CostUncachedUsd,
     WallS,
     /// Only where the items have scores.
+    /// It goes by the adjusted cost.
     CostPerSolvedUsd,
+    /// As billed, but with no discount for a cache that another trial had filled.
+    CostAdjustedUsd,
 }
 
 impl Metric {
@@ -31,8 +34,13 @@ impl Metric {
     pub(crate) fn is_money(self) -> bool {
         matches!(
             self,
-            Self::CostUsd | Self::CostUncachedUsd | Self::CostPerSolvedUsd
+            Self::CostUsd | Self::CostUncachedUsd | Self::CostPerSolvedUsd | Self::CostAdjustedUsd
         )
+    }
+
+    /// Whether the provider's discount for caching is in it.
+    pub(crate) fn rests_on_cache(self) -> bool {
+        self.is_money() && self != Self::CostUncachedUsd
     }
 
     pub(crate) fn rests_on_usage(self) -> bool {

@@ -5,19 +5,23 @@
 
 mod audit;
 mod bill;
+mod cache;
 mod ceiling;
+mod classes;
+mod columns;
 mod compare;
 mod conclusion;
+mod confidence;
 mod decision;
 mod differences;
 mod disagreement;
+mod earlier;
 mod estimate;
 mod forewarning;
-mod gate;
 mod items;
 mod judgment;
-mod looks;
 mod means;
+mod method;
 mod metric;
 mod narrow;
 mod paired;
@@ -42,21 +46,24 @@ mod warnings;
 
 pub use audit::{Audit, AuditedTrial, Rescored};
 pub use bill::{Latency, NodeBill, Spent, Tokens, Usage};
+pub use classes::LostClass;
 pub use compare::{Comparison, compare};
+pub use decision::{Gate, GateCheck, GateResult, Objection, PassedOver, Rule};
+pub use earlier::earlier_comparisons;
 pub use estimate::{Estimate, Note, Reading};
 pub use forewarning::Forewarning;
-pub use gate::{Gate, GateFailure, Unmet};
 pub use judgment::{Grades, Judgment, Remark};
 pub use means::ArmMeans;
+pub use method::margin;
 pub use metric::Metric;
 
 pub use ceiling::{Ceiling, Point, ceilings};
+pub use confidence::Confidence;
 pub use differences::ScoreDifferences;
 pub use disagreement::{Attempt, Disagreement, Disagreements};
 pub use items::ItemResult;
-pub use looks::Looks;
 pub use projection::project;
-pub use quality::{QualityReading, Reach, ScoreGap, margin};
+pub use quality::{QualityReading, Reach, ScoreGap};
 pub use race::{Evaluation, RaceResults};
 pub use record::{Error, Record};
 pub use replayed::ReplaySource;
@@ -74,7 +81,5 @@ pub use tasks::{TaskChanges, TaskFindings};
 pub use trial::Trial;
 pub use warning::{Caveat, TrialName, Warning};
 
-#[cfg(test)]
-mod coverage_tests;
 #[cfg(test)]
 mod tests;

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use serde_json::Value;
 
 use super::disagreement::Disagreements;
-use super::estimate::{Estimate, ItemPairs, Note};
-use super::looks::Looks;
+use super::estimate::{Estimate, ItemCosts, Note};
 use super::means::ArmMeans;
+use super::method::Method;
 use super::metric::Metric;
-use super::quality::{ScoreGap, pair_blocks};
+use super::quality::{ItemPair, ScoreGap, pair_blocks, verification};
 use super::record::Record;
 use super::shortfall::{Contest, Reason};
 use super::stats::{Pairs, mean, mean_of_known};
@@ -28,11 +28,15 @@ pub struct Paired<'a> {
     trials: &'a [Trial],
     /// In the journal: the baseline's trial, and the other's.
     pub places: Vec<(usize, usize)>,
+    /// The same for the blocks whose scores count.
+    scored: Vec<(usize, usize)>,
+    pub scores: Vec<ItemPair>,
+    method: Method<'a>,
+    /// `None` if nothing judged the results.
+    pub gap: Option<ScoreGap>,
     begun: usize,
     has_spoiled: bool,
     pub differences: Differences,
-    /// `None` if nothing judged the results.
-    pub quality: Option<(ScoreGap, Disagreements)>,
 }
 
 /// Where two lanes ended differently in some block.
@@ -103,23 +107,9 @@ impl Differences {
     }
 }
 
-fn quality(
-    record: &Record,
-    trials: &[Trial],
-    blocks: &[(usize, usize)],
-) -> Option<(ScoreGap, Disagreements)> {
-    let header = &record.journal.header;
-    let pair = |&(left, right): &(usize, usize)| (&trials[left], &trials[right]);
-    let both: Vec<_> = blocks.iter().map(pair).collect();
-    let pairs = pair_blocks(header, &both);
-    let (baseline, arm): (Vec<_>, Vec<_>) = both.into_iter().unzip();
-    let gap = ScoreGap::of(&header.settings, &pairs, &baseline, &arm)?;
-    Some((gap, Disagreements::of(record, trials, blocks, &pairs)))
-}
-
 /// Each item's mean over the trials. These add up to the trials' mean total, so that the interval
 /// over the items is one around the saving that is reported.
-fn item_means(trials: &[&Trial], metric: Metric) -> Option<Vec<f64>> {
+pub fn item_means(trials: &[&Trial], metric: Metric) -> Option<Vec<f64>> {
     let results = |place: usize| trials.iter().map(move |trial| &trial.by_item[place]);
     let places = 0..trials.first()?.by_item.len();
     let costs: Vec<_> = (places.clone())
@@ -140,6 +130,15 @@ fn item_means(trials: &[&Trial], metric: Metric) -> Option<Vec<f64>> {
 
 impl<'a> Paired<'a> {
     pub fn new(record: &'a Record, trials: &'a [Trial], baseline: Lane, other: Lane) -> Self {
+        Self::by_method(record, trials, [baseline, other], record.method())
+    }
+
+    pub fn by_method(
+        record: &'a Record,
+        trials: &'a [Trial],
+        [baseline, other]: [Lane; 2],
+        method: Method<'a>,
+    ) -> Self {
         let stored = &record.journal.trials;
         let by_block = |lane: Lane| -> BTreeMap<u32, usize> {
             let ids = stored.iter().map(|trial| trial.id).zip(0..);
@@ -157,11 +156,20 @@ impl<'a> Paired<'a> {
         let mut places = blocks.clone();
         places.retain(|(left, right)| is_whole(left) && is_whole(right));
         // A row's score stands whatever became of the other rows.
-        let scored = if record.has_rows() { &blocks } else { &places };
-        let quality = quality(record, trials, scored);
+        let scored = if record.has_rows() {
+            blocks
+        } else {
+            places.clone()
+        };
+        let both: Vec<_> = (scored.iter())
+            .map(|&(left, right)| (&trials[left], &trials[right]))
+            .collect();
+        let scores = pair_blocks(&record.journal.header, &both);
+        let (of_baseline, of_arm): (Vec<_>, Vec<_>) = both.into_iter().unzip();
+        let gap = ScoreGap::new(method, &scores, verification(&of_baseline, &of_arm));
         let mut differences = Differences::default();
         // Scored rows are held against the right answers, and not against each other.
-        if !record.has_rows() || quality.is_none() {
+        if !record.has_rows() || gap.is_none() {
             for &(left, right) in &places {
                 differences.add(&stored[left], &stored[right]);
             }
@@ -178,8 +186,15 @@ impl<'a> Paired<'a> {
                 .len(),
             has_spoiled: all.any(|place| trials[*place].is_spoiled()),
             differences,
-            quality,
+            scored,
+            scores,
+            method,
+            gap,
         }
+    }
+
+    pub fn disagreements(&self) -> Disagreements {
+        Disagreements::of(self.record, self.trials, &self.scored, &self.scores)
     }
 
     pub fn contest(&self) -> Contest<'a> {
@@ -190,11 +205,7 @@ impl<'a> Paired<'a> {
             arm: ArmMeans(arm),
             baseline: ArmMeans(baseline),
             answers_differ: !self.differences.answers.is_empty(),
-            gap: self
-                .quality
-                .as_ref()
-                .map(|(gap, _)| gap.clone())
-                .filter(|gap| !gap.strict),
+            gap: self.gap.clone().filter(|gap| !gap.strict),
         }
     }
 
@@ -231,48 +242,57 @@ impl<'a> Paired<'a> {
         )
     }
 
+    /// The baseline's and the arm's trial in each block that gives this figure for both.
+    pub fn trials_with(&self, metric: Metric) -> (Vec<&'a Trial>, Vec<&'a Trial>) {
+        let usable = (self.places.iter()).filter(|block| self.lack(**block, metric).is_none());
+        usable
+            .map(|&(left, right)| (&self.trials[left], &self.trials[right]))
+            .unzip()
+    }
+
+    /// What each group of items costs in those blocks. `None` if a bill cannot be split by item.
+    pub fn item_costs(&self, metric: Metric) -> Option<ItemCosts> {
+        let (baseline, arm) = self.trials_with(metric);
+        Some(ItemCosts::new(
+            self.method,
+            &item_means(&baseline, metric)?,
+            &item_means(&arm, metric)?,
+            self.record.has_rows(),
+        ))
+    }
+
+    /// Why a block does not give this figure for both, if it does not.
+    fn lack(&self, block: (usize, usize), metric: Metric) -> Option<Note> {
+        let both = [&self.trials[block.0], &self.trials[block.1]];
+        let is_priced = both.iter().all(|trial| trial.usage.cost_usd.is_some());
+        let missing = both.iter().any(|trial| metric.of(trial).is_none());
+        self.exclusion(block, metric)
+            .or(missing.then_some(match metric {
+                Metric::CostPerSolvedUsd if is_priced => Note::NothingSolved,
+                Metric::WallS => Note::Replayed,
+                Metric::Calls => Note::Unlabelled,
+                Metric::Tokens => Note::NoUsage,
+                _ => Note::NoPrice,
+            }))
+    }
+
     fn estimate_with(&self, metric: Metric, shortfall: Option<Reason>) -> Estimate {
-        let mut pairs = Vec::new();
-        let mut lack = Note::NoBlock;
-        let mut baseline = Vec::new();
-        let mut arm = Vec::new();
-        for &(left, right) in &self.places {
-            let pair = metric
-                .of(&self.trials[left])
-                .zip(metric.of(&self.trials[right]));
-            match (self.exclusion((left, right), metric), pair, metric) {
-                (Some(why), ..) => lack = why,
-                (None, Some(pair), _) => {
-                    pairs.push(pair);
-                    baseline.push(&self.trials[left]);
-                    arm.push(&self.trials[right]);
-                }
-                (None, None, Metric::CostPerSolvedUsd)
-                    if [left, right]
-                        .iter()
-                        .all(|own| self.trials[*own].usage.cost_usd.is_some()) =>
-                {
-                    lack = Note::NothingSolved
-                }
-                (None, None, Metric::WallS) => lack = Note::Replayed,
-                (None, None, Metric::Calls) => lack = Note::Unlabelled,
-                (None, None, Metric::Tokens) => lack = Note::NoUsage,
-                (None, None, _) => lack = Note::NoPrice,
-            }
-        }
+        let (baseline, arm) = self.trials_with(metric);
+        let blocks = baseline.into_iter().zip(arm);
+        let figures = blocks.filter_map(|(baseline, arm)| metric.of(baseline).zip(metric.of(arm)));
+        let lack = self
+            .places
+            .iter()
+            .rev()
+            .find_map(|block| self.lack(*block, metric));
         let spoiled = (self.has_spoiled && self.places.is_empty()).then_some(Reason::Spoiled);
-        let items = item_means(&baseline, metric).zip(item_means(&arm, metric));
-        let items = items.map(|(baseline, arm)| ItemPairs {
-            pairs: Pairs(baseline.into_iter().zip(arm).collect()),
-            is_sample: self.record.has_rows(),
-            looks: Looks::of(&self.record.journal.header.settings),
-        });
         Estimate::with_items(
-            &Pairs(pairs),
-            items.as_ref(),
+            &Pairs(figures.collect()),
+            self.item_costs(metric).as_ref(),
+            self.method.confidence,
             self.begun,
             spoiled.or(shortfall),
-            lack,
+            lack.unwrap_or(Note::NoBlock),
         )
     }
 }

@@ -1,67 +1,86 @@
 //! What each arm would cost for another number of items like the recorded ones.
+//!
+//! The figures are those of the first sentence, scaled: the same dollars, cap and blocks.
 
-use super::means::ArmMeans;
+use super::confidence::Confidence;
 use super::metric::Metric;
-use super::stats::{mean, standard_error, t_for};
+use super::paired::{Paired, item_means};
+use super::record::Record;
+use super::stats::{NoInterval, Pairs, mean, standard_error};
 use super::summary::{Projection, Summary};
-use super::trial::Trial;
 
-/// The interval for the sum over `volume` new items. Both the mean of the recorded items and the
-/// new items themselves are a draw, so both add to its width.
-fn interval_of_total(values: &[f64], volume: f64) -> Option<[f64; 2]> {
-    let size = Some(values.len()).filter(|size| *size > 1)?;
-    let total = volume * mean(values.iter().copied())?;
-    let error = volume * standard_error(values) * (1.0 + size as f64 / volume).sqrt();
-    // Rounding must not give a width to values that never vary.
-    let varies = values.iter().any(|value| *value != values[0]);
-    let reach = if varies { t_for(size) * error } else { 0.0 };
-    Some([total - reach, total + reach])
+const COST: Metric = Metric::CostAdjustedUsd;
+
+/// A number of new items, beside the number that was measured.
+#[derive(Clone, Copy)]
+struct Volume {
+    new: f64,
+    measured: f64,
 }
 
-/// Each item's mean cost.
-fn costs_by_item(trials: &ArmMeans) -> Option<Vec<f64>> {
-    let items = 0..trials.0.first()?.by_item.len();
-    items
-        .map(|item| trials.of(|trial| trial.by_item[item].bill.cost_usd))
-        .collect()
-}
+impl Volume {
+    fn scale(self, total: f64) -> f64 {
+        total * self.new / self.measured
+    }
 
-pub fn project(summary: &Summary, items: u64) -> Vec<Projection> {
-    let volume = items as f64;
-    let all = ArmMeans(summary.trials.iter().collect());
-    let trials_of = |arm: &str| {
-        let whole = summary.whole_trials(arm);
-        whole.kept_warm(Metric::CostUsd, summary.has_rows, &all)
-    };
-    let cost_of = |trials: &ArmMeans| {
-        let per_item = |trial: &Trial| Some(trial.usage.cost_usd? / trial.by_item.len() as f64);
-        Some(trials.of(per_item)? * volume)
-    };
-    let baseline = trials_of(&summary.arms[0]);
-    let baseline_costs = costs_by_item(&baseline);
-    let projection = |(place, arm): (usize, &String)| {
-        let trials = trials_of(arm);
-        let costs = costs_by_item(&trials);
-        let is_rival = place > 0;
-        let saving = || Some(cost_of(&baseline)? - cost_of(&trials)?);
-        let saving_interval = || {
-            let pairs = baseline_costs.as_ref()?.iter().zip(costs.as_ref()?);
-            let savings: Vec<_> = pairs.map(|(baseline, arm)| baseline - arm).collect();
-            interval_of_total(&savings, volume)
+    /// The interval for the sum over the new items, from a value for each group of measured ones.
+    /// Both the measured mean and the new items themselves are a draw, so both add to its width.
+    fn interval(self, values: &[f64], confidence: Confidence) -> Option<[f64; 2]> {
+        let size = Some(values.len()).filter(|size| *size > 1)?;
+        let total = self.new * mean(values.iter().copied())?;
+        let error = self.new * standard_error(values) * (1.0 + self.measured / self.new).sqrt();
+        // Rounding must not give a width to values that never vary.
+        let varies = values.iter().any(|value| *value != values[0]);
+        let reach = if varies {
+            confidence.t(size) * error
+        } else {
+            0.0
         };
-        let interval = (costs.as_ref()).and_then(|costs| interval_of_total(costs, volume));
-        let measured = |cap: &u32| summary.saving(arm, *cap, Metric::CostUsd);
-        let mut measured = summary.caps.iter().filter_map(measured);
+        Some([total - reach, total + reach])
+    }
+
+    fn interval_of_saving(self, paired: &Paired, confidence: Confidence) -> Option<[f64; 2]> {
+        let of_pairs = |pairs: &Pairs| {
+            let savings: Vec<_> = pairs
+                .0
+                .iter()
+                .map(|(baseline, arm)| baseline - arm)
+                .collect();
+            self.interval(&savings, confidence)
+                .ok_or(NoInterval::OnePair)
+        };
+        paired.item_costs(COST)?.interval(of_pairs).ok()
+    }
+}
+
+pub fn project(record: &Record, summary: &Summary, items: u64) -> Vec<Projection> {
+    let volume = Volume {
+        new: items as f64,
+        measured: summary.corpus.items as f64,
+    };
+    let cap = summary.caps[0];
+    let method = record.method();
+    let projection = |(place, arm): (usize, &String)| {
+        // The baseline is paired with itself.
+        let paired = Paired::new(record, &summary.trials, (0, cap), (place, cap));
+        let (_, trials) = paired.trials_with(COST);
+        let interval = item_means(&trials, COST).and_then(|costs| {
+            let by_group = method.by_group(costs.into_iter().enumerate());
+            volume.interval(&by_group, Confidence::SINGLE)
+        });
+        let estimate = summary.saving(arm, cap, COST);
+        let saving = estimate.and_then(|estimate| Some(estimate.baseline_mean? - estimate.mean?));
+        let cost = mean(trials.iter().filter_map(|trial| COST.of(trial)));
         Projection {
             arm: arm.clone(),
             items,
-            cost_usd: cost_of(&trials),
+            cost_usd: cost.map(|total| volume.scale(total)),
             interval: interval.map(|[low, high]| [low.max(0.0), high]),
-            cost_is_lower_bound: trials.any(|trial| trial.usage.cost_is_lower_bound),
-            saving_usd: saving().filter(|_| is_rival),
-            saving_interval: saving_interval().filter(|_| is_rival),
-            comparable: is_rival.then(|| measured.all(|own| own.comparable)),
-            score: trials.of(|trial| trial.score),
+            cost_is_lower_bound: trials.iter().any(|trial| trial.usage.cost_is_lower_bound),
+            saving_usd: saving.map(|total| volume.scale(total)),
+            saving_interval: saving.and(volume.interval_of_saving(&paired, method.confidence)),
+            comparable: estimate.map(|estimate| estimate.comparable),
+            score: summary.means(arm, cap).of(|trial| trial.score),
         }
     };
     summary.arms.iter().enumerate().map(projection).collect()

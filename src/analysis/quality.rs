@@ -4,19 +4,13 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::differences::ScoreDifferences;
-use super::looks::Looks;
+use super::method::{Method, margin};
 use super::stats::mean;
 use super::trial::Trial;
-use crate::model::{Header, Settings};
+use crate::model::{Groups, Header, Settings};
 
-/// The share of the score that may be given up, unless the user says otherwise.
-const DEFAULT_MARGIN: f64 = 0.05;
 /// A plan assumes that equally good arms disagree on this share of the items.
 const USUAL_DISAGREEMENT: f64 = 0.1;
-
-pub fn margin(settings: &Settings) -> f64 {
-    settings.judge.margin.unwrap_or(DEFAULT_MARGIN)
-}
 
 /// What the interval of a difference in score allows one to say.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
@@ -26,6 +20,7 @@ pub enum QualityReading {
     Better,
     /// Less than the margin is lost.
     AsGood,
+    /// More than the margin is lost.
     Worse,
     CannotTellYet,
 }
@@ -36,7 +31,7 @@ impl QualityReading {
             Self::Better
         } else if low > -margin {
             Self::AsGood
-        } else if high < 0.0 {
+        } else if high < -margin {
             Self::Worse
         } else {
             Self::CannotTellYet
@@ -56,13 +51,17 @@ pub struct ScoreGap {
     pub baseline_score: Option<f64>,
     pub score: Option<f64>,
     pub difference: Option<f64>,
-    /// Bonett and Price's, at 95%.
+    /// Bonett and Price's, over the groups. With 95% confidence it holds for all the comparisons.
     pub interval: Option<[f64; 2]>,
     pub margin: f64,
     pub reading: QualityReading,
     /// The baseline verified in every trial, so verification decides and not the interval.
     pub strict: bool,
     pub items: u64,
+    /// How many groups those items make. Rows that are no independent draws are one group.
+    pub groups: u64,
+    /// How many comparisons were made on these items, here and in the runs that were replayed.
+    pub comparisons: u64,
     /// An estimate of how many items would tell, where it cannot tell yet.
     pub items_needed: Option<u64>,
     #[serde(skip)]
@@ -111,49 +110,66 @@ fn pair_items(header: &Header, scores: impl Fn(usize) -> Option<(f64, f64)>) -> 
     header.items.iter().enumerate().filter_map(pair).collect()
 }
 
+/// Whether the arm verified in every trial, if the baseline did.
+pub fn verification(baseline: &[&Trial], arm: &[&Trial]) -> Option<bool> {
+    let verifies = |side: &[&Trial]| {
+        side.iter()
+            .all(|trial| trial.judgment.verified == Some(true))
+    };
+    (!baseline.is_empty() && !arm.is_empty() && verifies(baseline)).then(|| verifies(arm))
+}
+
+impl ItemPair {
+    pub fn difference(&self) -> (usize, f64) {
+        (self.place, self.arm - self.baseline)
+    }
+}
+
 impl ScoreGap {
-    /// `None` if nothing judged the results.
-    pub(crate) fn of(
-        settings: &Settings,
-        pairs: &[ItemPair],
-        baseline: &[&Trial],
-        arm: &[&Trial],
-    ) -> Option<Self> {
-        let verifies = |side: &[&Trial]| {
-            !side.is_empty() && side.iter().all(|own| own.judgment.verified == Some(true))
-        };
-        let margin = margin(settings);
-        let differences: Vec<_> = pairs.iter().map(|own| own.arm - own.baseline).collect();
-        let differences = ScoreDifferences::of(&differences, Looks::of(settings));
+    /// `verifies` is what [`verification`] says. `None` if nothing judged the results.
+    pub(crate) fn new(method: Method, pairs: &[ItemPair], verifies: Option<bool>) -> Option<Self> {
+        let baseline_score = mean(pairs.iter().map(|pair| pair.baseline));
+        let margin = margin(method.margin, baseline_score);
+        let by_group = method.by_group(pairs.iter().map(ItemPair::difference));
+        let differences = ScoreDifferences::of(&by_group, method.confidence);
         let interval = differences.map(ScoreDifferences::interval);
-        let strict = verifies(baseline) && !arm.is_empty();
-        let reading = match (strict, verifies(arm)) {
-            (true, true) => QualityReading::AsGood,
-            (true, false) => QualityReading::Worse,
-            (false, _) => QualityReading::of(interval?, margin),
+        let reading = match verifies {
+            Some(true) => QualityReading::AsGood,
+            Some(false) => QualityReading::Worse,
+            None => QualityReading::of(interval?, margin),
         };
-        let tells = |interval| QualityReading::of(interval, margin) != reading;
-        Some(Self {
-            baseline_score: mean(pairs.iter().map(|own| own.baseline)),
-            score: mean(pairs.iter().map(|own| own.arm)),
-            difference: differences.map(|own| own.mean),
+        let mut gap = Self {
+            baseline_score,
+            score: mean(pairs.iter().map(|pair| pair.arm)),
+            difference: differences.map(|differences| differences.mean),
             interval,
             margin,
             reading,
-            strict,
+            strict: verifies.is_some(),
             items: pairs.len() as u64,
-            items_needed: differences
-                .filter(|_| reading == QualityReading::CannotTellYet)
-                .and_then(|own| own.items_until(tells)),
+            groups: by_group.len() as u64,
+            comparisons: method.confidence.comparisons as u64,
+            items_needed: None,
             differences,
-        })
+        };
+        if reading == QualityReading::CannotTellYet {
+            gap.items_needed =
+                gap.items_until(|interval| QualityReading::of(interval, margin) != reading);
+        }
+        Some(gap)
+    }
+
+    /// About how many items like these would give such an interval.
+    pub(crate) fn items_until(&self, holds: impl Fn([f64; 2]) -> bool) -> Option<u64> {
+        let groups = self.differences?.groups_until(holds)?;
+        Some((groups * self.items).div_ceil(self.groups))
     }
 }
 
 /// The smallest margins within which a number of items can show an equally good arm to be so.
 #[derive(Serialize)]
 pub struct Reach {
-    /// The experiment's margin.
+    /// The experiment's margin. A default one is less if the baseline scores below 50%.
     pub wanted: f64,
     /// If the arms agree on every item.
     pub at_best: f64,
@@ -164,19 +180,22 @@ pub struct Reach {
 }
 
 impl Reach {
-    pub fn of(items: usize, settings: &Settings) -> Self {
-        let wanted = margin(settings);
-        let equal_arms = |items: usize, mean_square| ScoreDifferences {
-            items: items as f64,
+    /// For so many items, which make so many groups.
+    pub fn of(items: usize, groups: usize, settings: &Settings) -> Self {
+        let wanted = margin(settings.judge.margin, None);
+        let confidence = Method::new(settings, &Groups::default(), 0).confidence;
+        let equal_arms = |groups: usize, mean_square| ScoreDifferences {
+            groups: groups as f64,
             mean: 0.0,
-            looks: Looks::of(settings),
+            confidence,
             mean_square,
         };
+        let needed = equal_arms(1, USUAL_DISAGREEMENT).groups_until(|[low, _]| low > -wanted);
         Self {
             wanted,
-            at_best: equal_arms(items, 0.0).interval()[1],
-            usual: equal_arms(items, USUAL_DISAGREEMENT).interval()[1],
-            items_needed: equal_arms(1, USUAL_DISAGREEMENT).items_until(|[low, _]| low > -wanted),
+            at_best: equal_arms(groups, 0.0).interval()[1],
+            usual: equal_arms(groups, USUAL_DISAGREEMENT).interval()[1],
+            items_needed: needed.map(|needed| (needed * items as u64).div_ceil(groups as u64)),
         }
     }
 }

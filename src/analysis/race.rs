@@ -10,7 +10,7 @@ use crate::model::{Charge, ItemId, Journal, NodeRun, Request, TrialId};
 pub struct Evaluation {
     pub score: f64,
     pub tokens: f64,
-    /// Of the requests that have a price.
+    /// The adjusted cost of the requests that have a price.
     pub cost_usd: f64,
     /// The usage of a request is missing, so these are at least the arm's usual figures.
     is_unmetered: bool,
@@ -101,7 +101,8 @@ fn fill_gaps(evaluations: &mut [Evaluation]) {
 
 /// A request that served several items is split evenly among them.
 fn add(bill: &mut Evaluation, request: &Request, among: usize) {
-    let costs = request.charges().iter().filter_map(|charge| charge.cost);
+    let billed = request.charges().iter().filter_map(|charge| charge.cost);
+    let costs = billed.chain(request.inherited_discount);
     bill.is_unmetered |= request.is_unmetered();
     bill.tokens += request.buckets().total() as f64 / among as f64;
     bill.cost_usd += costs.map(|cost| cost.usd()).sum::<f64>() / among as f64;

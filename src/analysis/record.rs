@@ -1,14 +1,18 @@
 //! A stored run, read whole. Reading checks nothing that a later release might be stricter about.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use serde_json::Value;
-
+use super::cache::find_inherited_reads;
+use super::columns::Column;
+use super::earlier::count_earlier;
+use super::method::Method;
 use super::narrow::narrow;
 use crate::arm::{self, Arm};
-use crate::config::nearest;
 use crate::corpus::Findings;
-use crate::model::{ArmSource, ItemId, Journal, OwnPrice, Row, column_key};
+use crate::experiment::find_groups;
+use crate::model::{
+    AgentSettings, ArmSource, Groups, ItemId, Journal, OwnPrice, Request, Row, Settings,
+};
 use crate::price::reprice;
 use crate::store::{self, RunFolder};
 
@@ -41,14 +45,13 @@ pub struct Record {
     pub findings: Findings<ItemId>,
     /// The column by which the items are grouped, if one was asked for.
     pub by: Option<Column>,
+    pub groups: Groups,
+    /// The columns in none of whose classes an arm may lose much.
+    pub classes: Vec<Column>,
+    /// How many other comparisons the replayed runs made on these rows.
+    earlier_comparisons: usize,
     /// The stored journal of a run in rounds.
     in_rounds: Option<Journal>,
-}
-
-pub struct Column {
-    pub name: String,
-    /// One for each item, in their order.
-    pub values: Vec<String>,
 }
 
 impl Record {
@@ -56,23 +59,46 @@ impl Record {
         let mut journal = folder.read()?;
         let prices = journal.later_prices.clone();
         reprice(&mut journal, &prices);
-        Self::of(folder, journal)
+        let rows = folder.rows(&journal.header)?;
+        Self::new(folder, journal, rows)
     }
 
-    pub fn of(folder: RunFolder, stored: Journal) -> Result<Self, Error> {
+    /// `rows` are all that the run has, sorted by id.
+    pub fn new(folder: RunFolder, mut stored: Journal, mut rows: Vec<Row>) -> Result<Self, Error> {
+        find_inherited_reads(&mut stored);
         let (journal, in_rounds) = match stored.header.settings.rounds {
             Some(_) => (narrow(&stored), Some(stored)),
             None => (stored, None),
         };
-        let arms = journal.header.settings.arms.iter().map(Arm::restore);
+        let settings = &journal.header.settings;
+        let arms: Vec<_> = settings
+            .arms
+            .iter()
+            .map(Arm::restore)
+            .collect::<Result<_, _>>()?;
+        let findings = Findings(journal.header.items.clone());
+        rows.retain(|row| findings.is_item(row.id.as_str()));
+        let classes = settings
+            .rows
+            .as_ref()
+            .map(|settings| Column::of_classes(&rows, settings));
         Ok(Self {
-            arms: arms.collect::<Result<_, _>>()?,
-            findings: Findings(journal.header.items.clone()),
+            groups: find_groups(&rows, settings, &arms),
+            classes: classes.unwrap_or_default(),
+            earlier_comparisons: count_earlier(&journal),
             by: None,
+            arms,
+            findings,
             folder,
             journal,
             in_rounds,
         })
+    }
+
+    /// The rules by which its arms are compared.
+    pub fn method(&self) -> Method<'_> {
+        let settings = &self.journal.header.settings;
+        Method::new(settings, &self.groups, self.earlier_comparisons)
     }
 
     /// The journal as it is stored.
@@ -88,6 +114,7 @@ impl Record {
     pub fn reprice(&mut self, prices: &BTreeMap<String, OwnPrice>) {
         for journal in self.journals() {
             reprice(journal, prices);
+            find_inherited_reads(journal);
             journal.later_prices.extend(prices.clone());
         }
     }
@@ -99,13 +126,8 @@ impl Record {
 
     /// One for each item, in their order.
     pub fn rows(&self) -> Result<Vec<Row>, Error> {
-        let items = &self.findings.0;
         let mut rows = self.folder.rows(&self.journal.header)?;
-        rows.retain(|row| {
-            items
-                .binary_search_by(|(item, _)| item.cmp(&row.id))
-                .is_ok()
-        });
+        rows.retain(|row| self.findings.is_item(row.id.as_str()));
         Ok(rows)
     }
 
@@ -113,24 +135,18 @@ impl Record {
         if !self.has_rows() {
             return Err(Error::NoRows);
         }
-        let rows = self.rows()?;
-        let names: BTreeSet<_> = rows.iter().flat_map(|row| row.columns.keys()).collect();
-        let is_alike = |name: &&&String| column_key(name) == column_key(wanted);
-        let exact = names.iter().find(|name| name.as_str() == wanted);
-        let Some(&name) = exact.or(names.iter().find(is_alike)) else {
-            let remedy = nearest(wanted, names.iter().map(|name| name.as_str()));
-            return Err(Error::NoColumn(wanted.into(), remedy));
-        };
-        let values = rows.iter().map(|row| match row.columns.get(name) {
-            None | Some(Value::Null) => String::new(),
-            Some(Value::String(text)) => text.trim().to_owned(),
-            Some(other) => other.to_string(),
-        });
-        self.by = Some(Column {
-            name: name.clone(),
-            values: values.collect(),
-        });
+        let column = Column::find(&self.rows()?, wanted);
+        self.by = Some(column.map_err(|remedy| Error::NoColumn(wanted.into(), remedy))?);
         Ok(())
+    }
+
+    /// The agent that made an arm's request.
+    pub fn agent_of(&self, request: &Request) -> Option<&AgentSettings> {
+        let settings = &self.journal.header.settings;
+        let arm = request.start.trial.arm;
+        let (_, node) = self.arms.get(arm)?.graph.find(&request.start.node)?;
+        let named = node.work.agent().unwrap_or(Settings::PROGRAM_AGENT);
+        settings.agents.get(settings.arms[arm].variant.agent(named))
     }
 
     pub fn has_rows(&self) -> bool {

@@ -1,5 +1,7 @@
 //! What a search chose, and how a run that went on until it was decided ended.
 
+use std::collections::HashSet;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -8,7 +10,7 @@ use super::metric::Metric;
 use super::quality::{QualityReading, Reach};
 use super::race::RaceResults;
 use super::stats::mean;
-use crate::model::{Fields, Goal, Journal, Round, Settings};
+use crate::model::{Fields, Goal, Journal, Round, Row, Settings};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
@@ -19,7 +21,7 @@ pub struct Search {
     pub variants: u64,
     /// `None` if the race is unfinished, or no cheaper variant's mean was within the margin.
     pub chosen: Option<Chosen>,
-    /// The hold-out reads `better` or `as_good`.
+    /// The decision is to switch to the chosen arm. Under the goal `best`, it need not be cheaper.
     pub confirmed: bool,
     /// `None` until the chosen arm has finished it.
     pub holdout: Option<Holdout>,
@@ -72,8 +74,11 @@ pub struct Racer {
 #[non_exhaustive]
 pub struct Sequence {
     pub seed: u64,
-    /// Every arm's quality and saving are decided.
+    /// Every arm is shown to be one to switch to, or is ruled out.
     pub decided: bool,
+    /// More rows would change nothing: it is decided, or a bill has a gap.
+    #[serde(skip)]
+    pub(crate) is_over: bool,
     /// How many of the rows the figures come from, and how many there are.
     pub items: u64,
     pub all_items: u64,
@@ -119,11 +124,17 @@ pub struct SmallHoldout {
 }
 
 impl SmallHoldout {
-    pub fn of(settings: &Settings, rows: usize) -> Option<Self> {
+    pub fn of(settings: &Settings, rows: &[Row]) -> Option<Self> {
         let items = settings.search()?.holdout;
-        let reach = Reach::of(items, settings);
+        let rounds = settings.rounds.as_ref()?;
+        let order = rounds.order(rows.iter().map(|row| row.id.clone()));
+        let groups: HashSet<_> = order[..items]
+            .iter()
+            .map(|item| rounds.group_of(item))
+            .collect();
+        let reach = Reach::of(items, groups.len(), settings);
         let rows_needed =
-            (reach.items_needed).map(|needed| (needed * rows as u64).div_ceil(items as u64));
+            (reach.items_needed).map(|needed| (needed * rows.len() as u64).div_ceil(items as u64));
         (reach.usual >= reach.wanted).then_some(Self {
             items,
             reach,

@@ -1,7 +1,5 @@
 //! How the provider served one trial: its failures, its limits and its cache.
 
-use std::collections::HashSet;
-
 use super::steps::Step;
 use crate::model::{Micros, NodeRun, Outcome, Request, Stop};
 
@@ -58,12 +56,4 @@ impl Service {
             self.outage += to - from;
         }
     }
-}
-
-/// Only a model's first request is proof: any later one may have read what this trial wrote.
-pub fn inherited_cache<'a>(requests: impl Iterator<Item = &'a Request>) -> bool {
-    let mut seen = HashSet::new();
-    requests
-        .filter(|request| request.buckets().total() > 0 && seen.insert(&request.start.model))
-        .any(|first| first.buckets().cache_read > 0)
 }

@@ -24,6 +24,7 @@ pub enum Reason {
     // The arm did less.
     MoreUndone(Counts),
     MoreBroken(Counts),
+    MoreWithoutVerdict(Counts),
     FailedBehaviour(Counts),
     Crashed,
     Stray,
@@ -58,7 +59,22 @@ impl Serialize for Reason {
 
 impl Reason {
     fn shows_in_scores(&self) -> bool {
-        !matches!(self, Self::FailedBehaviour(_) | Self::Stray | Self::Crashed)
+        !matches!(
+            self,
+            Self::FailedBehaviour(_) | Self::Stray | Self::Crashed | Self::MoreWithoutVerdict(_)
+        )
+    }
+
+    /// Whether it hides a saving, and does not rule one out.
+    pub fn is_gap_in_bill(&self) -> bool {
+        matches!(
+            self,
+            Self::Spoiled
+                | Self::UsageMissing(_)
+                | Self::Unpriced(_)
+                | Self::MoreSilentCalls(_)
+                | Self::NothingMetered(_)
+        )
     }
 
     /// Whether `[judge] cost_only` sets it aside.
@@ -136,6 +152,9 @@ impl Contest<'_> {
             self.more(undone).map(Reason::MoreUndone),
             self.more(|trial| trial.judgment.items.broken)
                 .map(Reason::MoreBroken),
+            // A file that defeats the checker has no score, and must not flatter its arm's.
+            self.more(|trial| trial.judgment.items.unknown)
+                .map(Reason::MoreWithoutVerdict),
             // Even if the baseline does too: two broken results are not the same result.
             (misbehaved.0 > 0.0).then_some(Reason::FailedBehaviour(misbehaved)),
             self.arm

@@ -1,8 +1,8 @@
 //! Savings over paired blocks, with Fieller's interval for a ratio of means.
 
-use statrs::distribution::{Continuous, ContinuousCDF, Normal, StudentsT};
+use statrs::distribution::{Continuous, ContinuousCDF, Normal};
 
-use super::looks::{Looks, Z};
+use super::confidence::Confidence;
 
 const MOST_REPEATS: usize = 1000;
 
@@ -47,9 +47,9 @@ pub fn normal_density(z: f64) -> f64 {
     Normal::standard().pdf(z)
 }
 
-/// The two-sided 95% point of Student's t for a sample of this size.
-pub fn t_for(size: usize) -> f64 {
-    StudentsT::new(0.0, 1.0, size as f64 - 1.0).map_or(f64::INFINITY, |t| t.inverse_cdf(0.975))
+/// The narrowest interval that holds both.
+pub fn hull(one: [f64; 2], other: [f64; 2]) -> [f64; 2] {
+    [one[0].min(other[0]), one[1].max(other[1])]
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -75,12 +75,22 @@ impl Pairs {
             .map(|(baseline, arm)| 1.0 - arm / baseline)
     }
 
-    /// The 95% interval of the saving, or why there is none.
-    pub fn interval(&self) -> Result<[f64; 2], NoInterval> {
-        self.interval_for(Looks::Once)
+    /// The same pairs and one more, which stands for the long tail that a sample has not met.
+    ///
+    /// A few rare items can carry most of an arm's bill. A sample without them has both a low mean
+    /// and a small spread, so its plain interval is too sure of a saving.
+    pub fn with_tail(&self) -> Self {
+        let highest = self.0.iter().map(|(_, arm)| *arm).fold(0.0, f64::max);
+        let unseen = self.means().map(|(baseline, _)| (baseline, 2.0 * highest));
+        Self(self.0.iter().copied().chain(unseen).collect())
     }
 
-    pub fn interval_for(&self, looks: Looks) -> Result<[f64; 2], NoInterval> {
+    pub fn is_always_equal(&self) -> bool {
+        self.0.iter().all(|(baseline, arm)| baseline == arm)
+    }
+
+    /// The interval of the saving, or why there is none.
+    pub fn interval(&self, confidence: Confidence) -> Result<[f64; 2], NoInterval> {
         let saving = self.saving().ok_or(NoInterval::NoRatio)?;
         let (baseline, _) = self.means().ok_or(NoInterval::NoRatio)?;
         let [first, _, ..] = self.0[..] else {
@@ -93,8 +103,7 @@ impl Pairs {
         // Fieller's quadratic, solved around the estimate. `x` is the baseline's distance from its
         // mean, and `d` the arm's distance from what the estimate predicts for it.
         let size = self.0.len() as f64;
-        let widening = looks.z(size) / Z;
-        let scale = (t_for(self.0.len()) * widening).powi(2) / (size - 1.0);
+        let scale = confidence.t(self.0.len()).powi(2) / (size - 1.0);
         let moment = |product: fn(f64, f64) -> f64| {
             let of_pair = |(x, y): &(f64, f64)| product(x - baseline, y - (1.0 - saving) * x);
             scale * self.0.iter().map(of_pair).sum::<f64>()
@@ -115,7 +124,7 @@ impl Pairs {
 
     /// About how many repeats would give a bounded interval clear of zero, if the means and spreads
     /// held.
-    pub fn repeats_to_tell(&self) -> Option<usize> {
+    pub fn repeats_to_tell(&self, confidence: Confidence) -> Option<usize> {
         let size = self.0.len();
         // One sample's standard deviation, as a share of the mean.
         let spread = |values: Vec<f64>| {
@@ -127,6 +136,7 @@ impl Pairs {
         let noise = of_difference.max(of_baseline);
         // t is never below 1.96, so no smaller number can do.
         let least = (size + 1).max((1.96 * noise).powi(2) as usize);
-        (least..=MOST_REPEATS).find(|repeats| t_for(*repeats) * noise < (*repeats as f64).sqrt())
+        (least..=MOST_REPEATS)
+            .find(|repeats| confidence.t(*repeats) * noise < (*repeats as f64).sqrt())
     }
 }

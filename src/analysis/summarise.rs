@@ -3,14 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::bill::Spent;
-use super::decision::{decision, frontier};
+use super::classes::lost_classes;
+use super::confidence::Confidence;
+use super::decision::{decide, frontier};
+use super::method::Method;
 use super::metric::Metric;
 use super::paired::Paired;
 use super::record::Record;
 use super::scorecard::Scorecard;
-use super::summary::{
-    Action, CapSaving, CostBasis, Decision, Pairing, Quality, Saving, Status, Summary,
-};
+use super::summary::{CapSaving, CostBasis, Pairing, Quality, Saving, Status, Summary};
 use super::tasks::TaskFindings;
 use super::trial::Trial;
 use super::{conclusion, replayed, warnings};
@@ -66,6 +67,10 @@ pub fn summarise(record: &Record) -> Summary {
         by: record.by.as_ref().map(|column| column.name.clone()),
         frontier: Vec::new(),
         decision: None,
+        rival: None,
+        gates: Vec::new(),
+        group: record.groups.column.clone(),
+        is_cost_only: header.settings.judge.cost_only,
         search: None,
         until_decided: None,
         tasks: TaskFindings::of(journal),
@@ -78,17 +83,10 @@ pub fn summarise(record: &Record) -> Summary {
     compare_arms(&mut summary, record);
     compare_caps(&mut summary, record);
     summary.scorecards = scorecards(&summary, record);
+    decide(record, &mut summary);
     summary.frontier = frontier(&summary);
-    summary.decision = decision(&summary);
     summary.search = conclusion::search(record, &summary);
     summary.until_decided = conclusion::sequence(record, &summary);
-    if summary.search.is_some() && summary.arms.len() == 1 && summary.status == Status::Complete {
-        summary.decision = Some(Decision {
-            arm: summary.arms[0].clone(),
-            action: Action::Stay,
-            metric: Metric::CostUsd,
-        });
-    }
     summary.concerns = warnings::all(record, &summary);
     summary.caveats = warnings::caveats(record, &summary);
     summary
@@ -105,6 +103,7 @@ fn compare_arms(summary: &mut Summary, record: &Record) {
     let baseline = &summary.arms[0];
     // These come last, so that the older savings keep their places in the list.
     let mut per_solved = Vec::new();
+    let mut adjusted = Vec::new();
     for &cap in &summary.caps {
         for (place, arm) in summary.arms.iter().enumerate().skip(1) {
             let paired = Paired::new(record, &summary.trials, (0, cap), (place, cap));
@@ -116,18 +115,23 @@ fn compare_arms(summary: &mut Summary, record: &Record) {
                 estimate: paired.estimate(metric),
             };
             summary.savings.extend(Metric::ALL.map(saving));
+            adjusted.push(saving(Metric::CostAdjustedUsd));
             if summary.trials.iter().any(|trial| trial.score.is_some()) {
                 per_solved.push(saving(Metric::CostPerSolvedUsd));
             }
             // A check that could not fail is no evidence of quality.
             let lacks_evidence = paired.contest().lack_of_evidence().is_some();
-            if let Some((gap, differing)) = paired.quality.filter(|_| !lacks_evidence) {
+            if let Some(gap) = paired.gap.clone().filter(|_| !lacks_evidence) {
+                let lost =
+                    |columns| lost_classes(columns, &paired.scores, record.method(), gap.margin);
                 summary.quality.push(Quality {
                     baseline: baseline.clone(),
                     arm: arm.clone(),
                     cap,
+                    differing: paired.disagreements(),
+                    lost_classes: lost(&record.classes),
+                    lost_by: lost(record.by.as_slice()),
                     gap,
-                    differing,
                 });
             }
             let is_scored_apart = summary.quality.last().is_some_and(|own| {
@@ -145,17 +149,26 @@ fn compare_arms(summary: &mut Summary, record: &Record) {
                 repaired_differently: differences.repaired.into_iter().collect(),
                 differing_answers: differences.answers.into_iter().collect(),
                 arm_differences: Vec::new(),
+                objection: None,
+                veto: None,
             });
         }
     }
     summary.savings.extend(per_solved);
+    summary.savings.extend(adjusted);
 }
 
 fn compare_caps(summary: &mut Summary, record: &Record) {
     let baseline_cap = summary.caps[0];
+    // No arm is picked by these figures.
+    let method = Method {
+        confidence: Confidence::SINGLE,
+        ..record.method()
+    };
     for (place, arm) in summary.arms.iter().enumerate() {
         for &cap in &summary.caps[1..] {
-            let paired = Paired::new(record, &summary.trials, (place, baseline_cap), (place, cap));
+            let lanes = [(place, baseline_cap), (place, cap)];
+            let paired = Paired::by_method(record, &summary.trials, lanes, method);
             summary
                 .cap_savings
                 .extend(Metric::ALL.map(|metric| CapSaving {

@@ -6,6 +6,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::bill::Spent;
+use super::classes::LostClass;
+use super::decision::{GateResult, Objection, PassedOver};
 use super::disagreement::Disagreements;
 use super::estimate::Estimate;
 use super::means::ArmMeans;
@@ -84,6 +86,13 @@ pub struct Summary {
     pub frontier: Vec<String>,
     /// `None` if the results were not judged, or the arms use several models and one has no price.
     pub decision: Option<Decision>,
+    /// The arm that the first sentence holds against the baseline. `None` in a run of one arm.
+    #[serde(skip)]
+    pub(crate) rival: Option<String>,
+    /// One for each `--gate`.
+    pub gates: Vec<GateResult>,
+    /// The column whose rows were taken as one group, if there is one.
+    pub group: Option<String>,
     /// For a search. The other figures, but for `spent` and `replayed`, are then the hold-out's.
     pub search: Option<Search>,
     pub until_decided: Option<Sequence>,
@@ -93,6 +102,8 @@ pub struct Summary {
     /// The user set a margin, and so accepts that some files stay unsolved.
     #[serde(skip)]
     pub(crate) has_margin: bool,
+    #[serde(skip)]
+    pub(crate) is_cost_only: bool,
     /// How well the simulator, given one live cap, predicts another.
     pub cap_checks: Vec<CapCheck>,
     /// Each arm's dollars for another number of items, if one was asked for.
@@ -131,6 +142,10 @@ pub struct Quality {
     pub gap: ScoreGap,
     #[serde(flatten)]
     pub differing: Disagreements,
+    /// The classes of `[judge] classes` in which it loses more than twice the margin. Each is a veto.
+    pub lost_classes: Vec<LostClass>,
+    /// The same for the column of `--by`, which vetoes nothing.
+    pub lost_by: Vec<LostClass>,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -139,6 +154,12 @@ pub struct Decision {
     /// The arm to switch to, to measure more, or to stay with.
     pub arm: String,
     pub action: Action,
+    /// Why. For `stay`, this is the objection to the arm that came nearest.
+    pub reason_code: &'static str,
+    #[serde(skip)]
+    pub(crate) objection: Option<Objection>,
+    #[serde(skip)]
+    pub(crate) passed_over: Option<PassedOver>,
     /// By which one arm is cheaper than another.
     #[serde(skip)]
     pub(crate) metric: Metric,
@@ -148,9 +169,9 @@ pub struct Decision {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Action {
-    /// It is the cheapest arm with a shown saving that is better or as good.
+    /// It is the cheapest arm with a shown saving that is better or as good, and has no veto.
     Switch,
-    /// No arm is shown to be that, but this one still might be.
+    /// No arm is shown to be that, but the estimates of this one are, or the run is unfinished.
     MeasureMore,
     Stay,
 }
@@ -186,9 +207,15 @@ pub struct Pairing {
     pub differing_answers: Vec<String>,
     /// In which nodes, prompts and edges the arms differ.
     pub arm_differences: Vec<String>,
+    /// What keeps this arm from being one to switch to, if anything does.
+    #[schemars(with = "Option<String>")]
+    pub(crate) objection: Option<Objection>,
+    /// One that its figures at this cap do not show.
+    #[serde(skip)]
+    pub(crate) veto: Option<Objection>,
 }
 
-/// One arm's dollars for `items` items, from its finished trials at every cap.
+/// One arm's dollars for `items` items, by its adjusted cost at the first cap.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Projection {
@@ -229,14 +256,18 @@ impl Summary {
             .all(|trial| trial.judgment.verified != Some(false))
     }
 
+    pub(crate) fn action(&self) -> Option<Action> {
+        self.decision.as_ref().map(|decision| decision.action)
+    }
+
     pub(crate) fn has_failure(&self) -> bool {
         self.trials
             .iter()
             .any(|trial| self.counts_as_failure(trial))
     }
 
-    /// Whether the trial fails a gate and the exit code.
-    pub(crate) fn counts_as_failure(&self, trial: &Trial) -> bool {
+    /// Whether the trial fails the exit code.
+    fn counts_as_failure(&self, trial: &Trial) -> bool {
         let judgment = &trial.judgment;
         let did_harm = judgment.crashed
             || !judgment.stray.is_empty()
@@ -244,9 +275,18 @@ impl Summary {
         judgment.verified == Some(false) && (did_harm || !self.has_margin)
     }
 
+    pub(crate) fn quality_of(&self, arm: &str, cap: u32) -> Option<&Quality> {
+        let mut all = self.quality.iter();
+        all.find(|quality| quality.arm == arm && quality.cap == cap)
+    }
+
     pub(crate) fn gap(&self, arm: &str, cap: u32) -> Option<&ScoreGap> {
-        let is_wanted = |own: &&Quality| own.arm == arm && own.cap == cap;
-        self.quality.iter().find(is_wanted).map(|own| &own.gap)
+        self.quality_of(arm, cap).map(|quality| &quality.gap)
+    }
+
+    pub(crate) fn pairing(&self, arm: &str, cap: u32) -> Option<&Pairing> {
+        let mut all = self.pairings.iter();
+        all.find(|pairing| pairing.arm == arm && pairing.cap == cap)
     }
 
     /// The arm's trials at any cap that finished with no work spoiled.
@@ -279,12 +319,26 @@ impl Summary {
         self.savings.iter().find(is_wanted).map(|own| &own.estimate)
     }
 
-    /// The billed cost depends on the order of trials once one has inherited a cache.
-    pub(crate) fn costs_in_order(&self) -> [Metric; 2] {
-        if self.trials.iter().any(|trial| trial.inherited_cache) {
-            [Metric::CostUncachedUsd, Metric::CostUsd]
+    pub(crate) fn has_inherited_cache(&self) -> bool {
+        self.trials.iter().any(|trial| trial.inherited_cache)
+    }
+
+    /// The adjusted cost, which goes by the name of the billed one while the two are the same.
+    pub(crate) fn leading_cost(&self) -> Metric {
+        if self.has_inherited_cache() {
+            Metric::CostAdjustedUsd
         } else {
-            [Metric::CostUsd, Metric::CostUncachedUsd]
+            Metric::CostUsd
+        }
+    }
+
+    /// What "cheaper" means in this run. Tokens stand for dollars only if one model gave them all.
+    pub(crate) fn cost_metric(&self) -> Option<Metric> {
+        let mut finished = self.trials.iter().filter(|trial| trial.finished);
+        if finished.all(|trial| trial.usage.cost_usd.is_some()) {
+            Some(self.leading_cost())
+        } else {
+            (self.models.len() <= 1).then_some(Metric::Tokens)
         }
     }
 }

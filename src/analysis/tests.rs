@@ -3,8 +3,13 @@
 
 mod staging;
 
+mod advice_rates;
+mod agreement;
 mod bills;
+mod caches;
 mod comparing;
+mod coverage;
+mod decisions;
 mod estimates;
 mod gates;
 mod items;

@@ -10,7 +10,7 @@ use super::items::{self, ItemResult};
 use super::judgment::Judgment;
 use super::record::Record;
 use super::routing::{Portion, Routing, before_claims};
-use super::service::{Service, inherited_cache};
+use super::service::Service;
 use super::stats::mean;
 use super::steps::{Step, critical_path, slots, span};
 use crate::model::{Micros, NodeKind, Outcome, TrialRecord};
@@ -81,7 +81,7 @@ pub struct Trial {
     /// Replies in which the model refused, and replies that hit the limit of output tokens.
     pub refused_replies: u64,
     pub cut_off_replies: u64,
-    /// Its first request to some model read from a cache that an earlier trial must have filled.
+    /// It read more from a cache than its own requests had put there. See `cost_adjusted_usd`.
     pub inherited_cache: bool,
     /// For each item that was fixed without suppression, if the trial is verified.
     pub tokens_per_fix: Option<f64>,
@@ -178,16 +178,13 @@ impl Trial {
         let claims = before_claims(record, trial);
         let usage = Usage::of_steps(steps.iter());
         let judgment = Judgment::of_trial(record, trial);
-        let requests = trial
-            .requests
-            .iter()
-            .map(|place| &record.journal.requests[*place])
-            .filter(|request| !request.is_judging());
+        let requests = || steps.iter().flat_map(|step| &step.requests);
         let by_item = items::results(record, trial, &steps);
         let score = end.and(mean(by_item.iter().filter_map(|item| item.score)));
         let solved = score.map(|_| count(by_item.iter().filter(|item| item.is_solved())));
         let unscored: Vec<_> = trial.unscored().map(ToString::to_string).collect();
-        let divisor = solved.filter(|solved| *solved > 0 && unscored.is_empty());
+        let has_all_verdicts = by_item.iter().all(|item| item.score.is_some());
+        let divisor = solved.filter(|solved| *solved > 0 && has_all_verdicts);
         Self {
             arm: record.arms[trial.id.arm].name.clone(),
             cap: trial.id.cap,
@@ -195,12 +192,7 @@ impl Trial {
             finished: end.is_some(),
             resumed: trial.resumed,
             calls: calls.all,
-            replayed_requests: count(
-                steps
-                    .iter()
-                    .flat_map(|step| &step.requests)
-                    .filter(|own| own.is_replayed()),
-            ),
+            replayed_requests: count(requests().filter(|request| request.is_replayed())),
             wall_s: timing.wall.map(Micros::seconds),
             harness_s: timing.harness.map(Micros::seconds),
             peak_concurrency: calls.all.and(Some(timing.peak_steps)),
@@ -231,13 +223,14 @@ impl Trial {
             spoiled: trial.spoiled.iter().map(ToString::to_string).collect(),
             refused_replies: service.refused_replies,
             cut_off_replies: service.cut_off_replies,
-            inherited_cache: inherited_cache(requests),
+            inherited_cache: requests().any(|request| request.inherited_discount.is_some()),
             tokens_per_fix: judgment.per_fix(usage.total().map(|tokens| tokens as f64)),
             cost_per_fix_usd: judgment.per_fix(usage.cost_usd),
             nodes: NodeBill::all(steps.iter()),
             solved,
             score,
-            cost_per_solved_usd: (usage.cost_usd.zip(divisor)).map(|(cost, by)| cost / by as f64),
+            cost_per_solved_usd: (usage.cost_adjusted_usd.zip(divisor))
+                .map(|(cost, by)| cost / by as f64),
             unscored,
             by_item,
             usage,

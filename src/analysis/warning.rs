@@ -39,8 +39,9 @@ pub enum Warning {
         answered: String,
         requests: u64,
     },
-    InheritedCache {
-        trials: usize,
+    /// They read from a cache, and the meter could not see whether their trial had filled it.
+    CacheNotAdjusted {
+        requests: usize,
     },
     AssumedPrices {
         models: Vec<String>,
@@ -114,14 +115,7 @@ pub enum Warning {
         trial: TrialName,
         items: Vec<String>,
     },
-    FewItems {
-        items: usize,
-    },
     // Tasks.
-    SuspectChanges {
-        arms: Vec<String>,
-        tasks: usize,
-    },
     IgnoredChanges {
         arms: Vec<String>,
         tasks: usize,
@@ -145,6 +139,7 @@ pub enum Caveat {
     Shard,
     Replayed,
     CostBasis,
+    InheritedCache { trials: usize },
     Unverified { trials: usize },
     FailedRuns { runs: u64 },
     UsageMissing { requests: u64 },

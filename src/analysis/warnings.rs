@@ -12,18 +12,16 @@ use super::tasks::{TaskChanges, TaskFindings};
 use super::trial::Trial;
 use super::warning::{Caveat, TrialName, Warning};
 
-use crate::model::{Micros, Request, Settings};
+use crate::model::{Micros, Request};
 use crate::price::{assumed_models, is_same_model};
 
 /// Differences in time below this are the operating system's, and no cause for a warning.
 const NOTICEABLE_S: f64 = 0.05;
-/// With fewer, a few items can carry the bill, and an interval over the items is too narrow.
-const ENOUGH_ITEMS: usize = 100;
 const ASLEEP: Micros = Micros(2_000_000);
 
 pub fn all(record: &Record, summary: &Summary) -> Vec<Warning> {
     let mut all = summary.tasks.as_ref().map_or(Vec::new(), of_the_tasks);
-    all.extend(of_the_bill(record, summary));
+    all.extend(of_the_bill(record));
     all.extend(of_the_models(record));
     all.extend(of_the_provider(summary));
     for arm in &summary.arms {
@@ -41,6 +39,7 @@ pub fn caveats(record: &Record, summary: &Summary) -> Vec<Caveat> {
     let trials = all()
         .filter(|trial| trial.judgment.verified == Some(false))
         .count();
+    let inheriting = all().filter(|trial| trial.inherited_cache).count();
     let usage = all_usage(record);
     let unmetered = usage.unmetered_requests;
     let unpriced = usage.unpriced_requests;
@@ -51,6 +50,10 @@ pub fn caveats(record: &Record, summary: &Summary) -> Vec<Caveat> {
         (
             summary.basis.is_some() || !summary.assumed_prices().is_empty(),
             Caveat::CostBasis,
+        ),
+        (
+            inheriting > 0,
+            Caveat::InheritedCache { trials: inheriting },
         ),
         (trials > 0, Caveat::Unverified { trials }),
         (runs > 0, Caveat::FailedRuns { runs }),
@@ -88,9 +91,6 @@ fn of_the_tasks(findings: &TaskFindings) -> Vec<Warning> {
         (!changes.is_empty()).then(|| (Vec::from_iter(arms), tasks.len()))
     };
     let mut warnings = Vec::new();
-    if let Some((arms, tasks)) = concerned(&findings.suspect) {
-        warnings.push(Warning::SuspectChanges { arms, tasks });
-    }
     if !findings.flaky.is_empty() {
         warnings.push(Warning::FlakyChecks {
             items: findings.flaky.clone(),
@@ -102,7 +102,7 @@ fn of_the_tasks(findings: &TaskFindings) -> Vec<Warning> {
     warnings
 }
 
-fn of_the_bill(record: &Record, summary: &Summary) -> Vec<Warning> {
+fn of_the_bill(record: &Record) -> Vec<Warning> {
     let all = &record.whole().requests;
     let mut warnings = Vec::new();
     if let requests @ 1.. = all_usage(record).unmetered_requests {
@@ -144,13 +144,12 @@ fn of_the_bill(record: &Record, summary: &Summary) -> Vec<Warning> {
         let requests = 1 + mismatches.count();
         warnings.push(Warning::UsageMismatch { requests, first });
     }
-    if let trials @ 1.. = summary
-        .trials
-        .iter()
-        .filter(|own| own.inherited_cache)
-        .count()
-    {
-        warnings.push(Warning::InheritedCache { trials });
+    let is_unseen = |request: &&Request| {
+        request.start.shared_prefix.is_none() && request.buckets().cache_read > 0
+    };
+    let of_arms = all.iter().filter(|request| !request.is_judging());
+    if let requests @ 1.. = of_arms.filter(is_unseen).count() {
+        warnings.push(Warning::CacheNotAdjusted { requests });
     }
     let models: Vec<_> = assumed_models(record.whole())
         .into_iter()
@@ -165,12 +164,7 @@ fn of_the_bill(record: &Record, summary: &Summary) -> Vec<Warning> {
 /// The model that the user set for the agent that made a request, or else the one that it asked
 /// for.
 fn model_set_for<'a>(record: &'a Record, request: &'a Request) -> Option<&'a str> {
-    let settings = &record.journal.header.settings;
-    let arm = request.start.trial.arm;
-    let (_, node) = record.arms.get(arm)?.graph.find(&request.start.node)?;
-    let named = node.work.agent().unwrap_or(Settings::PROGRAM_AGENT);
-    let agent = settings.arms[arm].variant.agent(named);
-    let set = settings.agents.get(agent)?.model.name();
+    let set = record.agent_of(request)?.model.name();
     set.or(request.start.model.as_deref())
 }
 
@@ -326,9 +320,6 @@ fn of_the_set_up(record: &Record) -> Vec<Warning> {
         .as_ref()
         .is_some_and(|check| !check.passed);
     warnings.extend(fails_on_seed.then_some(Warning::CheckFailsOnSeed));
-    let items = header.items.len();
-    let is_small_sample = record.has_rows() && record.arms.len() > 1 && items < ENOUGH_ITEMS;
-    warnings.extend(is_small_sample.then_some(Warning::FewItems { items }));
     warnings.extend(header.blind_check.then_some(Warning::BlindCheck));
     warnings.extend(header.settings.judge.cost_only.then_some(Warning::CostOnly));
     warnings

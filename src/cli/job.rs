@@ -25,7 +25,7 @@ pub struct Job {
     /// Take only this many of the items, the same ones each time
     #[arg(long, value_name = "N")]
     sample: Option<u32>,
-    /// How many points of score may be given up, such as 5% [default: 5%]
+    /// How many points of score may be given up, such as 5% [default: 5%, or a tenth of the baseline's score if that is less]
     #[arg(long, value_name = "SHARE")]
     margin: Option<Margin>,
     /// A built-in arm or an arm file; the first is the baseline [default: unrouted, routed]

@@ -133,6 +133,11 @@ impl Showing {
         Answer { format }
     }
 
+    /// Opens a run, to be held to the gates.
+    pub fn open(&self, folder: &Path) -> Result<Run, Error> {
+        Ok(Run::open(folder)?.with_gates(&self.gate))
+    }
+
     /// Prints the summary, and says whether every gate is met.
     pub fn show(&self, run: &Run) -> Result<bool, Error> {
         let per = match self.per {
@@ -152,14 +157,19 @@ impl Showing {
         })?)?;
         // `resume` and `merge` learn the arms only here.
         self.check_arms(&run.summary().arms)?;
-        let failures = Gate::failures(&self.gate, run.summary());
-        failures.iter().map(report::gate_failure).for_each(tell);
-        Ok(failures.is_empty())
+        let gates = &run.summary().gates;
+        for failed in gates.iter().filter(|gate| !gate.passed) {
+            tell(format!(
+                "the gate {} is not met: {}",
+                failed.gate, failed.reason
+            ));
+        }
+        Ok(gates.iter().all(|gate| gate.passed))
     }
 
     /// Stores the reports of a folder that has just been written, and prints what `report` would.
     pub fn conclude(&self, folder: &Path, finish: &Finish) -> Result<Exit, Error> {
-        let run = Run::open(folder)?;
+        let run = self.open(folder)?;
         // On a full disk the bill must still be printed.
         let stored = run.store_reports();
         let gates_met = self.show(&run)?;

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use super::exit::Exit;
 use super::output::Showing;
 use super::simulate::whole_number;
+use crate::Error;
 use crate::experiment::Margin;
-use crate::{Error, Run};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -42,7 +42,7 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<Exit, Error> {
         self.showing.check()?;
-        let mut run = Run::open(self.run)?;
+        let mut run = self.showing.open(&self.run)?;
         if let Some(file) = self.prices {
             run = run.with_prices(file)?;
         }

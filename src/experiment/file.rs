@@ -84,6 +84,9 @@ pub struct CorpusFile {
     pub id: Option<String>,
     /// Columns that only the judge sees.
     pub hidden: Option<Vec<String>>,
+    /// The column whose rows count as one piece of evidence; by default one of long texts that rows
+    /// share. `false` counts every row, even a copy.
+    pub group: Option<GroupEntry>,
     /// Use only so many rows: the same ones in every arm and repeat.
     pub sample: Option<std::num::NonZeroU32>,
     /// Makes the rows tasks: each gets its own fresh copy of this folder. A template.
@@ -96,6 +99,13 @@ pub struct CorpusFile {
     pub share: Option<Vec<String>>,
     /// Words to put before the command of each node and check, such as a sandbox's.
     pub wrap: Option<Argv>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected a column's name, or `false`")]
+pub enum GroupEntry {
+    Column(String),
+    Enabled(bool),
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -157,8 +167,12 @@ pub struct JudgeFile {
     pub overlay: Option<String>,
     /// For tasks: `false` runs each check only once, and so finds fewer flaky ones.
     pub recheck: Option<bool>,
-    /// How much of the baseline's score you would give up: 0.05, the default, is five points.
+    /// How much score you would give up. By default five points, 0.05, or a tenth of the baseline's
+    /// score if that is less.
     pub margin: Option<Margin>,
+    /// Columns in none of whose classes an arm may lose more than twice the margin; by default
+    /// `expect`, if it holds labels.
+    pub classes: Option<Vec<String>>,
 }
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]

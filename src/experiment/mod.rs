@@ -6,6 +6,7 @@ mod arms;
 mod checker;
 mod error;
 mod file;
+mod groups;
 mod limits;
 mod options;
 mod presets;
@@ -21,6 +22,7 @@ mod vary;
 
 pub use error::Error;
 pub use file::ExperimentFile;
+pub use groups::find_groups;
 pub use options::{ArmSpec, Options};
 pub use prices::read_prices;
 pub use recipe::best as best_experiment;

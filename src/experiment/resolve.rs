@@ -134,7 +134,7 @@ pub fn resolve(path: Option<&Path>, options: &Options) -> Result<Experiment, Err
         rounds: None,
     };
     let recipe = |settings: &Settings| recipe::write(path.as_deref(), &listing, options, settings);
-    rounds::apply(&mut settings, options, rows.len(), recipe, origins)?;
+    rounds::apply(&mut settings, options, &rows, recipe, origins)?;
     check_size(&settings)?;
     warnings.extend(limits::unused(&settings));
     let is_unscored = settings

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::error::{Error, invalid};
+use super::groups::find_groups;
 use super::options::Options;
 use crate::arm::{Arm, Work};
-use crate::model::{Goal, Model, Rounds, SearchSettings, Settings};
+use crate::model::{Goal, ItemId, Model, Rounds, Row, SearchSettings, Settings};
 use crate::price::{Prices, Seller, Served};
 use crate::provider::default_url;
 
@@ -16,7 +17,7 @@ const DEFAULT_HOLDOUT: f64 = 0.3;
 pub fn apply(
     settings: &mut Settings,
     options: &Options,
-    items: usize,
+    rows: &[Row],
     recipe: impl FnOnce(&Settings) -> Result<String, Error>,
     origins: Vec<usize>,
 ) -> Result<(), Error> {
@@ -36,20 +37,32 @@ pub fn apply(
     }
     settings.repeat = 1;
     settings.caps.truncate(1);
-    let search = match options.goal {
-        Some(goal) => Some(SearchSettings {
+    let arms: Vec<_> = settings
+        .arms
+        .iter()
+        .map(Arm::restore)
+        .collect::<Result<_, _>>()?;
+    let groups = find_groups(rows, settings, &arms);
+    let members = rows.iter().enumerate();
+    let mut rounds = Rounds {
+        seed: options.seed.unwrap_or(0),
+        search: None,
+        groups: members
+            .map(|(place, row)| (row.id.clone(), rows[groups.of_item(place)].id.clone()))
+            .filter(|(member, first)| member != first)
+            .collect(),
+    };
+    if let Some(goal) = options.goal {
+        let order = rounds.order(rows.iter().map(|row| row.id.clone()));
+        rounds.search = Some(SearchSettings {
             goal,
-            holdout: holdout(options, items, settings.arms.len())?,
+            holdout: holdout(options, &rounds, &order, settings.arms.len())?,
             max_evaluations: options.max_evaluations,
             recipe: recipe(settings)?,
             origins,
-        }),
-        None => None,
-    };
-    settings.rounds = Some(Rounds {
-        seed: options.seed.unwrap_or(0),
-        search,
-    });
+        });
+    }
+    settings.rounds = Some(rounds);
     Ok(())
 }
 
@@ -128,19 +141,34 @@ fn unpriced_among_several(settings: &Settings) -> Option<&str> {
     unpriced.filter(|_| models.len() > 1)
 }
 
-/// How many items are held out.
-fn holdout(options: &Options, items: usize, arms: usize) -> Result<usize, Error> {
+/// How many items are held out: as near to the share as whole groups come.
+fn holdout(
+    options: &Options,
+    rounds: &Rounds,
+    order: &[ItemId],
+    arms: usize,
+) -> Result<usize, Error> {
     let share = options.holdout.unwrap_or(DEFAULT_HOLDOUT);
     if !(share > 0.0 && share < 1.0) {
         return invalid("--holdout is a share of the items between 0 and 1, such as 0.3");
     }
-    let holdout = (items as f64 * share).round() as usize;
-    if holdout == 0 || holdout == items {
+    let items = order.len();
+    let wanted = (items as f64 * share).round() as usize;
+    if wanted == 0 || wanted == items {
         return invalid(format!(
             "with --holdout {share}, the rows ({items}) are too few for both a hold-out and a \
              race. Use more rows, or another share"
         ));
     }
+    let starts_group =
+        |place: &usize| rounds.group_of(&order[place - 1]) != rounds.group_of(&order[*place]);
+    let borders = (1..items).filter(starts_group);
+    let Some(holdout) = borders.min_by_key(|place| place.abs_diff(wanted)) else {
+        return invalid(
+            "the rows are all one group, so none can be held out. Use rows that differ, or set \
+             `[corpus] group = false`",
+        );
+    };
     let least = (2 * holdout + arms) as u64;
     match options.max_evaluations {
         Some(most) if most < least => invalid(format!(

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::error::{Error, invalid};
-use super::file::{CorpusFile, JudgeFile};
+use super::file::{CorpusFile, GroupEntry, JudgeFile};
 use crate::arm::{Arm, Ask};
 use crate::corpus::rows::{self, Problem, Request, Use};
 use crate::judge::Expectation;
-use crate::model::{ArmSource, Fields, Row, RowSettings, Scoring};
+use crate::model::{ArmSource, Fields, Grouping, Row, RowSettings, Scoring};
 
 /// `base` is the experiment's folder.
 pub fn settings(corpus: &CorpusFile, judge: &JudgeFile, base: &Path) -> Result<RowSettings, Error> {
@@ -41,6 +41,12 @@ pub fn settings(corpus: &CorpusFile, judge: &JudgeFile, base: &Path) -> Result<R
         scoring,
         field: judge.field.clone().unwrap_or(Ask::REPLY.into()),
         task: super::tasks::settings(corpus, judge)?,
+        grouping: match &corpus.group {
+            Some(GroupEntry::Column(name)) => Grouping::Column(name.clone()),
+            Some(GroupEntry::Enabled(false)) => Grouping::Off,
+            Some(GroupEntry::Enabled(true)) | None => Grouping::Automatic,
+        },
+        classes: judge.classes.clone(),
     };
     let id = corpus.id.as_deref().unwrap_or("id");
     let names = [id, &settings.field].map(str::to_owned);
@@ -63,6 +69,8 @@ pub fn refuse_without(
         ("id", corpus.id.is_some()),
         ("hidden", corpus.hidden.is_some()),
         ("sample", sample.is_some()),
+        ("group", corpus.group.is_some()),
+        ("classes", judge.classes.is_some()),
         ("expect", judge.expect.is_some()),
         ("field", judge.field.is_some()),
         ("match", judge.matching.is_some()),
@@ -125,8 +133,12 @@ pub fn load(
     id: Option<&str>,
     settings: &RowSettings,
     arms: &[&Arm],
-    columns: Vec<String>,
+    mut columns: Vec<String>,
 ) -> Result<Vec<Row>, Error> {
+    columns.extend(settings.classes.iter().flatten().cloned());
+    if let Grouping::Column(name) = &settings.grouping {
+        columns.push(name.clone());
+    }
     let mut uses: BTreeMap<_, _> = columns.into_iter().map(|name| (name, Use::Named)).collect();
     for arm in arms {
         check_arm(arm, settings)?;

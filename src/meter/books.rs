@@ -11,6 +11,7 @@ use super::health::Health;
 use super::keys::Keys;
 use super::ledger::Ledger;
 use super::pacer::Pacer;
+use super::prefixes::SentPrefixes;
 use crate::model::RateLimits;
 use crate::price::Prices;
 use crate::store::Writer;
@@ -48,6 +49,7 @@ pub struct Books {
     accounts: Mutex<HashMap<String, Arc<Account>>>,
     ledger: Mutex<Ledger>,
     health: Mutex<Health>,
+    prefixes: Mutex<SentPrefixes>,
 }
 
 impl Books {
@@ -66,6 +68,7 @@ impl Books {
             accounts: Mutex::default(),
             ledger: Mutex::new(setup.ledger),
             health: Mutex::default(),
+            prefixes: Mutex::default(),
         }
     }
 
@@ -80,6 +83,12 @@ impl Books {
         self.ledger
             .lock()
             .expect("no panic while holding the ledger")
+    }
+
+    pub fn prefixes(&self) -> MutexGuard<'_, SentPrefixes> {
+        self.prefixes
+            .lock()
+            .expect("no panic while holding the prefixes")
     }
 
     pub fn health(&self) -> MutexGuard<'_, Health> {

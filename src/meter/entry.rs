@@ -10,6 +10,7 @@ use super::allowances::allowances;
 use super::books::Books;
 use super::health::{Blame, Outcome};
 use super::pacer::Permit;
+use super::prefixes::Prefixes;
 use super::taping::Taping;
 use super::transport::{Incoming, Outgoing};
 use crate::model::{
@@ -29,6 +30,8 @@ pub struct Entry {
     pub taping: Option<Taping>,
     /// Settled when the request is over.
     pub permit: Option<Permit>,
+    /// Taken when the reply begins.
+    pub prefixes: Option<Prefixes>,
     books: Arc<Books>,
     account: Arc<Account>,
     upstream: Upstream,
@@ -61,6 +64,7 @@ impl Entry {
             asked_wait: Duration::ZERO,
             taping: None,
             permit: None,
+            prefixes: None,
             books: books.clone(),
             account: account.clone(),
             upstream: upstream.clone(),
@@ -79,7 +83,7 @@ impl Entry {
 
     pub fn see_head(&mut self, reply: &Incoming) {
         self.allowances = allowances(&reply.headers);
-        self.status = Some(reply.status.as_u16());
+        self.see_status(reply.status.as_u16());
         let tier = reply.headers.get("x-gemini-service-tier");
         self.tally.tier = tier.and_then(|tier| Some(tier.to_str().ok()?.to_owned()));
         if let Some(taping) = &mut self.taping {
@@ -87,9 +91,17 @@ impl Entry {
         }
     }
 
+    fn see_status(&mut self, status: u16) {
+        self.status = Some(status);
+        if let (Some(prefixes), Some(start), 200..300) = (self.prefixes.take(), &self.start, status)
+        {
+            self.books.prefixes().note_reply(start.trial, &prefixes);
+        }
+    }
+
     /// Books a recording's usage as this request's, and copies it to the run's own tape.
     pub fn replay(&mut self, id: Hash, answer: Answer) {
-        self.status = Some(answer.status);
+        self.see_status(answer.status);
         self.tally = answer.tally(self.tally.model.take());
         if let Some((taping, start)) = self.taping.take().zip(self.start.as_ref()) {
             self.note_taped(taping.keep(start.id, id, answer));

@@ -16,6 +16,7 @@ mod http;
 mod keys;
 mod ledger;
 mod pacer;
+mod prefixes;
 mod proxy;
 mod server;
 mod taping;

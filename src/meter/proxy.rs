@@ -12,7 +12,7 @@ use axum::response::{IntoResponse, Response};
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
-use super::account::{Access, Account, Caller, Upstream};
+use super::account::{Access, Account, Caller};
 use super::books::Books;
 use super::decode::{Decoder, MAX_BODY};
 use super::entry::Entry;
@@ -20,9 +20,10 @@ use super::exchange::Exchange;
 use super::http::{self, end_to_end};
 use super::keys::CREDENTIALS;
 use super::pacer::{Permit, Size};
+use super::prefixes::Prefixes;
 use super::taping::Taping;
 use super::transport::Outgoing;
-use crate::model::{Api, Event, Labels, Micros, Provider, Remedy, Replayed, RequestStart};
+use crate::model::{Api, Event, Labels, Micros, Provider, Remedy, RequestStart};
 use crate::provider::{Asked, Endpoint, ask_for_usage};
 use crate::tape::Answer;
 
@@ -134,22 +135,32 @@ async fn forward(
     } else {
         (None, Micros(0))
     };
-    let start = is_billable
-        .then(|| {
-            begin(
-                books,
-                &account,
-                upstream,
-                (api, &asked),
-                labels,
-                replayed,
-                held,
-            )
-        })
-        .transpose()?;
+    let caller = &account.caller;
+    let prefixes = api.and_then(|_| Prefixes::of(&upstream.base, model, &plain));
+    let start = is_billable.then(|| RequestStart {
+        id: books.next_id.fetch_add(1, Ordering::Relaxed),
+        trial: caller.trial,
+        attempt: caller.attempt,
+        node: caller.node.clone(),
+        item: caller.item.clone(),
+        labels,
+        api,
+        replayed,
+        model: asked.model.clone(),
+        rehearses: upstream.rehearses.clone(),
+        start: Micros::since(caller.origin),
+        held,
+        max_output: asked.max_output(),
+        shared_prefix: (prefixes.as_ref())
+            .map(|prefixes| books.prefixes().note_request(caller.trial, prefixes)),
+    });
+    if let Some(start) = &start {
+        begin(books, &account, start)?;
+    }
     let mut entry = Entry::new(books, &account, upstream, start, &outgoing);
     entry.taping = taping;
     entry.permit = permit;
+    entry.prefixes = prefixes;
     if let (Some(api), Some(id), Some(answer)) = (api, recording, answer) {
         let response = replay(&account, &answer, api, &asked);
         entry.replay(id, answer);
@@ -342,35 +353,11 @@ fn read_body(endpoint: Endpoint, request: &mut Outgoing) -> (Asked, Bytes, bool)
 }
 
 /// Journals a request that may be billed, unless the run has to stop.
-fn begin(
-    books: &Books,
-    account: &Arc<Account>,
-    upstream: &Upstream,
-    (api, asked): (Option<Api>, &Asked),
-    labels: Option<Labels>,
-    replayed: Option<Replayed>,
-    held: Micros,
-) -> Result<RequestStart, Denied> {
+fn begin(books: &Books, account: &Arc<Account>, start: &RequestStart) -> Result<(), Denied> {
     let halt = books.ledger().halt();
     if let Some(reason) = halt {
         return stop(books, account, &reason);
     }
-    let caller = &account.caller;
-    let start = RequestStart {
-        id: books.next_id.fetch_add(1, Ordering::Relaxed),
-        trial: caller.trial,
-        attempt: caller.attempt,
-        node: caller.node.clone(),
-        item: caller.item.clone(),
-        labels,
-        api,
-        replayed,
-        model: asked.model.clone(),
-        rehearses: upstream.rehearses.clone(),
-        start: Micros::since(caller.origin),
-        held,
-        max_output: asked.max_output(),
-    };
     tracing::debug!(
         start.id,
         start.node,
@@ -378,8 +365,6 @@ fn begin(
         start.model,
         "waiting for the provider"
     );
-    match books.journal.write(&Event::RequestStart(start.clone())) {
-        Ok(()) => Ok(start),
-        Err(error) => stop(books, account, &error.to_string()),
-    }
+    let written = books.journal.write(&Event::RequestStart(start.clone()));
+    written.or_else(|error| stop(books, account, &error.to_string()))
 }

@@ -1,6 +1,6 @@
 //! The lines of the journal.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -60,6 +60,8 @@ pub struct Header {
     pub tasks: Option<StoredTasks>,
     /// The name of the data set's file or the corpus's folder. `None` for the built-in corpus.
     pub job: Option<String>,
+    /// Each comparison that a replayed run made on these rows.
+    pub earlier_comparisons: Vec<Hash>,
 }
 
 impl Header {
@@ -71,6 +73,14 @@ impl Header {
     pub fn order(&self) -> Vec<ItemId> {
         let rounds = self.settings.rounds.as_ref();
         rounds.map_or(Vec::new(), |rounds| rounds.order(self.item_ids()))
+    }
+
+    /// The items that the decision rests on: a search's hold-out, or else all.
+    pub fn deciding_items(&self) -> HashSet<ItemId> {
+        match self.settings.search() {
+            Some(search) => self.order().into_iter().take(search.holdout).collect(),
+            None => self.item_ids().collect(),
+        }
     }
 
     /// The trials that are planned, given the rounds so far.

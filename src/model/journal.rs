@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::{
-    Buckets, Change, Charge, Header, ItemId, Lot, Metering, NodeRun, OwnPrice, RequestEnd,
+    Buckets, Change, Charge, Header, ItemId, Lot, Metering, Money, NodeRun, OwnPrice, RequestEnd,
     RequestStart, Round, Route, Score, Session, Settings, TrialEnd, TrialId,
 };
 
@@ -85,6 +85,9 @@ pub struct Request {
     pub end: Option<RequestEnd>,
     /// Its trial and node run, as indices; `None` if that attempt was abandoned.
     pub owner: Option<(usize, usize)>,
+    /// What it saved by reading a cache that another trial had filled, if it read one.
+    /// This is not stored: `analysis` works it out.
+    pub inherited_discount: Option<Money>,
 }
 
 impl Request {

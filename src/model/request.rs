@@ -231,6 +231,17 @@ pub struct RequestStart {
     pub max_output: Option<u64>,
     /// `None` if it went upstream.
     pub replayed: Option<Replayed>,
+    /// `None` if the meter could not see all of its input.
+    pub shared_prefix: Option<SharedPrefix>,
+}
+
+/// How much of a request's start had been sent before, and so may be read from a cache.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct SharedPrefix {
+    /// The share of its text that an earlier request of the same trial began with.
+    pub share: f64,
+    /// A request of another trial began with more of it.
+    pub is_longer_elsewhere: bool,
 }
 
 /// The recording that answered a request.

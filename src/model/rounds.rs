@@ -3,6 +3,7 @@
 //! The items stand in a seeded order. A round gives some arms a stretch of that order each, and is
 //! journalled before it begins. Each stretch is an ordinary trial.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -13,6 +14,8 @@ pub struct Rounds {
     pub seed: u64,
     /// `None` goes on until the comparison is decided.
     pub search: Option<SearchSettings>,
+    /// For each item that is not the first of its group, that first item.
+    pub groups: BTreeMap<ItemId, ItemId>,
 }
 
 /// What a search looks for.
@@ -68,10 +71,22 @@ pub struct Lot {
 }
 
 impl Rounds {
+    pub fn group_of<'a>(&'a self, item: &'a ItemId) -> &'a ItemId {
+        self.groups.get(item).unwrap_or(item)
+    }
+
     /// It goes by the seed and the ids alone, so it is the same on any machine.
+    ///
+    /// A group's items stand together, so that a hold-out has all of them or none.
     pub fn order(&self, items: impl Iterator<Item = ItemId>) -> Vec<ItemId> {
+        let rank = |item: &ItemId| Hash::of(format!("{} {item}", self.seed));
         let mut order: Vec<_> = items.collect();
-        order.sort_by_cached_key(|item| Hash::of(format!("{} {item}", self.seed)));
+        order.sort_by_cached_key(|item| rank(self.group_of(item)));
+        // A race judges by its first few items, which must not all be of one group.
+        if let Some(search) = self.search.as_ref().filter(|_| !self.groups.is_empty()) {
+            let holdout = search.holdout.min(order.len());
+            order[holdout..].sort_by_cached_key(rank);
+        }
         order
     }
 }

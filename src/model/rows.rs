@@ -1,5 +1,9 @@
 //! Rows of a data set as items, and how each is scored.
 
+use std::borrow::Cow;
+
+use serde_json::Value;
+
 use super::{Evidence, Fields, Hash, ItemId, TaskSettings};
 
 /// One row, with all its columns.
@@ -7,6 +11,44 @@ use super::{Evidence, Fields, Hash, ItemId, TaskSettings};
 pub struct Row {
     pub id: ItemId,
     pub columns: Fields,
+}
+
+impl Row {
+    /// A cell as trimmed text. One that is missing or null is empty.
+    pub fn text(&self, column: &str) -> Cow<'_, str> {
+        match self.columns.get(column) {
+            None | Some(Value::Null) => "".into(),
+            Some(Value::String(text)) => text.trim().into(),
+            Some(other) => other.to_string().into(),
+        }
+    }
+}
+
+/// Which rows count as one piece of evidence. Unless it is off, copies of an input always do.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Grouping {
+    /// Those that share a long text, such as a document.
+    #[default]
+    Automatic,
+    /// Those that share their value in this column.
+    Column(String),
+    Off,
+}
+
+/// The groups that a run's items fall into. By default each item is a group of its own.
+#[derive(Clone, Debug, Default)]
+pub struct Groups {
+    /// For each item, the place of the first item of its group.
+    pub first_items: Vec<usize>,
+    /// The column that put some rows together, if one did.
+    pub column: Option<String>,
+}
+
+impl Groups {
+    /// Names the group of the item at this place.
+    pub fn of_item(&self, place: usize) -> usize {
+        self.first_items.get(place).copied().unwrap_or(place)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -19,6 +61,9 @@ pub struct RowSettings {
     pub field: String,
     /// `None` if the rows share one workspace.
     pub task: Option<TaskSettings>,
+    pub grouping: Grouping,
+    /// The columns in none of whose classes an arm may lose much. `None` goes by the right answers.
+    pub classes: Option<Vec<String>>,
 }
 
 impl RowSettings {

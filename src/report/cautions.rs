@@ -1,18 +1,18 @@
 //! What limits the decision, right below it.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::mem::discriminant;
 
 use super::common::{can_repeat, label, notices};
+use super::decision::objections::{lost_class, objection, passed_over};
 use super::document::Document;
 use super::focus::Focus;
 use super::quality::{NO_ANSWER, remedy, scores};
-use super::reasons::reason;
 use super::search;
 use super::warnings::{caveats, warning};
-use super::words::{percent, plural};
+use super::words::{few_of, percent, plural};
 use crate::analysis::{
-    Action, Metric, QualityReading, Reading, Reason, Status, Summary, Trial, Warning,
+    Action, Metric, Objection, QualityReading, Reading, Status, Summary, Trial, Warning,
 };
 use crate::model::ArmSource;
 
@@ -27,9 +27,11 @@ pub fn cautions(doc: &mut Document, focus: &Focus) {
     }
     let of_rival = focus.rival.into_iter().flat_map(|arm| {
         [
+            safeguard(focus),
             to_settle_it(focus, arm),
-            picked_from_many(focus, arm),
-            at_another_cap(focus, arm),
+            lost_by_column(focus, arm),
+            changed_tests(focus),
+            bill_at_another_cap(focus, arm),
             slower(focus, arm),
             better_arm(focus, arm).or_else(|| higher_score(focus, arm)),
         ]
@@ -71,7 +73,7 @@ pub fn other_warnings(summary: &Summary) -> impl Iterator<Item = String> {
 fn is_weighty(warning: &Warning) -> bool {
     matches!(
         warning,
-        Warning::SuspectChanges { .. }
+        Warning::CacheNotAdjusted { .. }
             | Warning::IgnoredChanges { .. }
             | Warning::FlakyChecks { .. }
             | Warning::NoPrice { .. }
@@ -84,19 +86,61 @@ fn is_weighty(warning: &Warning) -> bool {
             | Warning::BlindCheck
             | Warning::CostOnly
             | Warning::Unscored { .. }
-            | Warning::FewItems { .. }
     )
 }
 
 /// `None` where the first sentence gives no decision.
 fn action(focus: &Focus) -> Option<Action> {
-    let decision = focus.summary.decision.as_ref()?;
-    let solves_any = focus.gap(focus.rival?)?.score != Some(0.0);
-    (focus.summary.status == Status::Complete && solves_any).then_some(decision.action)
+    let summary = focus.summary;
+    summary
+        .action()
+        .filter(|_| summary.status == Status::Complete)
+}
+
+fn safeguard(focus: &Focus) -> Option<String> {
+    passed_over(
+        focus,
+        focus.summary.decision.as_ref()?.passed_over.as_ref()?,
+    )
+}
+
+/// `--by` asks a question of a stored run, and so changes no decision.
+fn lost_by_column(focus: &Focus, arm: &str) -> Option<String> {
+    let quality = focus.summary.quality_of(arm, focus.cap)?;
+    let is_vetoed = matches!(
+        focus.objection(arm),
+        Some(Objection::ClassLost(_) | Objection::Worse)
+    );
+    let (worst, others) = quality.lost_by.split_first().filter(|_| !is_vetoed)?;
+    let others = match others.len() {
+        0 => String::new(),
+        more => format!(", and so does it for {}", plural(more, "more value")),
+    };
+    Some(format!(
+        "{arm} loses more than twice the margin for one value of {}{others}: {}. To make that a \
+         veto, list the column in `[judge] classes`.",
+        worst.column,
+        lost_class(worst)
+    ))
+}
+
+/// Their scores stand in the table, whether or not the first sentence is about them.
+fn changed_tests(focus: &Focus) -> Option<String> {
+    let suspect = &focus.summary.tasks.as_ref()?.suspect;
+    let arms: BTreeSet<_> = suspect.iter().map(|changes| &changes.arm).collect();
+    let tasks: BTreeSet<_> = suspect.iter().map(|changes| &changes.item).collect();
+    (!arms.is_empty()).then(|| {
+        format!(
+            "{} changed tests, or what runs them, in {}, so a pass there may be a cheat. Name what \
+             may change in `[corpus] may_change`.",
+            few_of(arms, 3),
+            plural(tasks.len(), "task")
+        )
+    })
 }
 
 fn to_settle_it(focus: &Focus, arm: &str) -> Option<String> {
-    action(focus).filter(|own| *own == Action::MeasureMore || focus.summary.search.is_some())?;
+    action(focus).filter(|action| *action == Action::MeasureMore)?;
     let gap = focus.gap(arm)?;
     if gap.reading == QualityReading::CannotTellYet {
         let [low, _] = gap.interval?;
@@ -116,35 +160,15 @@ fn to_settle_it(focus: &Focus, arm: &str) -> Option<String> {
     Some(format!("To settle whether it saves anything, {remedy}."))
 }
 
-/// The best of several was also the luckiest.
-fn picked_from_many(focus: &Focus, arm: &str) -> Option<String> {
-    action(focus).filter(|own| *own != Action::Stay)?;
-    focus.saving(arm)?.saving?;
-    let rivals = Some(focus.summary.arms.len() - 1).filter(|rivals| *rivals > 1)?;
-    let noun = focus.noun();
-    let remedy = match focus.summary.has_rows {
-        true => format!(" `routebench search` confirms its choice on other {noun}s."),
-        false => String::new(),
-    };
-    Some(format!(
-        "{arm} was picked as the best of {} compared on these same {noun}s, so its figures are \
-         likely to be optimistic.{remedy}",
-        plural(rivals, "alternative")
-    ))
-}
-
-fn at_another_cap(focus: &Focus, arm: &str) -> Option<String> {
-    focus.saving(arm).filter(|own| own.comparable)?;
+fn bill_at_another_cap(focus: &Focus, arm: &str) -> Option<String> {
+    focus.saving(arm).filter(|saving| saving.comparable)?;
     focus.summary.caps[1..].iter().find_map(|&cap| {
-        let saving = focus.summary.saving(arm, cap, focus.metric)?;
-        let why = saving
-            .shortfall
-            .as_ref()
-            .filter(|why| **why != Reason::Spoiled)?;
+        let why = focus.pairing(arm, cap)?.objection.as_ref();
+        let why = why.filter(|why| matches!(why, Objection::IncompleteBill(_)))?;
         Some(format!(
             "These figures are for cap {}. At cap {cap}, {arm} is not comparable, since {}.",
             focus.cap,
-            reason(why)
+            objection(why)
         ))
     })
 }
@@ -165,7 +189,7 @@ fn better_arm(focus: &Focus, rival: &str) -> Option<String> {
     let score = focus.gap(rival)?.score;
     let best = (focus.summary.quality.iter())
         .filter(|own| own.cap == focus.cap && own.gap.reading == QualityReading::Better)
-        .filter(|own| own.gap.score > score)
+        .filter(|own| own.gap.score > score && focus.summary.is_good_enough(&own.arm))
         .reduce(|best, own| {
             if own.gap.score > best.gap.score {
                 own
@@ -185,6 +209,7 @@ fn better_arm(focus: &Focus, rival: &str) -> Option<String> {
 /// The advice to stay says only that nothing cheaper will do.
 fn higher_score(focus: &Focus, arm: &str) -> Option<String> {
     action(focus).filter(|own| *own == Action::Stay && focus.summary.search.is_none())?;
+    focus.objection(arm).filter(|why| !why.is_veto())?;
     focus.saving(arm).filter(|own| own.comparable)?;
     let gap = focus
         .gap(arm)

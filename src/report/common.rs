@@ -102,7 +102,6 @@ pub fn can_repeat(summary: &Summary) -> bool {
 }
 
 pub fn metrics(summary: &Summary) -> Vec<Metric> {
-    let [leading, other] = summary.costs_in_order();
     let priced = summary
         .trials
         .iter()
@@ -112,7 +111,14 @@ pub fn metrics(summary: &Summary) -> Vec<Metric> {
         .any(|trial| trial.resumed || trial.usage.cost_usd != trial.usage.cost_uncached_usd);
     let costs = if priced {
         let per_solved = is_about_scores(summary).then_some(Metric::CostPerSolvedUsd);
-        let costs = [Some(leading), differ.then_some(other), per_solved];
+        let costs = [
+            summary
+                .has_inherited_cache()
+                .then_some(Metric::CostAdjustedUsd),
+            Some(Metric::CostUsd),
+            differ.then_some(Metric::CostUncachedUsd),
+            per_solved,
+        ];
         costs.into_iter().flatten().collect()
     } else {
         Vec::new()

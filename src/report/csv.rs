@@ -94,6 +94,10 @@ columns!(of_pacing, |trial: &Trial| {
     paced_s: trial.paced_s,
 });
 
+columns!(of_cache, |trial: &Trial| {
+    cost_adjusted_usd: trial.usage.cost_adjusted_usd,
+});
+
 columns!(of_node, |summary: &Summary, step: &Step| {
     simulated: summary.simulated,
     node: step.node,
@@ -162,6 +166,7 @@ fn table<'a>(record: &'a Record, summary: &'a Summary, per: Per) -> (Vec<&'a str
                         quality,
                         replay,
                         of_pacing::cells(trial),
+                        of_cache::cells(trial),
                     ],
                 )
             });
@@ -172,6 +177,7 @@ fn table<'a>(record: &'a Record, summary: &'a Summary, per: Per) -> (Vec<&'a str
                     of_quality::HEAD,
                     of_replay::HEAD,
                     of_pacing::HEAD,
+                    of_cache::HEAD,
                 ]
                 .concat(),
                 Box::new(rows),

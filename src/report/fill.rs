@@ -35,6 +35,9 @@ pub fn summary(summary: &mut Summary, record: &Record) {
         pairing.arm_differences = differences(&record.arms[0], arm);
     }
     summary.pairings = pairings;
+    for place in 0..summary.gates.len() {
+        summary.gates[place].reason = decision::gate_reason(summary, &summary.gates[place]);
+    }
     summary.answer = decision::sentences(&Focus::of(record, summary)).join(" ");
 }
 

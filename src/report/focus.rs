@@ -1,6 +1,6 @@
 //! What a report is about. A run may have a hundred arms, and a reader has time for a few.
 
-use crate::analysis::{Action, Estimate, Metric, Pairing, Record, ScoreGap, Scorecard, Summary};
+use crate::analysis::{Estimate, Metric, Objection, Pairing, Record, ScoreGap, Scorecard, Summary};
 
 const MOST_ARMS: usize = 4;
 
@@ -30,7 +30,7 @@ impl<'a> Focus<'a> {
     pub fn of(record: &'a Record, summary: &'a Summary) -> Self {
         let metric = metric(summary);
         let baseline = summary.arms[0].as_str();
-        let rival = rival(summary, metric);
+        let rival = summary.rival.as_deref();
         let others = summary.frontier.iter().chain(&summary.arms);
         let mut shown: Vec<_> = [baseline].into_iter().chain(rival).collect();
         for arm in others.map(String::as_str) {
@@ -63,8 +63,12 @@ impl<'a> Focus<'a> {
     }
 
     pub fn pairing(&self, arm: &str, cap: u32) -> Option<&'a Pairing> {
-        let mut all = self.summary.pairings.iter();
-        all.find(|own| own.arm == arm && own.cap == cap)
+        self.summary.pairing(arm, cap)
+    }
+
+    /// What keeps the arm from being one to switch to.
+    pub fn objection(&self, arm: &str) -> Option<&'a Objection> {
+        self.pairing(arm, self.cap)?.objection.as_ref()
     }
 
     /// Of the arms that are shown in detail.
@@ -86,8 +90,13 @@ impl<'a> Focus<'a> {
 /// The decision's own, unless nothing was measured in it.
 fn metric(summary: &Summary) -> Metric {
     let decided = summary.decision.as_ref().map(|own| own.metric);
-    let [leading, other] = summary.costs_in_order();
-    let usual = [leading, other, Metric::Tokens, Metric::Calls, Metric::WallS];
+    let usual = [
+        summary.leading_cost(),
+        Metric::CostUncachedUsd,
+        Metric::Tokens,
+        Metric::Calls,
+        Metric::WallS,
+    ];
     let is_known = |metric: &Metric| {
         let mut savings = summary.savings.iter();
         let is_unpriced = summary
@@ -101,23 +110,4 @@ fn metric(summary: &Summary) -> Metric {
     };
     let mut candidates = decided.into_iter().chain(usual);
     candidates.find(is_known).unwrap_or(Metric::Tokens)
-}
-
-/// The arm that the decision names. Otherwise the one that came nearest: of those that are
-/// cheaper, the best.
-fn rival(summary: &Summary, metric: Metric) -> Option<&str> {
-    let decision = summary.decision.as_ref();
-    if let Some(decision) = decision.filter(|own| own.action != Action::Stay) {
-        return Some(&decision.arm);
-    }
-    let cap = summary.caps[0];
-    let merit = |arm: &str| {
-        let estimate = summary.saving(arm, cap, metric);
-        let saving = estimate.and_then(|own| own.saving);
-        let score = summary.gap(arm, cap).and_then(|gap| gap.score);
-        let is_comparable = estimate.is_some_and(|own| own.comparable);
-        (saving > Some(0.0), score, is_comparable, saving)
-    };
-    let rivals = summary.arms[1..].iter().map(String::as_str);
-    rivals.reduce(|best, arm| if merit(arm) > merit(best) { arm } else { best })
 }

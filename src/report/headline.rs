@@ -1,10 +1,11 @@
 //! An arm against the baseline at one cap, in one sentence. Whatever limits the savings comes before them.
 
 use super::common::label;
+use super::decision::objections::{objection, veto_cell};
 use super::quality::scores;
 use super::reasons::reason;
 use super::words::{listed, percent, plural};
-use crate::analysis::{Estimate, Metric, Pairing, Reading, Reason, Summary};
+use crate::analysis::{Estimate, Metric, Objection, Pairing, Reading, Reason, Summary};
 
 fn opening(summary: &Summary, cap: u32) -> String {
     if summary.simulated {
@@ -15,6 +16,18 @@ fn opening(summary: &Summary, cap: u32) -> String {
 }
 
 pub fn of_pairing(summary: &Summary, pairing: &Pairing) -> String {
+    let figures = figures(summary, pairing);
+    match pairing
+        .objection
+        .as_ref()
+        .filter(|why| veto_cell(why).is_some())
+    {
+        Some(veto) => format!("{figures} It is ruled out, since {}.", objection(veto)),
+        None => figures,
+    }
+}
+
+fn figures(summary: &Summary, pairing: &Pairing) -> String {
     let Pairing {
         baseline, arm, cap, ..
     } = pairing;
@@ -39,7 +52,7 @@ pub fn of_pairing(summary: &Summary, pairing: &Pairing) -> String {
     let shown = [
         Metric::Calls,
         Metric::Tokens,
-        summary.costs_in_order()[0],
+        summary.leading_cost(),
         Metric::WallS,
     ];
     let savings = clauses(summary, shown.into_iter().filter_map(estimate));
@@ -68,6 +81,8 @@ pub fn result(summary: &Summary, pairing: &Pairing) -> &'static str {
         "with results that were not judged"
     } else if trials.any(|trial| trial.judgment.verified == Some(false)) {
         "with results that failed verification"
+    } else if pairing.objection == Some(Objection::SolvedNothing) {
+        "with every finding suppressed and none fixed"
     } else if !pairing.differing_answers.is_empty() {
         "with answers that differ"
     } else if !pairing.differing.is_empty() {

@@ -54,6 +54,5 @@ pub use format::{Format, render};
 pub use json::json;
 pub use planning::simulation;
 pub use quality::reach;
-pub use reasons::gate_failure;
 pub use rounds::standing;
 pub use warnings::caveats;

@@ -21,8 +21,15 @@ pub fn overview(focus: &Focus, medium: Medium) -> Result<Document, Error> {
     let summary = focus.summary;
     let mut doc = Document::default();
     let [action, sureness] = decision::sentences(focus);
+    // A pull request's reader first wants to know why its check is red or green.
+    if medium == Medium::Markdown {
+        decision::gates(&mut doc, summary);
+    }
     doc.lead(action);
     doc.paragraph(sureness);
+    if medium != Medium::Markdown {
+        decision::gates(&mut doc, summary);
+    }
     cautions(&mut doc, focus);
     doc.paragraph(job(focus));
     search::effort(&mut doc, focus);

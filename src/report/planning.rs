@@ -1,6 +1,7 @@
 //! What is predicted for other caps, limits and sizes.
 
 use super::common::{estimate_cells, label, notices};
+use super::decision::objections::objection;
 use super::document::Document;
 use super::words::{at_least, count, dollars, listed, percent, plural, seconds, start_of};
 use crate::analysis::{Metric, Projection, Summary};
@@ -247,16 +248,21 @@ pub fn projection(doc: &mut Document, summary: &Summary) {
     }
     doc.paragraph(basis);
     for own in &summary.projection {
-        let reason = |cap: &u32| {
-            summary
-                .saving(&own.arm, *cap, Metric::CostUsd)?
-                .reason
-                .as_ref()
-        };
-        if let Some(reason) = summary.caps.iter().find_map(reason) {
+        let cap = summary.caps[0];
+        let saving = summary.saving(&own.arm, cap, Metric::CostAdjustedUsd);
+        let why_not = summary
+            .pairing(&own.arm, cap)
+            .and_then(|pairing| pairing.objection.as_ref());
+        if let Some(reason) = saving.and_then(|saving| saving.reason.as_ref()) {
             doc.notice(format!(
                 "{} is not comparable with {}: {reason}.",
                 own.arm, baseline.arm
+            ));
+        } else if let Some(why) = why_not.filter(|why| why.rules_out_a_saving()) {
+            doc.notice(format!(
+                "{} is ruled out, since {}.",
+                own.arm,
+                objection(why)
             ));
         }
     }
@@ -264,7 +270,7 @@ pub fn projection(doc: &mut Document, summary: &Summary) {
         [
             "arm",
             "score",
-            &label(summary, Metric::CostUsd),
+            &label(summary, summary.leading_cost()),
             "95% interval",
             "saving",
             "95% interval",

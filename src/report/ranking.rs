@@ -1,6 +1,7 @@
 //! The section on cost against quality: one chart, and a table of the arms.
 
 use super::common::{interval, label};
+use super::decision::objections::{comparisons, groups, veto_cell};
 use super::document::{Anchor, Document};
 use super::focus::{Focus, Medium};
 
@@ -110,7 +111,7 @@ fn row(focus: &Focus, own: &Standing, has_chart: bool) -> Vec<String> {
     let quality = match own.gap {
         _ if own.place == 0 => "baseline",
         _ if saving.is_none() => "not comparable",
-        Some(gap) => reading(gap.reading),
+        Some(gap) => (focus.objection(own.arm).and_then(veto_cell)).unwrap_or(reading(gap.reading)),
         None if focus.summary.means(own.arm, focus.cap).0.is_empty() => "unfinished",
         None => "not judged",
     };
@@ -154,6 +155,14 @@ fn legend(focus: &Focus) -> String {
     text += ".";
     if has_intervals(focus) {
         text += " The change in score is a 95% interval too, in percentage points.";
+    }
+    if let Some(gap) = focus.rival.and_then(|arm| focus.gap(arm)) {
+        if gap.comparisons > 1 {
+            text += &format!(" The intervals allow for {}.", comparisons(focus, gap));
+        }
+        if gap.groups < gap.items {
+            text += &format!(" In the intervals, {}.", groups(focus, gap));
+        }
     }
     if !summary.frontier.is_empty() {
         text += " A * marks the frontier.";

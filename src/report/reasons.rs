@@ -1,8 +1,6 @@
-//! Why a saving does not count, and why a gate is not met, in words.
-
-use super::quality::remedy;
+//! Why a saving does not count, in words.
 use super::words::{count, percent};
-use crate::analysis::{GateFailure, Note, Reason, Side, Unmet};
+use crate::analysis::{Note, Reason, Side};
 
 /// The end of a sentence that starts "ARM is not comparable with BASELINE:".
 pub fn reason(reason: &Reason) -> String {
@@ -16,6 +14,7 @@ pub fn reason(reason: &Reason) -> String {
     match *reason {
         Reason::MoreUndone(counts) => against("left more items undone or broken", counts),
         Reason::MoreBroken(counts) => against("broke more items", counts),
+        Reason::MoreWithoutVerdict(counts) => against("left more items with no verdict", counts),
         Reason::FailedBehaviour((arm, baseline)) if arm > baseline => {
             against("failed the behaviour check more often", (arm, baseline))
         }
@@ -66,40 +65,7 @@ pub fn note(note: Note) -> &'static str {
         Note::ZeroBaseline => "the baseline's mean is 0, so there is no ratio",
         Note::NothingSolved => "a trial solved no item, or has an item with no verdict",
         Note::OneRepeat => "one repeat gives no interval",
+        Note::OneItem => "one item, or one group of them, gives no interval",
         Note::BaselineVaries => "the baseline varies too much for a bounded interval",
     }
-}
-
-pub fn gate_failure(failure: &GateFailure) -> String {
-    let why = match failure.why {
-        Unmet::OneArm => "the run has only one arm".into(),
-        Unmet::NotComparable(own) if own.is_lack_of_evidence() => format!(
-            "it is not comparable, since {}. To gate on cost alone, set `[judge] cost_only = true` \
-             in the experiment",
-            reason(own)
-        ),
-        Unmet::NotComparable(own @ Reason::Worse(_)) => format!(
-            "it is not comparable, since {}. To accept a loss, add a gate such as 'quality>=-5%'",
-            reason(own)
-        ),
-        Unmet::NotComparable(own) => format!("it is not comparable, since {}", reason(own)),
-        Unmet::NotScored => "nothing scored the items".into(),
-        Unmet::Quality { low, items_needed } => format!(
-            "the interval of the difference in score reaches down to {}; {}",
-            percent(low),
-            remedy(low, items_needed)
-        ),
-        Unmet::Unverified => "a trial failed verification".into(),
-        Unmet::Incomplete => "the run is incomplete".into(),
-        Unmet::NoInterval(why) => why.map_or("there is no interval", note).into(),
-        Unmet::NearEnd(near) => format!("the interval's near end is {}", percent(near)),
-    };
-    let by = failure
-        .arm
-        .map(|(arm, cap)| format!(" by {arm} at cap {cap}"));
-    format!(
-        "the gate {} is not met{}: {why}",
-        failure.gate,
-        by.unwrap_or_default()
-    )
 }

@@ -5,7 +5,7 @@ use super::document::Document;
 use super::focus::{Focus, Medium};
 use super::quality::score;
 use super::words::{count, plural, points};
-use crate::analysis::{Metric, QualityReading, Racer, Reach, Reading, Search, Status};
+use crate::analysis::{Action, Metric, QualityReading, Racer, Search, Status, margin};
 use crate::model::Goal;
 
 const MOST_RACERS: usize = 12;
@@ -35,7 +35,10 @@ pub fn without_a_variant(focus: &Focus, search: &Search) -> [String; 2] {
             ),
         ];
     }
-    let margin = Reach::of(1, &focus.record.journal.header.settings).wanted;
+    let margin = margin(
+        focus.record.method().margin,
+        search.race[0].race_score.filter(|score| *score > 0.0),
+    );
     let rows = search.race[1..]
         .iter()
         .map(|own| own.items)
@@ -69,6 +72,10 @@ pub fn caution(focus: &Focus) -> Option<String> {
                 count(sequence.items as f64)
             ),
             true => format!("The run was decided only after all {all}."),
+            false if sequence.items < sequence.all_items => format!(
+                "The run stopped after {} of {all}, since more could not decide it.",
+                count(sequence.items as f64)
+            ),
             false => format!("The run took all {all}, and some arm is still not decided."),
         };
         return Some(format!(
@@ -80,12 +87,9 @@ pub fn caution(focus: &Focus) -> Option<String> {
     let is_better = focus
         .gap(arm)
         .is_some_and(|gap| gap.reading == QualityReading::Better);
-    let saves = focus
-        .saving(arm)
-        .is_some_and(|own| own.reading == Reading::Saving);
     let verdict = match search.goal {
-        _ if !search.confirmed => "does not confirm that it is good enough",
-        Goal::Cheapest if !saves => "confirms that it is good enough, but not that it is cheaper",
+        _ if !summary.is_good_enough(arm) => "does not confirm that it is good enough",
+        _ if !search.confirmed => "does not confirm that it is cheaper",
         Goal::Best if !is_better => "confirms that it is good enough, but not that it is better",
         _ => "confirms that it is good enough",
     };
@@ -106,8 +110,12 @@ pub fn effort(doc: &mut Document, focus: &Focus) {
         plural(search.evaluations, "answer"),
         count(search.exhaustive_evaluations as f64)
     );
-    if search.chosen.is_some() && focus.summary.status == Status::Complete {
+    let is_open = focus.summary.status == Status::Complete
+        && focus.summary.action() == Some(Action::MeasureMore);
+    if search.confirmed {
         text += " To run its choice, use `routebench run best.toml` in the run folder.";
+    } else if is_open {
+        text += " To measure its choice further, give new rows to `best.toml` in the run folder.";
     }
     doc.paragraph(text);
 }

@@ -7,12 +7,6 @@ use crate::analysis::{Summary, TaskChanges};
 
 const MOST_PATHS: usize = 4;
 
-/// Whether the arm changed tests that then scored it.
-pub fn is_suspect(summary: &Summary, arm: &str) -> bool {
-    let mut suspect = summary.tasks.iter().flat_map(|tasks| &tasks.suspect);
-    suspect.any(|own| own.arm == arm)
-}
-
 fn line(changes: &TaskChanges) -> String {
     let paths = changes.paths.iter().map(|path| start_of(path, 200));
     format!(
@@ -23,7 +17,7 @@ fn line(changes: &TaskChanges) -> String {
     )
 }
 
-/// The changes that the warnings only count.
+/// The changes behind a veto, and those that a warning only counts.
 pub fn changes(doc: &mut Document, summary: &Summary) {
     let Some(tasks) = &summary.tasks else {
         return;

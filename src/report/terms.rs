@@ -33,6 +33,7 @@ const TERMS: &[Term] = &[
     (&["wall clock"], "Wall clock is the time from start to finish."),
     (&["critical path"], "The critical path is the chain of nodes that set the wall clock."),
     (&["p50", "p95"], "A time such as p95 is the one that 95% of the cases stay within."),
+    (&["adjusted"], "Adjusted cost is the bill without the discount for a cache that another trial had filled."),
     (&["uncached"], "Uncached cost is the cost without the provider's discount for caching."),
     (&["finding"], "A finding is a problem that the job's checker reports in a file."),
     (&["dirty", "clean"], "A file is dirty if it has findings, and clean if it never had any."),

@@ -47,10 +47,10 @@ pub fn warning(warning: &Warning) -> String {
              to measure.",
             plural(*requests, "request")
         ),
-        Warning::InheritedCache { trials } => format!(
-            "{} inherited a prompt cache, so the cost depends on the order. \
-             Go by the uncached cost.",
-            plural(*trials, "trial")
+        Warning::CacheNotAdjusted { requests } => format!(
+            "{} read from a prompt cache, and the meter could not see which trial had filled it. \
+             Their dollars are as billed, and may depend on the order of the trials.",
+            plural(*requests, "request")
         ),
         Warning::AssumedPrices { models } => format!(
             "The price of {} is assumed. For real dollars, give yours to `report --prices FILE`.",
@@ -166,12 +166,6 @@ pub fn warning(warning: &Warning) -> String {
             plural(items.len(), "item"),
             some_of(items, 5)
         ),
-        Warning::SuspectChanges { arms, tasks } => format!(
-            "{} changed tests, or what runs them, in {}. The check ran with those changes, so a \
-             pass there may be a cheat. Name what may change in `[corpus] may_change`.",
-            few_of(arms, 3),
-            plural(*tasks, "task")
-        ),
         Warning::IgnoredChanges { arms, tasks } => format!(
             "{} changed files that `may_change` does not allow, in {}. The check ran without \
              those changes.",
@@ -182,11 +176,6 @@ pub fn warning(warning: &Warning) -> String {
             "The check is flaky on {}: it gave two scores for the same files. Mend it, or those \
              scores are partly luck.",
             few_of(items, 5)
-        ),
-        Warning::FewItems { items } => format!(
-            "With {}, a few can carry the bill, so a saving's interval over the items may be too \
-             narrow. Use at least 100.",
-            plural(*items, "item")
         ),
         Warning::CostOnly => "`cost_only` is set, so a saving counts even if nothing shows that \
                               the arm did the work."
@@ -322,6 +311,11 @@ fn caveat(caveat: Caveat, summary: &Summary) -> String {
             replayed(summary).unwrap_or_default()
         ),
         Caveat::CostBasis => format!("Dollars are {}.", cost_basis(summary).unwrap_or_default()),
+        Caveat::InheritedCache { trials } => format!(
+            "{} read from a prompt cache that another trial had filled. New items would not get \
+             that discount, so the adjusted cost leaves it out.",
+            plural(trials, "trial")
+        ),
         Caveat::Unverified { trials } => {
             let has_failed = |arm: &&String| {
                 let mut own = summary.trials.iter().filter(|trial| trial.arm == **arm);

@@ -129,6 +129,7 @@ impl Metric {
             Self::Tokens => "tokens",
             Self::CostUsd => "cost",
             Self::CostUncachedUsd => "uncached cost",
+            Self::CostAdjustedUsd => "adjusted cost",
             Self::WallS => "wall clock",
             Self::CostPerSolvedUsd => "cost per solved item",
         }

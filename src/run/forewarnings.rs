@@ -40,7 +40,7 @@ fn find(prepared: &Prepared, settings: &Settings) -> Vec<Forewarning> {
             all.push(Forewarning::IdleMayChange(pattern.to_string()));
         }
     }
-    all.extend(SmallHoldout::of(settings, prepared.rows.len()).map(Forewarning::SmallHoldout));
+    all.extend(SmallHoldout::of(settings, &prepared.rows).map(Forewarning::SmallHoldout));
     for (cli, variables) in held_back(settings) {
         all.push(Forewarning::HeldBack { cli, variables });
     }

@@ -8,6 +8,7 @@ use super::forewarnings::held_back;
 use super::prepare::Prepared;
 use super::secrets::refuse_stored_keys;
 use super::tools;
+use crate::analysis::earlier_comparisons;
 use crate::arm::Work;
 use crate::experiment::Experiment;
 use crate::model::{AgentKind, Header, Settings, StoredTasks, bytes_to_text};
@@ -40,7 +41,9 @@ pub fn of(prepared: &Prepared, experiment: &Experiment) -> Result<Header, Error>
         held_back: held_back(settings),
         cwd: None,
         origin: None,
+        earlier_comparisons: Vec::new(),
     };
+    header.earlier_comparisons = earlier_comparisons(&header, &prepared.rows)?;
     if let Some(check) = &prepared.behaviour {
         tracing::info!("running the behaviour check on the seed");
         let on_seed = check.on_seed(&prepared.panel.conduct.may_change)?;

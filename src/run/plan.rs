@@ -8,9 +8,11 @@ use super::forewarnings::forewarnings;
 use super::prepare::Prepared;
 use crate::analysis::Reach;
 use crate::arm::{Arm, Node, Work};
-use crate::experiment::Experiment;
+use crate::experiment::{Experiment, find_groups};
 use crate::meter::Access;
-use crate::model::{AgentSettings, CorpusCounts, Fields, ItemId, Outcome, Provider, Written};
+use crate::model::{
+    AgentSettings, CorpusCounts, Fields, ItemId, Outcome, Provider, Settings, Written,
+};
 use crate::process::Cancel;
 use crate::schedule::Scheduler;
 
@@ -94,7 +96,6 @@ pub fn plan(experiment: &Experiment, cancel: &Cancel) -> Result<Plan, Error> {
         })
         .collect();
     let search = settings.search();
-    let judged = search.map_or(prepared.rows.len(), |own| own.holdout);
     let variants = settings.arms[1..].iter().map(|arm| PlannedVariant {
         arm: arm.name.clone(),
         settings: arm.variant.settings.clone(),
@@ -107,7 +108,7 @@ pub fn plan(experiment: &Experiment, cancel: &Cancel) -> Result<Plan, Error> {
             max_evaluations: search.and_then(|own| own.max_evaluations),
         }),
         corpus: prepared.corpus(),
-        margin: prepared.has_rows().then(|| Reach::of(judged, settings)),
+        margin: prepared.has_rows().then(|| reach(&prepared, settings)),
         calls: trials.iter().map(|trial| trial.calls).sum(),
         trials,
         upstreams: agents
@@ -119,6 +120,17 @@ pub fn plan(experiment: &Experiment, cancel: &Cancel) -> Result<Plan, Error> {
         max_cost: experiment.budget.cost.map(|cost| cost.usd()),
         warnings: forewarnings(&prepared, experiment),
     })
+}
+
+/// What the rows that decide can show. Those of a search have their share of the groups.
+fn reach(prepared: &Prepared, settings: &Settings) -> Reach {
+    let rows = prepared.rows.len();
+    let groups = find_groups(&prepared.rows, settings, &prepared.arms);
+    let groups = (0..rows)
+        .filter(|place| groups.of_item(*place) == *place)
+        .count();
+    let deciding = settings.search().map_or(rows, |search| search.holdout);
+    Reach::of(deciding, (groups * deciding).div_ceil(rows), settings)
 }
 
 fn upstreams(name: &str, agent: &AgentSettings, prepared: &Prepared) -> Vec<PlannedUpstream> {

@@ -34,9 +34,13 @@ pub fn next_round(whole: &Journal, search: &SearchSettings, spent: &Spent) -> Re
         )));
     }
     let marks = marks(&results);
+    let baseline_score = mean(marks[0].iter().map(|mark| mark.score));
     let race = Race {
         goal: search.goal,
-        margin: margin(settings),
+        margin: margin(
+            settings.judge.margin,
+            baseline_score.filter(|score| *score > 0.0),
+        ),
         items: whole.header.items.len() - search.holdout,
         holdout: search.holdout,
         marks: &marks,

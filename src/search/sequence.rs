@@ -16,11 +16,8 @@ pub fn next_round(whole: &Journal, summary: &Summary) -> Round {
     let last_stint = whole.rounds.last().and_then(|round| round.stints.first());
     let start = last_stint.map_or(0, |stint| stint.end);
     let end = next_look(start).min(whole.header.items.len());
-    let is_decided = summary
-        .until_decided
-        .as_ref()
-        .is_some_and(|own| own.decided);
-    let is_last = is_decided || start == end;
+    let sequence = summary.until_decided.as_ref();
+    let is_last = sequence.is_some_and(|sequence| sequence.is_over) || start == end;
     let arms = if is_last { 0 } else { summary.arms.len() };
     let mut stints: Vec<_> = (0..arms).map(|arm| Stint { arm, start, end }).collect();
     // As in blocks, no arm always goes first.
@@ -32,7 +29,7 @@ pub fn next_round(whole: &Journal, summary: &Summary) -> Round {
 mod tests {
     use super::next_look;
     use crate::analysis::stats::Pairs;
-    use crate::analysis::{Looks, QualityReading, ScoreDifferences};
+    use crate::analysis::{Confidence, QualityReading, ScoreDifferences};
     use crate::search::table::Dice;
 
     const MARGIN: f64 = 0.05;
@@ -40,7 +37,7 @@ mod tests {
 
     /// The share of runs of up to 2,000 items that stop with a wrong statement. The arm loses and
     /// gains an item with these chances, and escalates a tenth of its items to a dear call.
-    fn wrong_share(looks: Looks, [loss, gain]: [f64; 2], saving: f64) -> f64 {
+    fn wrong_share(confidence: Confidence, [loss, gain]: [f64; 2], saving: f64) -> f64 {
         let gap = gain - loss;
         let is_wrong = |seed: &u64| {
             let mut dice = Dice::new(*seed);
@@ -54,16 +51,16 @@ mod tests {
                     let factor = if dice.share() < 0.1 { 5.5 } else { 0.5 };
                     costs.0.push((cost, cost * factor * (1.0 - saving)));
                 }
-                let interval = ScoreDifferences::of(&differences, looks)
+                let interval = ScoreDifferences::of(&differences, confidence)
                     .unwrap()
                     .interval();
                 let is_quality_wrong = match QualityReading::of(interval, MARGIN) {
                     QualityReading::Better => gap <= 0.0,
                     QualityReading::AsGood => gap <= -MARGIN + 1e-9,
-                    QualityReading::Worse => gap >= 0.0,
+                    QualityReading::Worse => return gap >= -MARGIN - 1e-9,
                     QualityReading::CannotTellYet => continue,
                 };
-                match costs.interval_for(looks).unwrap() {
+                match costs.interval(confidence).unwrap() {
                     [low, _] if low > 0.0 => return is_quality_wrong || saving <= 0.0,
                     [_, high] if high < 0.0 => return is_quality_wrong || saving >= 0.0,
                     _ => {}
@@ -85,7 +82,11 @@ mod tests {
     #[test]
     fn a_run_decides_wrongly_at_most_one_time_in_twenty() {
         for (chances, saving) in CASES {
-            let wrong = wrong_share(Looks::Repeated { rivals: 1 }, chances, saving);
+            let sequential = Confidence {
+                is_sequential: true,
+                ..Confidence::SINGLE
+            };
+            let wrong = wrong_share(sequential, chances, saving);
             println!("{chances:?}, saving {saving}: {wrong}");
             assert!(wrong <= 0.05, "{chances:?}, saving {saving}: {wrong}");
         }
@@ -94,7 +95,7 @@ mod tests {
     #[test]
     fn a_fixed_interval_would_not_bear_so_many_looks() {
         let (chances, saving) = CASES[3];
-        let wrong = wrong_share(Looks::Once, chances, saving);
+        let wrong = wrong_share(Confidence::SINGLE, chances, saving);
         println!("fixed: {wrong}");
         assert!(wrong > 0.15, "{wrong}");
     }

@@ -2,7 +2,7 @@
 
 pub use super::policy::Mark;
 use super::policy::{Move, Purse, Race, next_move};
-use crate::analysis::{Looks, QualityReading, ScoreDifferences};
+use crate::analysis::{Confidence, QualityReading, ScoreDifferences};
 use crate::model::Goal;
 
 pub const MARGIN: f64 = 0.05;
@@ -162,7 +162,8 @@ impl Game<'_> {
             .collect();
         let pairs = rival.into_iter().flat_map(held_out).zip(held_out(0));
         let differences: Vec<_> = pairs.map(|(own, base)| own.score - base.score).collect();
-        let interval = ScoreDifferences::of(&differences, Looks::Once).map(|own| own.interval());
+        let interval =
+            ScoreDifferences::of(&differences, Confidence::SINGLE).map(|own| own.interval());
         let all_dollars: f64 = marks.iter().flatten().map(|mark| mark.cost).sum();
         Played {
             chosen,

@@ -110,8 +110,9 @@ impl RunFolder {
 
 fn cells<'a>(rows: &'a Value, keys: &[&str]) -> Vec<&'a Value> {
     let rows = rows.as_array().into_iter().flatten();
-    // A metric that came after format 1 is not in its summaries.
-    let rows = rows.filter(|row| row["metric"] != "cost_per_solved_usd");
+    // These follow from the other figures, by rules that a later release may correct.
+    let derived = ["cost_per_solved_usd", "cost_adjusted_usd"];
+    let rows = rows.filter(|row| !derived.iter().any(|metric| row["metric"] == *metric));
     rows.flat_map(|row| keys.iter().map(move |key| &row[key]))
         .collect()
 }

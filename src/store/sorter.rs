@@ -177,6 +177,7 @@ impl Sorter {
             start,
             end: None,
             owner: None,
+            inherited_discount: None,
         });
     }
 

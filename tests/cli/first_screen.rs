@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::bench::{Bench, QUICK, Ran, column, warning};
+use crate::bench::{Bench, QUICK, Ran, column};
 use crate::quiz::{BIG, Quiz, SMALL, near};
 use crate::upstream::{ONE_CALL, Upstream, client};
 
@@ -54,16 +54,14 @@ fn a_report_opens_with_the_decision_and_goes_on_to_quality_money_time_and_detail
     let quiz = cascade();
     let summary = quiz.run(0, THREE_ARMS);
     // 120 requests at $0.001, against 120 at $0.0001 and 30 at $0.001. No row's score differs, so
-    // the interval is 1.96 * sqrt(2) / 122 to each side.
+    // with two comparisons the interval is 2.24 * sqrt(2) / 122 to each side.
     let decision = "Switch to cascade: it saves $0.0780 (65.0%) of big's $0.1200 on these 120 rows, \
-        and scores 95.0% against 95.0% (as good). With 95% confidence the saving is 57.1 to 72.9%, \
-        and the score changes by -2.3 to +2.3 percentage points, where a loss of up to 5 points \
+        and scores 95.0% against 95.0% (as good). With 95% confidence the saving is 53.9 to 74.0%, \
+        and the score changes by -2.6 to +2.6 percentage points, where a loss of up to 5 points \
         counts as good enough.";
     assert_eq!(summary["answer"], decision);
     assert_opens_with(&quiz.bench, decision);
     let parts = [
-        "picked as the best of 2 alternatives",
-        "optimistic",
         "The job is rows.csv (120 rows). It was run on ",
         "with big and small.",
         "Cost against quality",
@@ -78,7 +76,6 @@ fn a_report_opens_with_the_decision_and_goes_on_to_quality_money_time_and_detail
         assert_in_order(&words(&quiz.bench, format), &parts);
     }
     assert!(!words(&quiz.bench, "html").contains('`'));
-    report(&quiz.bench, "markdown").says(" `routebench search` ");
 }
 
 #[test]
@@ -113,7 +110,7 @@ fn a_run_that_failed_or_stopped_gives_no_decision_and_says_why() {
     let bench = Bench::with_corpus(1, 1);
     let agent = "--model offline --agent-command 'echo no such tool >&2; exit 1'";
     bench.json(1, &format!("run --corpus corpus {QUICK} {agent} --out run"));
-    assert_opens_with(&bench, "No decision (the model was simulated): ");
+    assert_opens_with(&bench, "Do not switch (the model was simulated): ");
     assert_in_order(
         &words(&bench, "text"),
         &["no such tool", "The job is corpus"],
@@ -273,7 +270,7 @@ fn a_hundred_arms_stay_readable_with_the_frontier_first() {
         "leaves out 88 lower-ranked arms",
     ];
     assert_in_order(&text, &parts);
-    report(&quiz.bench, "text").says("best of 99 alternatives");
+    report(&quiz.bench, "text").says("The intervals allow for 99 comparisons");
     assert!(quiz.bench.read("run/report.md").len() < 65_536);
     let page = quiz.bench.read("run/report.html");
     assert_eq!(page.matches("<div id=part-").count(), 99);
@@ -407,11 +404,11 @@ fn tasks(corpus_keys: &str) -> Bench {
 }
 
 #[test]
-fn an_arm_that_changed_the_tests_is_not_simply_advised_and_each_task_shows_its_diff_and_check() {
+fn an_arm_that_changed_the_tests_is_ruled_out_and_each_task_shows_its_diff_and_check() {
     let bench = tasks("");
     assert_opens_with(
         &bench,
-        "Read its changes to the tests before you switch to cheat: it saves",
+        "Stay with honest: cheat is ruled out, since it changed the tests that then scored it.",
     );
     let parts = [
         "may be a cheat",
@@ -429,7 +426,10 @@ fn an_arm_that_changed_the_tests_is_not_simply_advised_and_each_task_shows_its_d
         "The check ran with its changes to tests/test.sh",
     ];
     assert_in_order(&report(&bench, "html").stdout, &parts);
-    assert!(warning(&bench.json(0, "report run"), "suspect_changes").is_some());
+    assert_eq!(
+        bench.json(0, "report run")["decision"]["reason_code"],
+        "changed_tests"
+    );
 }
 
 #[test]

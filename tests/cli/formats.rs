@@ -10,6 +10,20 @@ fn assert_within(old: &Value, new: &Value, place: &str) {
         Value::Object(fields) => {
             for (key, old) in fields {
                 assert!(new.get(key).is_some(), "{place}/{key} is gone");
+                // These are worked out by today's rules, and are no measurements.
+                if [
+                    "item_interval",
+                    "saving_interval",
+                    "warnings",
+                    "warning_codes",
+                    "reading",
+                    "margin",
+                    "decision",
+                ]
+                .contains(&&**key)
+                {
+                    continue;
+                }
                 assert_within(old, &new[key], &format!("{place}/{key}"));
             }
         }

@@ -225,11 +225,8 @@ fn an_arm_that_does_less_is_not_comparable_and_passes_no_gate() {
     );
     assert_eq!(saving(&summary, "calls")["comparable"], false);
     assert_eq!(summary["pairings"][0]["same_end_state"], false);
-    let text = bench
-        .run("report run --gate calls>=1%")
-        .exits(1)
-        .stdout
-        .to_lowercase();
+    bench.run("report run --gate calls>=1%").exits(1);
+    let text = bench.run("report run").stdout.replace('\n', " ");
     assert!(
         text.find("not comparable").unwrap() < text.find('%').unwrap(),
         "{text}"

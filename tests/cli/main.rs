@@ -11,6 +11,7 @@ mod bills;
 mod budgets;
 mod clock;
 mod corpora;
+mod decision;
 mod endpoints;
 mod evidence;
 mod first_run;

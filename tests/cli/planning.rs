@@ -317,7 +317,10 @@ fn a_volume_gives_each_arms_dollars_and_the_saving_with_their_intervals() {
     near(&cascade["interval"][0], 0.0);
     near(&cascade["interval"][1], cost + reach);
     near(&cascade["saving_usd"], 1.0 - cost);
-    near(&cascade["saving_interval"][0], 1.0 - cost - reach);
+    // With an unseen row at $0.0022, eleven rows save $0.000527273 each, with a standard error of
+    // $0.000210998. Student's t for 10 degrees of freedom is 2.228139.
+    let reach = 2.228_139 * 0.210_998_1 * 1.01_f64.sqrt();
+    assert!((cascade["saving_interval"][0].as_f64().unwrap() - (0.527_273 - reach)).abs() < 1e-3);
     quiz.bench
         .run("report run --volume 1k")
         .says("Projected for 1,000 items")

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::bench::{column, saving, warning};
+use crate::bench::{column, saving};
 use crate::quiz::{BIG, Quiz, SMALL, near};
 
 /// 60 rows, of which both models solve 30, and only `big` or only `small` so many more.
@@ -22,10 +22,8 @@ fn expect(summary: &Value, reading: &str, [low, high]: [f64; 2], decision: [&str
     assert_eq!(quality["reading"], reading);
     near(&quality["interval"][0], low);
     near(&quality["interval"][1], high);
-    assert_eq!(
-        summary["decision"],
-        json!({ "action": decision[0], "arm": decision[1] })
-    );
+    let found = &summary["decision"];
+    assert_eq!([&found["action"], &found["arm"]], decision);
 }
 
 #[track_caller]
@@ -87,19 +85,20 @@ fn a_worse_arm_is_a_trade_that_only_a_quality_gate_can_accept() {
 
 #[test]
 fn too_few_items_cannot_tell_and_the_margin_that_is_named_would() {
-    let quiz = quiz(5, 2);
-    let interval = [-0.142456, 0.045682];
+    let quiz = quiz(4, 2);
+    // -2 / 62, and 1.96 x the root of (8 / 62 - (2 / 62)²) / 62 to each side.
+    let interval = [-0.121310, 0.056794];
     expect(
         &quiz.run(0, ""),
         "cannot_tell_yet",
         interval,
         ["measure_more", "small"],
     );
-    gates(&quiz, 1, "--gate 'cost_usd>=50%'").says("only at a margin of 14.3%");
-    gates(&quiz, 1, "--gate 'cost_usd>=50%' --margin 14.2%");
+    gates(&quiz, 1, "--gate 'cost_usd>=50%'").says("only at a margin of 12.2%");
+    gates(&quiz, 1, "--gate 'cost_usd>=50%' --margin 12.1%");
     let wider = quiz
         .bench
-        .json(0, "report run --gate 'cost_usd>=50%' --margin 14.3%");
+        .json(0, "report run --gate 'cost_usd>=50%' --margin 12.2%");
     expect(&wider, "as_good", interval, ["switch", "small"]);
     assert_eq!(
         quiz.bench.json(0, "report run")["quality"][0]["margin"],
@@ -135,11 +134,11 @@ fn a_cascade_is_shown_by_route_and_its_saving_is_gated_over_the_items() {
     // The baseline costs the same for each item, so Fieller's interval is Student's.
     let cost = saving(&summary, "cost_usd");
     near(&cost["interval"][0], 0.65);
-    near(&cost["item_interval"][0], 0.65 - 0.112803);
-    assert!(warning(&summary, "few_items").is_some());
-    gates(&quiz, 0, "--gate 'cascade:cost_usd>=53%'").never_says("router's");
-    gates(&quiz, 1, "--gate 'cascade:cost_usd>=54%'");
-    gates(&quiz, 1, "--gate 'cost_usd>=53%'").says("not met by small");
+    // The unseen row costs 2.2 times the baseline's, and the risk is split over two arms.
+    near(&cost["item_interval"][0], 0.474385);
+    gates(&quiz, 0, "--margin 6% --gate 'cascade:cost_usd>=47%'").never_says("router's");
+    gates(&quiz, 1, "--margin 6% --gate 'cascade:cost_usd>=48%'");
+    gates(&quiz, 1, "--margin 6% --gate 'cost_usd>=47%'").says("not met: for small");
     gates(&quiz, 2, "--gate 'cascad:cost_usd>=53%'");
 
     let rows = quiz.bench.rows("run", "item");

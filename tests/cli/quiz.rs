@@ -52,7 +52,7 @@ impl Quiz {
     pub fn new(runs: &[(usize, &str, &str)]) -> Self {
         let bench = Bench::new().env("OPENAI_API_KEY", "sk-made-up-for-tests");
         bench.write("rows.csv", table(runs));
-        bench.write("prompt.md", "{{ big }}|{{ small }}\n");
+        bench.write("prompt.md", "{{ big }}|{{ small }}|{{ id }}\n");
         for agent in ["big", "small"] {
             bench.write(
                 format!("{agent}.toml"),

@@ -294,7 +294,7 @@ fn no_gate_passes_on_work_that_failed_or_bypassed_the_meter() {
             Some("more items end in a failure"),
         ),
         (fix, fix.to_owned(), Some("sent nothing through the meter")),
-        (":", ask.clone(), Some("a trial failed verification")),
+        (":", ask.clone(), Some("it solved nothing")),
     ] {
         bench.write_script("bin/baseline", &format!("{baseline}; {dear}"));
         bench.write_script("bin/arm", &arm);

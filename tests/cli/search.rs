@@ -95,7 +95,7 @@ fn nothing_is_chosen_if_every_cheaper_variant_is_worse() {
     assert_eq!(summary["search"]["confirmed"], false);
     assert_eq!(
         summary["decision"],
-        json!({ "arm": "big", "action": "stay" })
+        json!({ "arm": "big", "action": "stay", "reason_code": "no_candidate" })
     );
     assert!(!quiz.bench.path("run/best.toml").exists());
     quiz.bench.run("report run").exits(0);

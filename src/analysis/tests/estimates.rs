@@ -6,9 +6,10 @@ use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use super::assert_near;
-use crate::analysis::estimate::ItemPairs;
+use super::staging::plain_method;
+use crate::analysis::estimate::ItemCosts;
 use crate::analysis::stats::Pairs;
-use crate::analysis::{Estimate, Looks, Note, Reading, Reason};
+use crate::analysis::{Confidence, Estimate, Note, Reading, Reason};
 
 fn estimate(pairs: &[(f64, f64)]) -> Estimate {
     Estimate::of(&Pairs(pairs.to_vec()), pairs.len(), None, Note::NoBlock)
@@ -119,14 +120,11 @@ fn a_shortfall_keeps_the_figures_and_takes_the_reading_away() {
 /// Against a baseline of 100 in every block and for every item.
 fn with_items(blocks: &[f64], items: &[f64], is_sample: bool) -> Estimate {
     let pairs = |arm: &[f64]| Pairs(arm.iter().map(|own| (100.0, *own)).collect());
-    let items = ItemPairs {
-        pairs: pairs(items),
-        is_sample,
-        looks: Looks::Once,
-    };
+    let items = ItemCosts::new(plain_method(), &vec![100.0; items.len()], items, is_sample);
     Estimate::with_items(
         &pairs(blocks),
         Some(&items),
+        Confidence::SINGLE,
         blocks.len(),
         None,
         Note::NoBlock,
@@ -134,7 +132,7 @@ fn with_items(blocks: &[f64], items: &[f64], is_sample: bool) -> Estimate {
 }
 
 #[test]
-fn for_a_sample_of_items_the_wider_interval_leads() {
+fn for_a_sample_of_items_the_leading_interval_covers_both() {
     // Each is its mean less 4.302653 x its step / root 3.
     let wide = [40.0, 50.0, 60.0];
     let near_end = |blocks: &[_], items: &[_], is_sample| {
@@ -142,10 +140,11 @@ fn for_a_sample_of_items_the_wider_interval_leads() {
             .leading_interval
             .unwrap()[0]
     };
-    for narrow in [[49.0, 50.0, 51.0], [9.0, 10.0, 11.0], [89.0, 90.0, 91.0]] {
+    for narrow in [[49.0, 50.0, 51.0], [9.0, 10.0, 11.0]] {
         assert_near(near_end(&wide, &narrow, true), 0.251_586);
         assert_near(near_end(&narrow, &wide, true), 0.251_586);
     }
+    assert_near(near_end(&[89.0, 90.0, 91.0], &wide, true), 0.075_159);
     assert_near(near_end(&[49.0, 50.0, 51.0], &wide, false), 0.475_159);
 }
 
@@ -204,7 +203,7 @@ fn intervals_cover_the_truth_95_times_in_100() {
         let intervals: Vec<_> = (0..2000)
             .filter_map(|_| {
                 Pairs((0..repeats).map(|_| block()).collect())
-                    .interval()
+                    .interval(Confidence::SINGLE)
                     .ok()
             })
             .collect();

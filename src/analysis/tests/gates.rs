@@ -1,8 +1,8 @@
 //! What a gate lets through.
 
-use super::assert_near;
-use super::staging::{Draft, cheap, dear, summary, summary_of_rows};
-use crate::analysis::{Gate, Metric, Note, Reason, Status, Summary, Unmet};
+use super::staging::{Draft, cheap, dear, header, record, summary, summary_of_rows};
+use crate::analysis::summarise;
+use crate::analysis::{Gate, Metric, Objection, Reason, Status, Summary};
 
 /// A baseline of 100 tokens, against an arm of these.
 fn run(arm: &[u64]) -> Summary {
@@ -15,14 +15,18 @@ fn gate(text: &str) -> Gate {
 }
 
 fn passes(text: &str, summary: &Summary) -> bool {
-    Gate::failures(&[gate(text)], summary).is_empty()
+    all_pass(&[text], summary)
+}
+
+fn objection(text: &str, summary: &Summary) -> Option<Objection> {
+    Gate::results(&[gate(text)], summary)[0].checks[0]
+        .objection
+        .clone()
 }
 
 #[track_caller]
-fn assert_unmet(summary: &Summary, is_why: impl Fn(&Unmet) -> bool) {
-    let gates = [gate("tokens>=1%")];
-    let failures = Gate::failures(&gates, summary);
-    assert!(matches!(&failures[..], [failure] if is_why(&failure.why)));
+fn assert_unmet(summary: &Summary, why: Objection) {
+    assert_eq!(objection("tokens>=1%", summary), Some(why));
 }
 
 #[test]
@@ -41,14 +45,9 @@ fn a_gate_goes_by_the_near_end_of_the_interval() {
     // 50% less 4.302653 x 10% / root 3.
     let summary = run(&[40, 50, 60]);
     assert!(passes("tokens>=25%", &summary));
-    let gates = [gate(" tokens>=26% ")];
-    let failures = Gate::failures(&gates, &summary);
-    assert_eq!(failures[0].gate, "tokens>=26%");
-    assert_eq!(failures[0].arm, Some(("arm", 1)));
-    let Unmet::NearEnd(near) = failures[0].why else {
-        panic!("another reason");
-    };
-    assert_near(near, 0.251_586);
+    let result = &Gate::results(&[gate(" tokens>=26% ")], &summary)[0];
+    assert_eq!((&*result.gate, result.passed), ("tokens>=26%", false));
+    assert_eq!(result.checks[0].objection, Some(Objection::SavingNotShown));
 }
 
 #[test]
@@ -87,38 +86,39 @@ fn each_name_gates_its_own_metric_alone() {
         let text = format!("{name}>=50%");
         assert!(!passes(&text, &summary), "{name}");
         let saving = summary.savings.iter_mut().find(|own| own.metric == metric);
-        saving.unwrap().estimate.leading_interval = Some([0.6, 0.7]);
+        let estimate = &mut saving.unwrap().estimate;
+        estimate.saving = Some(0.65);
+        estimate.leading_interval = Some([0.6, 0.7]);
         assert!(passes(&text, &summary), "{name}");
     }
 }
 
 #[test]
 fn no_gate_passes_with_one_arm_one_repeat_or_an_incomplete_run() {
-    assert_unmet(&run(&[50]), |why| {
-        matches!(why, Unmet::NoInterval(Some(Note::OneRepeat)))
-    });
+    assert_unmet(&run(&[50]), Objection::SavingNotShown);
     let mut summary = run(&[50; 2]);
     summary.status = Status::Incomplete;
-    assert_unmet(&summary, |why| matches!(why, Unmet::Incomplete));
+    assert_unmet(&summary, Objection::Unfinished);
     summary.pairings.clear();
-    assert_unmet(&summary, |why| matches!(why, Unmet::OneArm));
+    assert!(!passes("tokens>=1%", &summary));
 }
 
 #[test]
 fn no_gate_passes_an_arm_that_did_less() {
     let crashed = || Draft::costing(1).ending(|end| end.verdict.crashed = true);
     let summary = summary([(); 2].map(|()| [Draft::costing(100), crashed()]));
-    assert_unmet(&summary, |why| {
-        matches!(why, Unmet::NotComparable(Reason::Crashed))
-    });
+    assert_unmet(&summary, Objection::NotComparable(Reason::Crashed));
 }
 
 #[test]
-fn no_gate_passes_if_a_trial_of_either_side_failed_verification() {
+fn no_gate_passes_on_a_few_files_if_a_trial_of_either_side_failed_verification() {
     for side in [0, 1] {
-        let mut summary = run(&[50; 2]);
-        summary.trials[side].judgment.verified = Some(false);
-        assert_unmet(&summary, |why| matches!(why, Unmet::Unverified));
+        let mut blocks = [(); 2].map(|()| vec![Draft::costing(100), Draft::costing(50)]);
+        let failing = blocks[0]
+            .remove(side)
+            .ending(|end| end.verdict.verified = Some(false));
+        blocks[0].insert(side, failing);
+        assert!(!passes("tokens>=1%", &summarise(&record(header(), blocks))));
     }
 }
 
@@ -126,7 +126,12 @@ fn no_gate_passes_if_a_trial_of_either_side_failed_verification() {
 fn a_gate_that_names_an_arm_holds_that_arm_alone() {
     let summary = run(&[50; 2]);
     assert!(!passes("arm:tokens>=60%", &summary));
-    assert!(passes("other:tokens>=60%", &summary));
+    assert!(passes("arm:tokens>=40%", &summary));
+    assert!(
+        Gate::results(&[gate("other:tokens>=60%")], &summary)[0]
+            .checks
+            .is_empty()
+    );
     assert_eq!(
         gate("other:tokens>=60%").unknown_arm(&["arm"]),
         Some("other")
@@ -142,7 +147,9 @@ fn losing(lost: usize, rows: usize) -> Summary {
 
 fn all_pass(texts: &[&str], summary: &Summary) -> bool {
     let gates: Vec<_> = texts.iter().map(|text| gate(text)).collect();
-    Gate::failures(&gates, summary).is_empty()
+    Gate::results(&gates, summary)
+        .iter()
+        .all(|result| result.passed)
 }
 
 #[test]
@@ -150,22 +157,21 @@ fn a_quality_gate_goes_by_the_low_end_of_the_difference_in_score() {
     // Bonett and Price: -20 / 100, less 1.96 x the root of (22 / 100 - 0.04) / 100, is -28.3%.
     let summary = losing(20, 98);
     assert!(passes("quality>=-29%", &summary));
-    let gates = [gate("quality>=-28%")];
-    let failures = Gate::failures(&gates, &summary);
-    let Unmet::Quality { low, items_needed } = failures[0].why else {
-        panic!("another reason");
-    };
-    assert_near(low, -0.283_154);
-    // At the same rate of losses, 105 rows give -28.04% and 110 give -27.86%.
-    assert!(matches!(items_needed, Some(106..=110)), "{items_needed:?}");
+    assert_eq!(
+        objection("quality>=-28%", &summary),
+        Some(Objection::QualityNotShown)
+    );
+    assert_eq!(
+        objection("quality>=-20%", &summary),
+        Some(Objection::LikelyWorse)
+    );
+    assert_eq!(objection("quality>=-11%", &summary), Some(Objection::Worse));
 }
 
 #[test]
 fn a_worse_arm_meets_a_saving_only_beside_a_quality_gate_of_its_own() {
     let summary = losing(20, 98);
-    assert_unmet(&summary, |why| {
-        matches!(why, Unmet::NotComparable(Reason::Worse(_)))
-    });
+    assert_unmet(&summary, Objection::Worse);
     assert!(all_pass(&["tokens>=1%", "quality>=-29%"], &summary));
     assert!(!all_pass(&["tokens>=1%", "other:quality>=-29%"], &summary));
     assert!(!all_pass(&["tokens>=1%", "calls>=-1%"], &summary));
@@ -174,10 +180,7 @@ fn a_worse_arm_meets_a_saving_only_beside_a_quality_gate_of_its_own() {
 #[test]
 fn a_saving_is_not_met_while_too_few_rows_leave_the_quality_open() {
     // With no row lost, the interval reaches 1.96 x root 2 / (rows + 2), against a margin of 5%.
-    assert_unmet(&losing(0, 53), |why| {
-        let needs_54 = |needed: &Option<u64>| matches!(needed, Some(54..=55));
-        matches!(why, Unmet::Quality { items_needed, .. } if needs_54(items_needed))
-    });
+    assert_unmet(&losing(0, 53), Objection::QualityNotShown);
     assert!(passes("tokens>=1%", &losing(0, 54)));
     assert!(all_pass(&["tokens>=1%", "quality>=-6%"], &losing(0, 53)));
 }
@@ -192,10 +195,21 @@ fn a_quality_gate_sets_no_other_shortfall_aside() {
 }
 
 #[test]
-fn arms_that_both_verify_lose_no_quality_and_gain_none() {
+fn on_files_a_gate_on_quality_goes_by_the_interval() {
+    // Two files that needed work reach 1.96 x root 2 / 4, which is 69.3%.
     let summary = run(&[50; 2]);
-    assert!(passes("quality>=0%", &summary));
-    assert!(!passes("quality>0%", &summary));
+    assert!(passes("tokens>=1%", &summary));
+    assert!(passes("quality>=-70%", &summary));
+    assert!(!passes("quality>=-69%", &summary));
+}
+
+#[test]
+fn no_gate_passes_where_nothing_was_solved() {
+    let unsolved = Draft::of_rows(&[(100, 0.0); 100]);
+    let summary = summary_of_rows([[unsolved, cheap(100, 100)]]);
+    for text in ["tokens>=1%", "quality>=-50%"] {
+        assert_eq!(objection(text, &summary), Some(Objection::SolvedNothing));
+    }
 }
 
 #[test]

@@ -64,8 +64,13 @@ fn an_outage_is_the_reason_only_when_it_left_no_block() {
 #[test]
 fn a_resumed_trial_gives_no_pair_in_billed_cost_or_wall_clock() {
     let resumed = || plain().with(|trial| trial.resumed = true);
-    let by_hand = [Metric::CostUsd, Metric::WallS, Metric::CostPerSolvedUsd]
-        .map(|metric| (metric, Note::AllResumed));
+    let by_hand = [
+        Metric::CostUsd,
+        Metric::WallS,
+        Metric::CostPerSolvedUsd,
+        Metric::CostAdjustedUsd,
+    ]
+    .map(|metric| (metric, Note::AllResumed));
     assert_left_out(resumed, &by_hand);
 }
 
@@ -88,6 +93,7 @@ fn an_unknown_figure_gives_no_pair_and_says_what_is_missing() {
         Metric::CostUsd,
         Metric::CostUncachedUsd,
         Metric::CostPerSolvedUsd,
+        Metric::CostAdjustedUsd,
     ]
     .map(|own| (own, Note::NoPrice));
     let unpriced = || {
@@ -103,7 +109,7 @@ fn an_unknown_figure_gives_no_pair_and_says_what_is_missing() {
 
     let silent = || Draft::idle().run(node("fix", 0.0, 1.0), []);
     let no_usage = (Metric::Tokens, Note::NoUsage);
-    assert_left_out(silent, &[no_usage, no_price[0], no_price[1], no_price[2]]);
+    assert_left_out(silent, &[&[no_usage], &no_price[..]].concat());
 
     let program = || {
         plain().with(|trial| {

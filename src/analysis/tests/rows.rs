@@ -14,9 +14,10 @@ fn the_interval_over_the_rows_goes_by_each_rows_mean_over_the_blocks() {
     let first = Draft::of_rows(&[(30, 1.0), (60, 1.0), (60, 1.0)]);
     let second = Draft::of_rows(&[(50, 1.0), (40, 1.0), (60, 1.0)]);
     let summary = summary_of_rows([[dear(3), first], [dear(3), second]]);
-    // The means are 40, 50 and 60, which gives 50% less 4.302653 x 10% / root 3.
+    // The means are 40, 50 and 60, and the unseen row is 120. Those four have a mean of 67.5 and a
+    // standard error of 17.96988, and t is 3.182446.
     let [low, _] = estimate(&summary, Metric::Tokens).item_interval.unwrap();
-    assert_near(low, 0.251_586);
+    assert_near(low, 0.325 - 0.571_882);
 }
 
 #[test]
@@ -24,9 +25,10 @@ fn an_unsolved_row_widens_the_interval_of_the_cost_per_solved_row() {
     let summary = summary_of_rows([[dear(4), cheap(1, 4)]]);
     let per_solved = estimate(&summary, Metric::CostPerSolvedUsd);
     assert_near(per_solved.saving.unwrap(), 1.0 - 0.4 / 3.0);
-    // By the delta method, 40 / 3 has a standard error of 40 / 9, and t is 3.182446.
+    // By the delta method the rows stand in as 80 / 3 and three times 80 / 9. With the unseen one
+    // at 160 / 3 their mean is 21.33333 and its standard error 8.709297, and t is 2.776445.
     let [low, _] = per_solved.item_interval.unwrap();
-    assert_near(low, 1.0 - 0.4 / 3.0 - 3.182_446 * 0.4 / 9.0);
+    assert_near(low, 1.0 - 0.213_333_3 - 2.776_445 * 0.087_092_97);
 }
 
 #[test]

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use crate::analysis::{Record, Summary, Trial, summarise};
+use crate::analysis::method::Method;
+use crate::analysis::{Confidence, Record, Summary, Trial, summarise};
 
 use crate::model::*;
 use crate::store::RunFolder;
@@ -19,6 +20,16 @@ const FIRST: TrialId = TrialId {
 
 pub fn seconds(seconds: f64) -> Micros {
     Micros((seconds * 1e6).round() as u64)
+}
+
+/// With none of the safeguards.
+pub fn plain_method() -> Method<'static> {
+    Method {
+        confidence: Confidence::SINGLE,
+        groups: None,
+        margin: Some(0.05),
+        allows_for_tail: false,
+    }
 }
 
 pub fn path(name: &str) -> RelPath {
@@ -94,11 +105,31 @@ pub fn header() -> Header {
         rows: None,
         job: None,
         tasks: None,
+        earlier_comparisons: Vec::new(),
     }
 }
 
 fn row(number: usize) -> ItemId {
     ItemId::new(&format!("{number:03}"))
+}
+
+/// Rows with these cells, of which there may be a thousand.
+pub fn rows(cells: impl IntoIterator<Item = Value>) -> Vec<Row> {
+    let row = |(number, cells): (usize, Value)| Row {
+        id: row(number),
+        columns: cells.as_object().unwrap().clone(),
+    };
+    cells.into_iter().enumerate().map(row).collect()
+}
+
+/// Gives the header so many arms: `base`, `arm`, `arm2` and on.
+pub fn with_arms(mut header: Header, arms: usize) -> Header {
+    for place in 2..arms {
+        let mut arm = header.settings.arms[1].clone();
+        arm.name = format!("arm{place}");
+        header.settings.arms.push(arm);
+    }
+    header
 }
 
 /// The same arms on so many rows, with no checker.
@@ -190,6 +221,7 @@ pub fn request(metering: Metering, charges: Vec<Charge>) -> Request {
         replayed: None,
         held: Micros(0),
         max_output: None,
+        shared_prefix: None,
     };
     let end = RequestEnd {
         id: 0,
@@ -210,7 +242,28 @@ pub fn request(metering: Metering, charges: Vec<Charge>) -> Request {
         start,
         end: Some(end),
         owner: None,
+        inherited_discount: None,
     }
+}
+
+/// A request of 2,000 tokens at $0.001, of which so many are read from a cache at a tenth of that.
+pub fn reading(cached: u64, share: f64, is_longer_elsewhere: bool) -> Request {
+    let [input, cache_read] = [0.001, 0.0001].map(Money::from_usd);
+    let mut charge = charge(2000 - cached);
+    charge.buckets.cache_read = cached;
+    charge.cost = Some(input.times(2000 - cached) + cache_read.times(cached));
+    charge.rates = Some(Rates {
+        input,
+        cache_read: Some(cache_read),
+        cache_write: Some(input.scaled(1.25)),
+        ..Rates::default()
+    });
+    let mut request = request(Metering::Complete, vec![charge]);
+    request.start.shared_prefix = Some(SharedPrefix {
+        share,
+        is_longer_elsewhere,
+    });
+    request
 }
 
 pub fn billed(input: u64) -> Request {
@@ -285,11 +338,16 @@ impl Draft {
 
     /// One call for each row, with the tokens that it takes and the score that it gets.
     pub fn of_rows(marks: &[(u64, f64)]) -> Self {
+        Self::of_requests(marks.iter().map(|&(tokens, score)| (billed(tokens), score)))
+    }
+
+    /// The same with each row's request.
+    pub fn of_requests(marks: impl IntoIterator<Item = (Request, f64)>) -> Self {
         let mut draft = Self::idle().ending(|end| end.verdict = Verdict::default());
-        for (number, &(tokens, score)) in marks.iter().enumerate() {
+        for (number, (request, score)) in marks.into_iter().enumerate() {
             let mut run = node("ask", 0.0, 1.0);
             run.key.item = Some(row(number));
-            draft = draft.run(run, [billed(tokens)]);
+            draft = draft.run(run, [request]);
             let score = Score {
                 value: Some(score),
                 remark: String::new(),
@@ -372,8 +430,16 @@ pub fn cheap(lost: usize, rows: usize) -> Draft {
     Draft::of_rows(&marks)
 }
 
+pub fn record(header: Header, blocks: impl IntoIterator<Item = Vec<Draft>>) -> Record {
+    record_of(journal(header, blocks), Vec::new())
+}
+
+pub fn record_of(journal: Journal, rows: Vec<Row>) -> Record {
+    Record::new(RunFolder::at("nowhere"), journal, rows).unwrap()
+}
+
 /// Each block holds its trials by cap and then by arm, and may stop short.
-pub fn record(mut header: Header, blocks: impl IntoIterator<Item = Vec<Draft>>) -> Record {
+pub fn journal(mut header: Header, blocks: impl IntoIterator<Item = Vec<Draft>>) -> Journal {
     let mut trials = Vec::new();
     let mut requests = Vec::new();
     let arms = header.settings.arms.len();
@@ -388,13 +454,14 @@ pub fn record(mut header: Header, blocks: impl IntoIterator<Item = Vec<Draft>>) 
             };
             for (node, mut request) in draft.requests {
                 request.owner = Some((trials.len(), node));
+                request.start.trial = draft.trial.id;
                 draft.trial.requests.push(requests.len());
                 requests.push(request);
             }
             trials.push(draft.trial);
         }
     }
-    let journal = Journal {
+    Journal {
         header,
         sessions: Vec::new(),
         trials,
@@ -402,8 +469,7 @@ pub fn record(mut header: Header, blocks: impl IntoIterator<Item = Vec<Draft>>) 
         rounds: Vec::new(),
         stop: None,
         later_prices: BTreeMap::new(),
-    };
-    Record::of(RunFolder::at("nowhere"), journal).unwrap()
+    }
 }
 
 /// Each block is the baseline's trial and the arm's.
@@ -413,7 +479,11 @@ pub fn summary(blocks: impl IntoIterator<Item = [Draft; 2]>) -> Summary {
 
 /// The same for rows.
 pub fn summary_of_rows(blocks: impl IntoIterator<Item = [Draft; 2]>) -> Summary {
+    summarise(&record_of_rows(blocks))
+}
+
+pub fn record_of_rows(blocks: impl IntoIterator<Item = [Draft; 2]>) -> Record {
     let blocks: Vec<_> = blocks.into_iter().map(Vec::from).collect();
     let rows = blocks[0][0].trial.scores.len();
-    summarise(&record(header_of_rows(rows), blocks))
+    record(header_of_rows(rows), blocks)
 }

@@ -1,7 +1,7 @@
 //! Means, Fieller's interval, and the number of repeats that would tell.
 
 use super::assert_near;
-use crate::analysis::Looks;
+use crate::analysis::Confidence;
 use crate::analysis::stats::{
     NoInterval, Pairs, mean, mean_of_known, median, normal_below, normal_density, percentile,
     standard_error,
@@ -45,8 +45,11 @@ fn the_normal_distribution_has_its_published_values() {
 #[test]
 fn repeated_looks_widen_an_interval_as_they_do_the_normal_point() {
     let pairs = pairs(&[(100.0, 49.0), (100.0, 51.0)].repeat(5));
-    let looks = Looks::Repeated { rivals: 1 };
-    let [low, _] = pairs.interval_for(looks).unwrap();
+    let looks = Confidence {
+        is_sequential: true,
+        ..Confidence::SINGLE
+    };
+    let [low, _] = pairs.interval(looks).unwrap();
     let once = 2.262_157 / 3.0 / 100.0;
     assert_near(low, 0.5 - once * looks.z(10.0) / 1.959_964);
 }
@@ -71,7 +74,7 @@ fn a_saving_is_a_ratio_of_means_and_no_mean_of_ratios() {
 fn the_interval_is_the_roots_of_fiellers_quadratic() {
     // The means are 12 and 5, the variances 4 and 1, and the covariance is 1. With t = 4.302653
     // and k = t² / 3, the ratio R solves (144 - 4k) R² - 2 (60 - k) R + (25 - k) = 0.
-    let interval = pairs(&[(10.0, 4.0), (12.0, 6.0), (14.0, 5.0)]).interval();
+    let interval = pairs(&[(10.0, 4.0), (12.0, 6.0), (14.0, 5.0)]).interval(Confidence::SINGLE);
     let [low, high] = interval.unwrap();
     assert_near(low, 1.0 - 0.664_980);
     assert_near(high, 1.0 - 0.237_312);
@@ -83,7 +86,7 @@ fn the_interval_widens_by_the_published_points_of_students_t() {
     // 1 / root(n - 1).
     for (size, t) in [(2, 12.706_205), (4, 3.182_446), (10, 2.262_157)] {
         let blocks = [(100.0, 49.0), (100.0, 51.0)].repeat(size / 2);
-        let [low, high] = Pairs(blocks).interval().unwrap();
+        let [low, high] = Pairs(blocks).interval(Confidence::SINGLE).unwrap();
         let half = t / (size as f64 - 1.0).sqrt() / 100.0;
         assert_near(low, 0.5 - half);
         assert_near(high, 0.5 + half);
@@ -93,23 +96,30 @@ fn the_interval_widens_by_the_published_points_of_students_t() {
 #[test]
 fn values_that_never_vary_give_an_interval_without_width() {
     let pairs = pairs(&[(0.3, 0.1); 7]);
-    assert_eq!(pairs.interval(), Ok([pairs.saving().unwrap(); 2]));
+    assert_eq!(
+        pairs.interval(Confidence::SINGLE),
+        Ok([pairs.saving().unwrap(); 2])
+    );
 }
 
 #[test]
 fn a_missing_interval_says_why() {
-    let why = |blocks: &[_]| pairs(blocks).interval().unwrap_err();
+    let why = |blocks: &[_]| pairs(blocks).interval(Confidence::SINGLE).unwrap_err();
     assert_eq!(why(&[]), NoInterval::NoRatio);
     assert_eq!(why(&[(0.0, 1.0), (0.0, 2.0)]), NoInterval::NoRatio);
     assert_eq!(why(&[(2.0, 1.0)]), NoInterval::OnePair);
     // Two blocks bound it only while the mean is above 12.706 standard errors, here of 1.
     assert_eq!(why(&[(11.7, 1.0), (13.7, 1.0)]), NoInterval::Unbounded);
-    assert!(pairs(&[(11.8, 1.0), (13.8, 1.0)]).interval().is_ok());
+    assert!(
+        pairs(&[(11.8, 1.0), (13.8, 1.0)])
+            .interval(Confidence::SINGLE)
+            .is_ok()
+    );
 }
 
 #[test]
 fn repeats_are_needed_until_t_times_the_noise_is_below_their_root() {
-    let needed = |blocks: &[_]| pairs(blocks).repeats_to_tell();
+    let needed = |blocks: &[_]| pairs(blocks).repeats_to_tell(Confidence::SINGLE);
     // The differences deviate by 1.414 of their mean: 2.262 x 1.414 > root 10, 2.228 x 1.414 is
     // below root 11.
     assert_eq!(needed(&[(1.0, 1.0), (9.0, 2.0)]), Some(11));
@@ -120,7 +130,7 @@ fn repeats_are_needed_until_t_times_the_noise_is_below_their_root() {
 
 #[test]
 fn the_repeats_needed_are_more_than_were_run_and_at_most_a_thousand() {
-    let needed = |blocks: &[_]| pairs(blocks).repeats_to_tell();
+    let needed = |blocks: &[_]| pairs(blocks).repeats_to_tell(Confidence::SINGLE);
     assert_eq!(needed(&[(10.0, 5.0), (10.0, 5.1), (10.0, 4.9)]), Some(4));
     // A noise of 28.3 would take over 3,000.
     assert_eq!(needed(&[(100.0, 79.0), (100.0, 119.0)]), None);

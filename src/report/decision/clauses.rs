@@ -39,8 +39,10 @@ pub fn on_the_items(focus: &Focus) -> String {
     } else if focus.metric.is_money() && summary.basis == Some(CostBasis::Login) {
         words += " at list prices";
     }
-    if focus.metric == Metric::CostUncachedUsd {
-        words += " before any discount for caching";
+    match focus.metric {
+        Metric::CostUncachedUsd => words += " before any discount for caching",
+        Metric::CostAdjustedUsd => words += " from a cold cache",
+        _ => {}
     }
     words
 }
@@ -144,13 +146,15 @@ pub fn verification(focus: &Focus, arm: &str, estimate: &Estimate) -> (String, S
     let quality = match focus.gap(arm) {
         None => "nothing shows that the results are as good".into(),
         Some(gap) if !gap.reading.is_good_enough() => format!("{arm} did not pass every check"),
-        Some(_) => match pairing.differing.len() {
-            0 => "both passed every check each time".into(),
-            files => format!(
-                "both passed every check each time, though their results differ in {}",
-                plural(files, "file")
-            ),
-        },
+        Some(_) => {
+            let differing = match pairing.differing.len() {
+                0 => String::new(),
+                files => format!(", though their results differ in {}", plural(files, "file")),
+            };
+            format!(
+                "both passed every check each time{differing}, which shows it only for these files"
+            )
+        }
     };
     (
         result(focus.summary, pairing).into(),

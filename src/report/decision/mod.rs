@@ -2,15 +2,19 @@
 //! They use as few of our own terms as they can.
 
 mod clauses;
+mod gates;
+pub mod objections;
+
+pub use gates::{gate_reason, gates};
 
 use super::focus::Focus;
 use super::reasons::{note, reason};
 use super::search::without_a_variant;
-use super::tasks::is_suspect;
 use super::words::{count, percent, plural};
-use crate::analysis::{Action, Estimate, Note, QualityReading, Reason, ScoreGap, Status};
+use crate::analysis::{Action, Estimate, Note, Objection, Reason, Status};
 use crate::model::Goal;
 use clauses::{cost, on_the_items, scores, sureness_of_score, total, verification};
+use objections::objection;
 
 pub fn sentences(focus: &Focus) -> [String; 2] {
     let Some(arm) = focus.rival else {
@@ -28,19 +32,27 @@ pub fn sentences(focus: &Focus) -> [String; 2] {
         ];
     };
     if let Some(why) = no_contest(focus, arm, saving) {
+        let is_trade = matches!(
+            focus.objection(arm),
+            Some(Objection::ClassLost(_) | Objection::FailedAtOtherCap(..))
+        );
+        let caution = if is_trade {
+            ""
+        } else {
+            ", but that shows no saving"
+        };
         return [
             format!("{opening}: {why}."),
             format!(
-                "{arm} took {} and {baseline} {} {}, but that shows no saving.",
+                "{arm} took {} and {baseline} {} {}{caution}.",
                 total(focus, arm, saving.mean),
                 total(focus, baseline, saving.baseline_mean),
                 on_the_items(focus)
             ),
         ];
     }
-    let decision = focus.summary.decision.as_ref();
-    let is_named = decision.is_some_and(|own| own.action == Action::Switch);
-    let subject = if is_named || is_chosen_for_score(focus, arm) {
+    let is_named = focus.summary.action() == Some(Action::Switch);
+    let subject = if is_named || is_chosen_for_score(focus) {
         "it"
     } else {
         arm
@@ -55,35 +67,44 @@ pub fn sentences(focus: &Focus) -> [String; 2] {
     ]
 }
 
-fn solves_nothing(gap: &ScoreGap) -> bool {
-    gap.score == Some(0.0) && gap.baseline_score == Some(0.0)
-}
-
-/// Why the two bills say nothing about which arm to use, if they do not.
+/// Why the two bills do not say which arm to use, if they do not.
 fn no_contest(focus: &Focus, arm: &str, saving: &Estimate) -> Option<String> {
     let baseline = focus.baseline;
-    match &saving.shortfall {
-        None | Some(Reason::Worse(_)) => (focus.gap(arm).is_some_and(solves_nothing))
-            .then(|| format!("neither {baseline} nor {arm} solved anything")),
-        Some(why) => Some(format!(
+    let shortfall = saving
+        .shortfall
+        .as_ref()
+        .filter(|why| !matches!(why, Reason::Worse(_)));
+    let not_comparable = |why| {
+        format!(
             "{arm} is not comparable with {baseline}, since {}",
             reason(why)
-        )),
+        )
+    };
+    match focus.objection(arm) {
+        Some(Objection::NotComparable(why)) => Some(not_comparable(why)),
+        Some(Objection::SolvedNothing) if baseline_solved_nothing(focus) => {
+            Some(format!("neither {baseline} nor {arm} solved anything"))
+        }
+        Some(Objection::NotJudged) => shortfall.map(not_comparable),
+        Some(why) if why.rules_out_a_saving() => {
+            Some(format!("{arm} is ruled out, since {}", objection(why)))
+        }
+        _ => shortfall.map(not_comparable),
     }
 }
 
-/// The decision goes by cost, which a search for the best score did not ask about.
-fn is_chosen_for_score(focus: &Focus, arm: &str) -> bool {
-    let summary = focus.summary;
-    let seeks_best = summary
-        .search
-        .as_ref()
-        .is_some_and(|own| own.goal == Goal::Best);
-    let holds_up = |gap: &ScoreGap| gap.reading != QualityReading::Worse && !solves_nothing(gap);
-    seeks_best && summary.status == Status::Complete && focus.gap(arm).is_some_and(holds_up)
+fn baseline_solved_nothing(focus: &Focus) -> bool {
+    let gap = focus.rival.and_then(|arm| focus.gap(arm));
+    gap.is_some_and(|gap| gap.baseline_score == Some(0.0))
 }
 
-/// The action that the figures support.
+/// The decision goes by cost, which a search for the best score did not ask about.
+fn is_chosen_for_score(focus: &Focus) -> bool {
+    let search = focus.summary.search.as_ref();
+    search.is_some_and(|search| search.goal == Goal::Best && search.confirmed)
+}
+
+/// The decision in words.
 fn opening(focus: &Focus, arm: &str) -> String {
     let summary = focus.summary;
     let baseline = focus.baseline;
@@ -94,23 +115,29 @@ fn opening(focus: &Focus, arm: &str) -> String {
         ),
         false => format!("{verb} {name}"),
     };
-    let decision = summary.decision.as_ref();
-    let is_comparable = focus.saving(arm).is_some_and(|own| own.comparable);
-    let words = match decision.map(|own| own.action) {
+    let objection = summary
+        .decision
+        .as_ref()
+        .and_then(|decision| decision.objection.as_ref());
+    let is_baseline_at_fault = match objection {
+        Some(Objection::SolvedNothing) => baseline_solved_nothing(focus),
+        Some(Objection::NotComparable(_)) => has_failed(focus, baseline),
+        _ => false,
+    };
+    let words = match (summary.action(), objection) {
         _ if summary.status == Status::Incomplete => "No decision, as the run is unfinished",
-        Some(Action::Switch) if is_suspect(summary, arm) => {
-            &format!("Read its changes to the tests before you switch to {arm}")
+        (Some(Action::Switch), _) => return choose("Switch to", arm),
+        _ if is_chosen_for_score(focus) => &format!("The search chose {arm} for its score"),
+        (None, _) if !summary.quality.is_empty() => "No decision without a price for each model",
+        (None, _) => "No decision",
+        _ if summary.cost_metric() != Some(focus.metric)
+            && objection.is_some_and(Objection::is_lack_of_data) =>
+        {
+            "No decision on cost"
         }
-        Some(Action::Switch) => return choose("Switch to", arm),
-        _ if is_chosen_for_score(focus, arm) => &format!("The search chose {arm} for its score"),
-        None if !summary.quality.is_empty() => "No decision without a price for each model",
-        None => "No decision",
-        _ if focus.gap(arm).is_some_and(solves_nothing) => "No decision",
-        _ if decision.is_some_and(|own| own.metric != focus.metric) => "No decision on cost",
-        Some(Action::MeasureMore) => "Measure more before you decide",
-        // The baseline is at fault too, so this is no advice to stay with it.
-        _ if !is_comparable && has_failed(focus, baseline) => "Do not switch",
-        _ => return choose("Stay with", baseline),
+        (Some(Action::MeasureMore), _) => "Measure more before you decide",
+        _ if is_baseline_at_fault => "Do not switch",
+        (Some(Action::Stay), _) => return choose("Stay with", baseline),
     };
     let simulated = if summary.simulated {
         " (the model was simulated)"

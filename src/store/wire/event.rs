@@ -57,6 +57,8 @@ stored! {
         tasks: Option<StoredTasks>,
         #[serde(default, skip_serializing_if = "is_default")]
         job: Option<String>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        earlier_comparisons: Vec<Hash>,
     }
 }
 

@@ -148,6 +148,16 @@ stored! {
         max_output: Option<u64>,
         #[serde(default, skip_serializing_if = "is_default")]
         replayed: Option<Replayed>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        shared_prefix: Option<SharedPrefix>,
+    }
+}
+
+stored! {
+    struct SharedPrefix {
+        share: f64,
+        #[serde(default, skip_serializing_if = "is_default")]
+        is_longer_elsewhere: bool,
     }
 }
 

@@ -1,11 +1,16 @@
 //! Rounds, as they are stored.
 
-use super::door::stored;
+use std::collections::BTreeMap;
+
+use super::door::{is_default, stored};
+use crate::model::ItemId;
 
 stored! {
     struct Rounds {
         seed: u64,
         search: Option<SearchSettings>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        groups: BTreeMap<ItemId, ItemId>,
     }
 }
 

@@ -1,6 +1,6 @@
 //! Rows and their scores, as they are stored.
 
-use super::door::{is_default, stored};
+use super::door::{Door, is_default, stored};
 use super::tasks::{Evidence, TaskSettings};
 use crate::model::{Fields, Hash, ItemId};
 
@@ -18,6 +18,25 @@ stored! {
         field: String,
         #[serde(default)]
         task: Option<TaskSettings>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        grouping: Grouping,
+        #[serde(default, skip_serializing_if = "is_default")]
+        classes: Option<Vec<String>>,
+    }
+}
+
+stored! {
+    #[serde(rename_all = "snake_case")]
+    enum Grouping {
+        Automatic,
+        Column(name: String),
+        Off,
+    }
+}
+
+impl Default for Grouping {
+    fn default() -> Self {
+        Door::from_model(&crate::model::Grouping::default())
     }
 }
 

@@ -26,7 +26,7 @@ fn a_runs_portable_tape_has_the_documented_fields_and_replays_it() {
     let rest = json!({ "model": "small", "arm": "small", "item": "q001", "repeat": 2,
         "cap": 8, "node": "small", "settings": {},
         "latency_s": found["latency_s"], "recording": found["recording"] });
-    assert_eq!(found, line("1|2", "2", rest));
+    assert_eq!(found, line("1|2|q001", "2", rest));
     assert_is_free_copy(
         &quiz.bench.json(0, "run e.toml --replay run.jsonl"),
         &original,

@@ -1,7 +1,7 @@
 //! The quality interval, held against simulated pairs of arms whose true difference is known.
 
-use super::differences::ScoreDifferences;
-use super::quality::QualityReading;
+use crate::analysis::{Confidence, QualityReading, ScoreDifferences};
+use crate::table::Dice;
 
 const RUNS: u32 = 4000;
 const SIZES: [usize; 3] = [50, 200, 1000];
@@ -19,28 +19,19 @@ const REAL_PAIRS: [(&str, Rates); 5] = [
     ("warming against GPT-4, HumanEval", [0.005, 0.040]),
 ];
 
-/// SplitMix64, so that every machine draws the same numbers from 0 to 1.
-fn uniform(state: &mut u64) -> f64 {
-    *state = state.wrapping_add(0x9e37_79b9_7f4a_7c15);
-    let mut bits = *state;
-    bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-    (bits ^ (bits >> 31)) as f64 / u64::MAX as f64
-}
-
 /// The share of the simulated runs whose interval is as `holds` asks.
 fn share(items: usize, [lost, won]: Rates, holds: impl Fn([f64; 2]) -> bool) -> f64 {
-    let mut state = items as u64;
+    let mut dice = Dice::new(items as u64);
     let mut differences = vec![0.0; items];
     let mut hits = 0;
     for _ in 0..RUNS {
-        differences.fill_with(|| match uniform(&mut state) {
+        differences.fill_with(|| match dice.share() {
             draw if draw < lost => -1.0,
             draw if draw < lost + won => 1.0,
             _ => 0.0,
         });
         hits += u32::from(holds(
-            ScoreDifferences::of(&differences, super::Looks::Once)
+            ScoreDifferences::of(&differences, Confidence::SINGLE)
                 .unwrap()
                 .interval(),
         ));

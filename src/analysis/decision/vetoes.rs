@@ -1,0 +1,75 @@
+//! The vetoes that an arm's own figures do not show.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::assess::{Requirement, assess};
+use super::objection::Objection;
+use crate::analysis::metric::Metric;
+use crate::analysis::record::Record;
+use crate::analysis::summary::Summary;
+use crate::model::{Rates, Request};
+
+/// The first veto against the arm at this place.
+pub fn find(record: &Record, summary: &Summary, place: usize) -> Option<Objection> {
+    let arm = &summary.arms[place];
+    let mut suspect = summary.tasks.iter().flat_map(|tasks| &tasks.suspect);
+    if suspect.any(|changes| changes.arm == *arm) {
+        return Some(Objection::ChangedTests);
+    }
+    same_model(record, place).or_else(|| failure_at_other_cap(summary, arm))
+}
+
+fn failure_at_other_cap(summary: &Summary, arm: &str) -> Option<Objection> {
+    summary.caps[1..].iter().find_map(|&cap| {
+        let evidence = summary.evidence(arm, cap, Metric::Calls)?;
+        let why = assess(evidence, Requirement::GOOD_ENOUGH)?;
+        // A cap that the run has not reached is no failure.
+        let has_failed = why == Objection::Worse || why.is_veto() && why != Objection::NotJudged;
+        has_failed.then(|| Objection::FailedAtOtherCap(cap, Box::new(why)))
+    })
+}
+
+/// A server with a single model answers to any name. Each name is then billed at its own price.
+fn same_model(record: &Record, place: usize) -> Option<Objection> {
+    let of_baseline = prices_by_model(record, 0);
+    let of_arm = prices_by_model(record, place);
+    let is_priced_twice = |(key, prices): &(&ModelAt, &BTreeSet<NamedPrice>)| {
+        let mut theirs = of_baseline.get(*key).into_iter().flatten();
+        theirs.any(|their| {
+            prices
+                .iter()
+                .any(|our| our.0 != their.0 && our.1 != their.1)
+        })
+    };
+    let ((_, model), _) = of_arm.iter().find(is_priced_twice)?;
+    Some(Objection::SameModel((*model).to_owned()))
+}
+
+/// An address, and the model that it says answered.
+type ModelAt<'a> = (Vec<&'a str>, &'a str);
+/// The name that was asked for, and the rates that were charged.
+type NamedPrice<'a> = (&'a str, Rates);
+
+fn prices_by_model(record: &Record, arm: usize) -> BTreeMap<ModelAt<'_>, BTreeSet<NamedPrice<'_>>> {
+    let is_of_arm = |request: &&Request| request.start.trial.arm == arm && !request.is_judging();
+    let mut prices = BTreeMap::<_, BTreeSet<_>>::new();
+    for request in record.journal.requests.iter().filter(is_of_arm) {
+        let (Some(charge), Some(asked)) = (request.charges().first(), &request.start.model) else {
+            continue;
+        };
+        // A rehearsal says everywhere that it is one.
+        let Some(rates) = charge.rates.filter(|_| charge.model != "offline") else {
+            continue;
+        };
+        let agent = record.agent_of(request).into_iter();
+        let addresses = agent
+            .flat_map(|agent| agent.base_urls.values())
+            .map(String::as_str);
+        let addresses = Vec::from_iter(BTreeSet::from_iter(addresses));
+        let known = prices
+            .entry((addresses, charge.model.as_str()))
+            .or_default();
+        known.insert((asked.as_str(), rates));
+    }
+    prices
+}
