@@ -1,6 +1,6 @@
 //! The one error that leaves the library, and the kind that each module's errors are of.
 
-use crate::{analysis, arm, corpus, experiment, judge, run, simulate, store, workspace};
+use crate::{analysis, arm, corpus, experiment, run, score, simulate, store, workspace};
 
 /// Why routebench could not do what was asked. Its message says what, where, and what to do next.
 /// A node that fails is no error: it is an outcome in the summary.
@@ -91,13 +91,13 @@ impl From<corpus::Error> for Error {
     }
 }
 
-impl From<judge::Error> for Error {
-    fn from(error: judge::Error) -> Self {
+impl From<score::Error> for Error {
+    fn from(error: score::Error) -> Self {
         match error {
-            judge::Error::Workspace(error) => error.into(),
-            judge::Error::Machine(_) => Self::new(ErrorKind::Machine, error),
-            judge::Error::Pattern(_) => Self::new(ErrorKind::Invalid, error),
-            judge::Error::Interrupted => Self::new(ErrorKind::Interrupted, error),
+            score::Error::Workspace(error) => error.into(),
+            score::Error::Machine(_) => Self::new(ErrorKind::Machine, error),
+            score::Error::Pattern(_) => Self::new(ErrorKind::Invalid, error),
+            score::Error::Interrupted => Self::new(ErrorKind::Interrupted, error),
             _ => Self::new(ErrorKind::CannotStart, error),
         }
     }

@@ -36,7 +36,6 @@ mod config;
 mod corpus;
 mod error;
 mod experiment;
-mod judge;
 mod meter;
 mod model;
 mod price;
@@ -45,6 +44,7 @@ mod provider;
 mod report;
 mod run;
 mod schedule;
+mod score;
 mod search;
 mod simulate;
 mod store;
@@ -55,10 +55,10 @@ mod workspace;
 
 pub use analysis::{
     Action, Attempt, Audit, AuditedTrial, CapCheck, CapSaving, Chosen, Decision, Disagreement,
-    Disagreements, Estimate, GateResult, Grades, Group, Holdout, Judgment, Latency, LostClass,
-    Metric, NodeBill, Pairing, Portion, Projection, Quality, QualityReading, Racer, Reading,
-    ReplaySource, Rescored, Saving, ScoreGap, Scorecard, Search, Sequence, Spending, Spent, Status,
-    Summary, TaskChanges, TaskFindings, Tokens, Trial, Usage,
+    Disagreements, Estimate, FieldScore, GateResult, Grades, Group, Holdout, Judgment, Latency,
+    LostClass, Metric, NodeBill, Pairing, Portion, Projection, Quality, QualityReading, Racer,
+    Reading, ReplaySource, Rescored, Saving, ScoreGap, Scorecard, Search, Sequence, Spending,
+    Spent, Status, Summary, TaskChanges, TaskFindings, Tokens, Trial, Usage,
 };
 
 pub use api::Run;

@@ -1,15 +1,17 @@
 //! An `ask` node's work: one request, and the fields that its reply sets.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::assignment::{Assignment, Done};
 use super::client::{Client, stopped};
 use super::result;
-use crate::arm::Ask;
+use crate::arm::{Ask, Question};
 use crate::config::{Source, render};
-use crate::model::{AgentSettings, Failure, FailureKind, Fields, Sampling, Stop};
+use crate::model::{AgentSettings, Failure, FailureKind, Fields, Sampling, Stop, without_thinking};
 use crate::process::Cancel;
-use crate::provider::{Brief, Reply, closed};
+use crate::provider::{
+    Brief, Reply, attach_images, closed, fault_in_messages, read_tools, translate,
+};
 
 pub fn ask(ask: &Ask, agent: &AgentSettings, job: &Assignment) -> Done {
     let (reply, in_time) = job.within_timeout(|cancel| request(ask, agent, job, cancel));
@@ -32,16 +34,44 @@ fn request(
             .unwrap_or(&template.text)
             .to_owned()),
     };
+    let field = |name: &Option<String>| name.as_ref().and_then(|name| job.view.get(name));
+    let client = Client::new(agent, job, cancel);
+    let mut system = ask
+        .system
+        .as_ref()
+        .map(text)
+        .transpose()?
+        .unwrap_or_default();
+    let images = field(&ask.images)
+        .and_then(Value::as_array)
+        .map_or(&[][..], Vec::as_slice);
+    let messages = match &ask.question {
+        Question::Prompt(prompt) if images.is_empty() => {
+            vec![(client.dialect.user_message)(&text(prompt)?)]
+        }
+        question => {
+            let mut messages = match question {
+                Question::Prompt(prompt) => {
+                    vec![json!({ "role": "user", "content": text(prompt)? })]
+                }
+                Question::Messages(name) => conversation(name, job)?,
+            };
+            attach_images(&mut messages, images);
+            let translated = translate(client.api, messages);
+            let texts = [system, translated.system]
+                .into_iter()
+                .filter(|text| !text.is_empty());
+            system = Vec::from_iter(texts).join("\n\n");
+            translated.messages
+        }
+    };
+    let unnamed = || FailureKind::Template.with("`tools` needs a list of tools, each with a name");
+    let tools = field(&ask.tools).map(|cell| read_tools(cell).ok_or_else(unnamed));
     let schema = job.node.contract.as_ref().map(|own| closed(&own.schema));
     let brief = Brief {
         model: agent.model.sent_name().unwrap_or_default(),
-        system: &ask
-            .system
-            .as_ref()
-            .map(text)
-            .transpose()?
-            .unwrap_or_default(),
-        tools: &[],
+        system: &system,
+        tools: &tools.transpose()?.unwrap_or_default(),
         sampling: &Sampling {
             temperature: ask.temperature.or(agent.sampling.temperature),
             max_output_tokens: ask.max_output_tokens.or(agent.sampling.max_output_tokens),
@@ -50,9 +80,50 @@ fn request(
         schema: schema.as_ref(),
         wants_confidence: ask.confidence,
     };
-    let client = Client::new(agent, job, cancel);
-    let question = (client.dialect.user_message)(&text(&ask.prompt)?);
-    client.ask(&brief, &[question]).map(|(reply, _)| reply)
+    let (mut reply, _) = client.ask(&brief, &messages)?;
+    reply.text = without_thinking(&reply.text).into_owned();
+    Ok(reply)
+}
+
+/// A row's conversation was checked before the run, but a node may have set this field.
+fn conversation(name: &str, job: &Assignment) -> Result<Vec<Value>, Failure> {
+    let cell = job.view.get(name).unwrap_or_default();
+    match fault_in_messages(cell) {
+        Some(why) => Err(FailureKind::Template.with(format!("`{name}` cannot be sent: {why}"))),
+        None => Ok(cell.as_array().cloned().unwrap_or_default()),
+    }
+}
+
+/// The group's last match. Markdown's emphasis must not hide an answer from the pattern.
+fn extracted(ask: &Ask, group: &str, reply: &str) -> String {
+    let last_in = |text: &str| {
+        let matches = ask
+            .extract
+            .iter()
+            .flat_map(|pattern| pattern.captures_iter(text));
+        let last = matches.filter_map(|found| found.name(group)).last();
+        last.map(|found| found.as_str().to_owned())
+    };
+    let unmarked = || {
+        let lines = reply
+            .lines()
+            .map(|line| line.trim_start_matches(['#', '>', ' ', '\t']));
+        Vec::from_iter(lines)
+            .join("\n")
+            .replace("**", "")
+            .replace("__", "")
+            .replace('`', "")
+    };
+    // "**ANSWER: x**" and "ANSWER:** x" leave half of a pair in a match.
+    let is_whole = |found: &String| {
+        found.matches("**").count() % 2 == 0
+            || !(found.starts_with("**") || found.trim_end().ends_with("**"))
+    };
+    last_in(reply)
+        .filter(is_whole)
+        .or_else(|| last_in(&unmarked()))
+        .or_else(|| last_in(&unmarked().replace(['*', '_'], "")))
+        .unwrap_or_default()
 }
 
 fn fields(ask: &Ask, reply: Reply, job: &Assignment) -> Result<Fields, Failure> {
@@ -66,12 +137,12 @@ fn fields(ask: &Ask, reply: Reply, job: &Assignment) -> Result<Fields, Failure> 
     };
     let mut fields = Fields::from_iter([(Ask::REPLY.to_owned(), Value::from(&*reply.text))]);
     for name in ask.groups() {
-        let matches = ask
-            .extract
-            .iter()
-            .flat_map(|own| own.captures_iter(&reply.text));
-        let last = matches.filter_map(|found| found.name(name)).last();
-        fields.insert(name.to_owned(), last.map_or("", |own| own.as_str()).into());
+        fields.insert(name.to_owned(), extracted(ask, name, &reply.text).into());
+    }
+    if ask.tools.is_some() {
+        let calls = reply.calls.iter();
+        let calls = calls.map(|call| json!({ "name": call.name, "arguments": call.input }));
+        fields.insert(Ask::TOOL_CALLS.to_owned(), calls.collect());
     }
     if ask.confidence {
         fields.insert(

@@ -4,10 +4,11 @@ use std::ffi::OsString;
 use std::time::Duration;
 
 use crate::arm::Node;
-use crate::judge::Lint;
+use crate::config::ItemKind;
 use crate::meter::Ticket;
 use crate::model::{Failure, FailureKind, Fields, ItemId, Micros, Provider, RelPath};
 use crate::process::{Cancel, Scratch};
+use crate::score::Lint;
 use crate::workspace::Workspace;
 
 /// What all the calls of a session share.
@@ -70,6 +71,13 @@ impl From<Failure> for Done {
 }
 
 impl Assignment<'_> {
+    pub(super) fn item_kind(&self) -> ItemKind {
+        match self.items {
+            [] => ItemKind::Row,
+            _ => ItemKind::File,
+        }
+    }
+
     /// The meter's address for a provider's API.
     pub(super) fn url(&self, provider: Provider) -> String {
         self.ticket

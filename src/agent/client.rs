@@ -13,6 +13,7 @@ use crate::provider::{Brief, Dialect, Reply, api_for, asked_wait, error_message}
 const RETRIES: u32 = 2;
 
 pub struct Client<'a> {
+    pub api: Api,
     pub dialect: &'static Dialect,
     url: String,
     job: &'a Assignment<'a>,
@@ -33,6 +34,7 @@ impl<'a> Client<'a> {
         let path = (dialect.path)(agent.model.sent_name().unwrap_or_default());
         Self {
             url: format!("{}{path}", job.url(provider)),
+            api,
             dialect,
             job,
             cancel,

@@ -5,11 +5,13 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
+use serde_json::Value;
+
 use super::assignment::{Assignment, Done};
 use super::result;
 use crate::arm::Ask;
 use crate::config::render_arguments;
-use crate::model::{Failure, FailureKind, Fields};
+use crate::model::{Failure, FailureKind, Fields, without_thinking};
 use crate::process::{Ending, Job, Output, remove_tree};
 
 /// A call's own folder outside the workspace. It holds the checker's script, and goes when dropped.
@@ -106,7 +108,7 @@ fn read_stdout(output: &Output, job: &Assignment) -> Result<Fields, Failure> {
 
 /// A `command` node: no shell, and the state on stdin.
 pub fn run_command(templates: &[String], job: &Assignment) -> io::Result<Done> {
-    let argv = match render_arguments(templates, job.view) {
+    let argv = match render_arguments(templates, job.view, job.item_kind()) {
         Ok(argv) => argv,
         Err(why) => return Ok(Err(FailureKind::Template.with(why)).into()),
     };
@@ -133,8 +135,12 @@ fn read_answer(output: &Output) -> Result<Fields, Failure> {
         return Err(FailureKind::Contract.with("its answer is longer than 1 MiB"));
     }
     let text = String::from_utf8_lossy(&output.stdout);
+    let text = without_thinking(&text);
     let mut fields: Fields = serde_json::from_str(&text).unwrap_or_default();
-    fields.entry(Ask::REPLY).or_insert(text.trim_end().into());
+    let reply = fields.entry(Ask::REPLY).or_insert(text.trim_end().into());
+    if let Value::String(reply) = reply {
+        *reply = without_thinking(reply).into_owned();
+    }
     Ok(fields)
 }
 

@@ -85,7 +85,7 @@ fn launch<'a>(
     prompt: &str,
     job: &Assignment,
 ) -> Result<Launch<'a>, String> {
-    let argv = render_arguments(&preset.run, view)?;
+    let argv = render_arguments(&preset.run, view, job.item_kind())?;
     let mut child = child(&argv, prompt.into(), job);
     child.output_limit = OUTPUT_LIMIT;
     for name in held_back(preset, agent) {

@@ -1,48 +1,14 @@
 //! Finding a node's result in what it wrote, and holding it to the contract.
 
-use serde_json::{Deserializer, Value};
+use serde_json::Value;
 
 use crate::arm::Contract;
-use crate::model::{Failure, FailureKind, Fields};
+use crate::model::{Failure, FailureKind, Fields, json_in, without_thinking};
 use crate::process::{Output, last_words};
 
-/// The outermost JSON objects in a text that may have logs, prose or a code fence around them.
-/// One inside a list, or inside JSON that is broken or cut off, is none.
+/// The outermost JSON objects in a text. One inside a list is none.
 pub fn objects(text: &str) -> Vec<Value> {
-    scan(text).0
-}
-
-/// The objects, and the text after the last of them.
-fn scan(text: &str) -> (Vec<Value>, &str) {
-    let mut found = Vec::new();
-    let mut rest = text;
-    let mut after_last = text;
-    while let Some(start) = rest.find(['{', '[']) {
-        rest = &rest[start..];
-        let mut values = Deserializer::from_str(rest).into_iter::<Value>();
-        let length = match values.next() {
-            Some(Err(error)) if error.is_eof() => break,
-            // The fault's own character may open the next value.
-            Some(Err(error)) => {
-                let lines: usize = rest
-                    .split_inclusive('\n')
-                    .take(error.line() - 1)
-                    .map(str::len)
-                    .sum();
-                rest.floor_char_boundary(lines + error.column().saturating_sub(1))
-                    .max(1)
-            }
-            value => {
-                if let Some(object) = value.and_then(Result::ok).filter(Value::is_object) {
-                    found.push(object);
-                    after_last = &rest[values.byte_offset()..];
-                }
-                values.byte_offset()
-            }
-        };
-        rest = &rest[length..];
-    }
-    (found, after_last)
+    json_in(text, Value::is_object).0
 }
 
 /// Fails if the start of a child's result was dropped, since a part of it could pass for the whole.
@@ -52,7 +18,7 @@ pub fn check_whole(output: &Output) -> Result<(), Failure> {
     }
     // A whole result after a long log is fine. One that was cut still has brackets to close.
     let text = String::from_utf8_lossy(&output.stdout);
-    let (objects, rest) = scan(&text);
+    let (objects, rest) = json_in(&text, Value::is_object);
     if !objects.is_empty() && !rest.contains(['}', ']']) {
         return Ok(());
     }
@@ -81,7 +47,7 @@ pub fn from_value(contract: Option<&Contract>, value: &Value) -> Result<Fields, 
 
 /// The last object counts: an earlier one is a draft or a line of a log.
 pub fn from_text(contract: Option<&Contract>, text: &str) -> Result<Fields, Failure> {
-    match contract.map(|_| objects(text).pop()) {
+    match contract.map(|_| objects(&without_thinking(text)).pop()) {
         None => Ok(Fields::new()),
         Some(Some(value)) => from_value(contract, &value),
         Some(None) => {

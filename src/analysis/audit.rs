@@ -40,6 +40,8 @@ pub struct Rescored {
     /// They get the score that the journal has.
     pub agree: usize,
     pub differ: usize,
+    /// They get another score from a rule that was corrected after the run.
+    pub corrected: usize,
     /// They had no verdict, and have one now.
     pub mended: usize,
     /// The check reached none this time.

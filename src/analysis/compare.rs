@@ -68,7 +68,9 @@ fn judging(header: &Header) -> Vec<(&'static str, Value)> {
     let version = checker.and_then(|own| header.tools.get(&own.run[0]));
     let rows = header.settings.rows.as_ref();
     let (expect, matching, check) = match rows.and_then(|rows| rows.scoring.as_ref()) {
-        Some(Scoring::Expect { column, matching }) => (Some(column), Some(matching), None),
+        Some(Scoring::Expect {
+            column, matching, ..
+        }) => (Some(column), Some(matching), None),
         Some(Scoring::Check { run, .. }) => (None, None, Some(run)),
         None => (None, None, None),
     };
@@ -76,6 +78,10 @@ fn judging(header: &Header) -> Vec<(&'static str, Value)> {
         ("[judge] expect", json!(expect)),
         ("[judge] match", json!(matching)),
         ("[judge] check", json!(check)),
+        (
+            "the edition of the scoring rules",
+            json!(rows.map(|_| header.scoring_rules)),
+        ),
         ("[judge] field", json!(rows.map(|rows| &rows.field))),
         (
             "[judge] recheck",

@@ -68,7 +68,7 @@ pub use race::{Evaluation, RaceResults};
 pub use record::{Error, Record};
 pub use replayed::ReplaySource;
 pub use routing::Portion;
-pub use scorecard::{Group, Scorecard, Spending};
+pub use scorecard::{FieldScore, Group, Scorecard, Spending};
 pub use search::{Chosen, Holdout, Racer, Search, Sequence, SmallHoldout, Standing};
 pub use shortfall::{Reason, Side};
 pub use steps::{Step, critical_path, slots, span};

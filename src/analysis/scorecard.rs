@@ -29,8 +29,47 @@ pub struct Scorecard {
     pub routes: Vec<Group>,
     /// By the value of the summary's `by` column.
     pub groups: Vec<Group>,
-    /// Where the money goes, the dearest first.
+    /// Where the money goes, the most expensive first.
     pub spending: Vec<Spending>,
+    /// Under `json`, or a check that prints named scores.
+    pub fields: Vec<FieldScore>,
+}
+
+/// The mean score of one field, over the rows that have it.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct FieldScore {
+    pub name: String,
+    pub score: f64,
+}
+
+fn finished_trials<'a>(record: &'a Record, arm: &str, cap: u32) -> Vec<&'a TrialRecord> {
+    let is_wanted = |trial: &&TrialRecord| {
+        trial.end.is_some() && trial.id.cap == cap && record.arms[trial.id.arm].name == arm
+    };
+    record.journal.trials.iter().filter(is_wanted).collect()
+}
+
+/// In the order in which the rows first name them.
+fn field_scores(trials: &[&TrialRecord]) -> Vec<FieldScore> {
+    let scores = trials.iter().flat_map(|trial| trial.scores.values());
+    let mut by_name = BTreeMap::<_, (usize, Vec<f64>)>::new();
+    for (place, (name, score)) in scores.flat_map(|score| &score.fields).enumerate() {
+        by_name
+            .entry(name)
+            .or_insert((place, Vec::new()))
+            .1
+            .push(*score);
+    }
+    let mut fields = Vec::from_iter(by_name);
+    fields.sort_by_key(|(_, (place, _))| *place);
+    let field = |(name, (_, scores)): (&String, (usize, Vec<f64>))| {
+        Some(FieldScore {
+            name: name.clone(),
+            score: mean(scores)?,
+        })
+    };
+    fields.into_iter().filter_map(field).collect()
 }
 
 /// What one node spends on one model in a trial, on average.
@@ -54,12 +93,8 @@ fn node_and_model(request: &Request) -> (&String, Option<&String>) {
     (labelled.unwrap_or(&start.node), model)
 }
 
-fn spending(record: &Record, arm: &str, cap: u32) -> Vec<Spending> {
+fn spending(record: &Record, trials: &[&TrialRecord]) -> Vec<Spending> {
     let journal = &record.journal;
-    let is_wanted = |trial: &&TrialRecord| {
-        trial.end.is_some() && trial.id.cap == cap && record.arms[trial.id.arm].name == arm
-    };
-    let trials: Vec<_> = journal.trials.iter().filter(is_wanted).collect();
     let mut members = BTreeMap::<_, Vec<_>>::new();
     for place in trials.iter().flat_map(|trial| &trial.requests) {
         let request = &journal.requests[*place];
@@ -125,6 +160,7 @@ impl Scorecard {
     /// `None` while no trial has finished.
     pub(crate) fn of(record: &Record, means: &ArmMeans) -> Option<Self> {
         let first = means.0.first()?;
+        let stored = finished_trials(record, &first.arm, first.cap);
         let items = || means.0.iter().flat_map(|trial| &trial.by_item);
         let times: Vec<_> = items().filter_map(|item| item.time_s).collect();
         let score = means.of(|trial| trial.score);
@@ -143,7 +179,8 @@ impl Scorecard {
             item_median_s: median(times.clone()),
             item_p95_s: percentile(times, 0.95),
             routes,
-            spending: spending(record, &first.arm, first.cap),
+            spending: spending(record, &stored),
+            fields: field_scores(&stored),
             groups: record.by.as_ref().map_or(Vec::new(), |column| {
                 groups(means, |place, _| &column.values[place])
             }),

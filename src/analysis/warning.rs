@@ -108,12 +108,21 @@ pub enum Warning {
         is_balanced: bool,
     },
     // The judge.
+    /// So many of the arm's answers scored 0 for their format alone.
+    NoAnswerFound {
+        arm: String,
+        answers: usize,
+        of: usize,
+        example: (String, String),
+    },
     CheckFailsOnSeed,
     BlindCheck,
     CostOnly,
     Unscored {
         trial: TrialName,
         items: Vec<String>,
+        /// Why the first of them has no verdict.
+        cause: String,
     },
     // Tasks.
     IgnoredChanges {

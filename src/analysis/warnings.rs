@@ -12,15 +12,18 @@ use super::tasks::{TaskChanges, TaskFindings};
 use super::trial::Trial;
 use super::warning::{Caveat, TrialName, Warning};
 
-use crate::model::{Micros, Request};
+use crate::model::{Flaw, Micros, Request};
 use crate::price::{assumed_models, is_same_model};
 
 /// Differences in time below this are the operating system's, and no cause for a warning.
 const NOTICEABLE_S: f64 = 0.05;
+/// With no answer in more than this share of its replies, the format may decide for an arm.
+const NOTABLE_SHARE: f64 = 0.02;
 const ASLEEP: Micros = Micros(2_000_000);
 
 pub fn all(record: &Record, summary: &Summary) -> Vec<Warning> {
     let mut all = summary.tasks.as_ref().map_or(Vec::new(), of_the_tasks);
+    all.extend(of_the_answers(record, summary));
     all.extend(of_the_bill(record));
     all.extend(of_the_models(record));
     all.extend(of_the_provider(summary));
@@ -100,6 +103,34 @@ fn of_the_tasks(findings: &TaskFindings) -> Vec<Warning> {
         warnings.push(Warning::IgnoredChanges { arms, tasks });
     }
     warnings
+}
+
+fn of_the_answers(record: &Record, summary: &Summary) -> Vec<Warning> {
+    let of_arm = |(place, arm): (usize, &String)| {
+        let trials = record
+            .journal
+            .trials
+            .iter()
+            .filter(|trial| trial.id.arm == place);
+        let scores = trials.flat_map(|trial| &trial.scores);
+        let of = scores.clone().count();
+        let mut lost = scores.filter(|(_, score)| score.flaw == Some(Flaw::NoAnswerFound));
+        let answers = lost.clone().count();
+        let (item, score) = lost.next()?;
+        (answers as f64 > NOTABLE_SHARE * of as f64).then(|| Warning::NoAnswerFound {
+            arm: arm.clone(),
+            answers,
+            of,
+            example: (item.to_string(), score.remark.clone()),
+        })
+    };
+    // The offline model knows no format.
+    let arms = summary
+        .arms
+        .iter()
+        .enumerate()
+        .filter(|_| !summary.simulated);
+    arms.filter_map(of_arm).collect()
 }
 
 fn of_the_bill(record: &Record) -> Vec<Warning> {
@@ -271,10 +302,11 @@ fn of_the_trials(record: &Record, summary: &Summary) -> Vec<Warning> {
                 seconds: end.slept.seconds(),
             });
         }
-        if !own.unscored.is_empty() {
+        if let Some(first) = stored.unscored().next() {
             warnings.push(Warning::Unscored {
                 trial: name(own),
                 items: own.unscored.clone(),
+                cause: stored.scores[first].remark.clone(),
             });
         }
         if own.resumed {

@@ -1,4 +1,4 @@
-//! An `ask` node: one request with no tools.
+//! An `ask` node: one request, whose tool calls are kept and never run.
 
 use regex::Regex;
 use toml::Spanned;
@@ -6,11 +6,23 @@ use toml::Spanned;
 use super::contract::{Field, RESERVED, Shape};
 use super::file::NodeFile;
 use crate::config::{Diagnostics, Source};
+use crate::corpus::rows::Use;
+
+/// What the model is asked.
+#[derive(Debug)]
+pub enum Question {
+    Prompt(Source),
+    /// The field that holds a conversation in OpenAI's Chat form.
+    Messages(String),
+}
 
 #[derive(Debug)]
 pub struct Ask {
     pub agent: String,
-    pub prompt: Source,
+    pub question: Question,
+    /// The fields that hold the tools to offer, and the images to show.
+    pub tools: Option<String>,
+    pub images: Option<String>,
     pub system: Option<Source>,
     pub temperature: Option<f64>,
     pub max_output_tokens: Option<u32>,
@@ -21,13 +33,14 @@ pub struct Ask {
 impl Ask {
     pub const REPLY: &str = "reply";
     pub const CONFIDENCE: &str = "confidence";
+    pub const TOOL_CALLS: &str = "tool_calls";
 
     /// `file` is the node's table in `source`.
     pub(super) fn new(
         file: &NodeFile,
         source: &Source,
         agent: String,
-        prompt: Source,
+        question: Question,
         system: Option<Source>,
     ) -> Result<Self, Diagnostics> {
         let is_out_of_range = |own: &&Spanned<f64>| !(0.0..=2.0).contains(own.get_ref());
@@ -44,7 +57,9 @@ impl Ask {
             .map(|pattern| extractor(pattern, source));
         Ok(Self {
             agent,
-            prompt,
+            question,
+            tools: file.tools.as_ref().map(|name| name.get_ref().clone()),
+            images: file.images.as_ref().map(|name| name.get_ref().clone()),
             system,
             temperature: file.temperature.as_ref().map(|own| *own.get_ref()),
             max_output_tokens: file
@@ -57,7 +72,22 @@ impl Ask {
     }
 
     pub fn templates(&self) -> impl Iterator<Item = &Source> {
-        self.system.iter().chain([&self.prompt])
+        let prompt = match &self.question {
+            Question::Prompt(prompt) => Some(prompt),
+            Question::Messages(_) => None,
+        };
+        self.system.iter().chain(prompt)
+    }
+
+    /// The fields that it sends as they are, each with what it must hold.
+    pub fn sent_fields(&self) -> impl Iterator<Item = (&str, Use)> {
+        let messages = match &self.question {
+            Question::Prompt(_) => None,
+            Question::Messages(name) => Some((name.as_str(), Use::Messages)),
+        };
+        let tools = self.tools.as_deref().map(|name| (name, Use::Tools));
+        let images = self.images.as_deref().map(|name| (name, Use::Images));
+        messages.into_iter().chain(tools).chain(images)
     }
 
     pub fn groups(&self) -> impl Iterator<Item = &str> {
@@ -77,7 +107,12 @@ impl Ask {
             min: 0.0,
             max: 1.0,
         };
+        let calls = Shape::List {
+            min: 0.0,
+            max: f64::INFINITY,
+        };
         texts
+            .chain(self.tools.as_ref().map(|_| (Self::TOOL_CALLS, calls)))
             .chain(self.confidence.then_some((Self::CONFIDENCE, probability)))
             .map(|(name, shape)| (name.to_owned(), Field::required(shape)))
             .collect()

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use toml::Spanned;
 
-use super::ask::Ask;
+use super::ask::{Ask, Question};
 use super::file::{
     ArmFile, Context, ContractFile, FieldMap, Kind, Match, NodeFile, Scope, Targets, is, span,
 };
@@ -274,6 +274,16 @@ impl Builder<'_> {
                 format!("add `{key} = {example}`"),
             )
         };
+        let prompt = || {
+            file.prompt
+                .as_ref()
+                .ok_or_else(|| needs("prompt", "\"prompts/NAME.md\""))
+        };
+        let agent = file
+            .agent
+            .as_ref()
+            .map_or("default", |agent| agent.get_ref())
+            .to_owned();
         Ok(match file.kind {
             Kind::Sweep => (Work::Sweep, name.span()),
             Kind::Pass => (Work::Pass, name.span()),
@@ -282,32 +292,25 @@ impl Builder<'_> {
                 let run = run.ok_or_else(|| needs("run", r#"["program", "{{ item }}"]"#))?;
                 (Work::Command(run.get_ref().clone()), run.span())
             }
-            Kind::Agent | Kind::Ask => {
-                let path = file
-                    .prompt
-                    .as_ref()
-                    .ok_or_else(|| needs("prompt", "\"prompts/NAME.md\""))?;
-                let agent = file
-                    .agent
-                    .as_ref()
-                    .map_or("default", |agent| agent.get_ref())
-                    .to_owned();
-                let prompt = self.open(path.get_ref(), path.span(), place)?.1;
-                if file.kind == Kind::Ask {
-                    let open = |own: &Spanned<String>| self.open(own.get_ref(), own.span(), place);
-                    let system = file
-                        .system
-                        .as_ref()
-                        .map(open)
-                        .transpose()?
-                        .map(|(_, own)| own);
-                    let ask = Ask::new(file, place.source, agent, prompt, system)?;
-                    return Ok((Work::Ask(Box::new(ask)), path.span()));
-                }
+            Kind::Ask => {
+                let mut open = |path: &Spanned<String>| {
+                    self.open(path.get_ref(), path.span(), place)
+                        .map(|(_, source)| source)
+                };
+                let (question, span) = match &file.messages {
+                    Some(field) => (Question::Messages(field.get_ref().clone()), field.span()),
+                    None => (Question::Prompt(open(prompt()?)?), prompt()?.span()),
+                };
+                let system = file.system.as_ref().map(open).transpose()?;
+                let ask = Ask::new(file, place.source, agent, question, system)?;
+                (Work::Ask(Box::new(ask)), span)
+            }
+            Kind::Agent => {
+                let path = prompt()?;
                 (
                     Work::Agent {
                         agent,
-                        prompt,
+                        prompt: self.open(path.get_ref(), path.span(), place)?.1,
                         keep: is(&file.context, Context::Keep),
                     },
                     path.span(),

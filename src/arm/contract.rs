@@ -174,7 +174,8 @@ impl Contract {
         )
     }
 
-    pub fn new(schema: Value) -> Result<Self, (String, String)> {
+    pub fn new(mut schema: Value) -> Result<Self, (String, String)> {
+        schema.sort_all_objects();
         let validator = jsonschema::validator_for(&schema).map_err(|error| {
             let remedy = "correct the schema; a `$ref` must point into the same file";
             (
@@ -213,7 +214,10 @@ impl Contract {
 
     /// The fields of a result that meets the contract. Only declared fields reach the state.
     pub fn accept(&self, result: &Value) -> Result<Fields, String> {
-        self.validator.validate(result).map_err(|error| {
+        // The validator compares objects key by key.
+        let mut result = result.clone();
+        result.sort_all_objects();
+        self.validator.validate(&result).map_err(|error| {
             let mut message = format!("{} {error}", error.instance_path())
                 .trim()
                 .to_owned();

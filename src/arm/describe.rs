@@ -151,6 +151,7 @@ impl Graph {
                     ask.max_output_tokens,
                     &ask.extract,
                     ask.confidence,
+                    Vec::from_iter(ask.sent_fields()),
                 );
                 aspects.extend([
                     ("agent", ask.agent.clone()),

@@ -50,7 +50,7 @@ enum OrParam<T> {
 pub enum Kind {
     /// A model at work.
     Agent,
-    /// One request to a model, with no tools; sets `reply`.
+    /// One request to a model; sets `reply`.
     Ask,
     /// A program, run without a shell.
     Command,
@@ -126,6 +126,15 @@ pub struct NodeFile {
     /// The path of a template for an `ask` node's system message.
     #[schemars(with = "Option<String>")]
     pub system: Option<Spanned<String>>,
+    /// For an `ask` node, in place of `prompt`: the field with a conversation in OpenAI's Chat form.
+    #[schemars(with = "Option<String>")]
+    pub messages: Option<Spanned<String>>,
+    /// For an `ask` node: the field with the tools to offer. The model's calls set `tool_calls`.
+    #[schemars(with = "Option<String>")]
+    pub tools: Option<Spanned<String>>,
+    /// For an `ask` node: the field with the images to show.
+    #[schemars(with = "Option<String>")]
+    pub images: Option<Spanned<String>>,
     /// For an `ask` node, in place of its agent's.
     #[schemars(with = "Option<OrParam<f64>>")]
     pub temperature: Option<Spanned<f64>>,

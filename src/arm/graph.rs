@@ -99,6 +99,13 @@ impl Work {
         }
     }
 
+    /// Whether a node that sees only its templates and named fields may need this field.
+    pub fn may_read(&self, field: &str) -> bool {
+        let is_sent =
+            matches!(self, Self::Ask(ask) if ask.sent_fields().any(|(name, _)| name == field));
+        is_sent || self.templates().any(|text| text.contains(field))
+    }
+
     pub fn templates(&self) -> Box<dyn Iterator<Item = &str> + '_> {
         match self {
             Self::Agent { prompt, .. } => Box::new([prompt.text.as_str()].into_iter()),

@@ -29,7 +29,7 @@ impl Input {
                 max: f64::INFINITY,
             },
             Use::Boolean => Shape::Boolean,
-            Use::List => Shape::List {
+            Use::List | Use::Messages | Use::Tools | Use::Images => Shape::List {
                 min: 0.0,
                 max: f64::INFINITY,
             },
@@ -80,6 +80,10 @@ fn gather(graph: &Graph, inputs: &mut BTreeMap<String, Input>) {
         let rows = node.table().into_iter().flat_map(|table| &table.rows);
         for condition in rows.flat_map(|row| &row.when) {
             note(&condition.field, need_of(&condition.test));
+        }
+        if let Work::Ask(ask) = &node.work {
+            ask.sent_fields()
+                .for_each(|(name, needs)| note(name, (needs, &[])));
         }
         if let Some(name) = &node.each {
             note(name, (Use::List, &[]));

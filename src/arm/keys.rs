@@ -48,6 +48,10 @@ fn keys(file: &NodeFile) -> Vec<(&'static str, Option<Span>, Home)> {
     let prompted = home("on an agent node", is_one_of(&[Kind::Agent, Kind::Ask]));
     let agent = home("on an agent node", file.kind == Kind::Agent);
     let ask = home("on an ask node", file.kind == Kind::Ask);
+    let unprompted = home(
+        "on an ask node without `prompt`",
+        ask.is_here && file.prompt.is_none(),
+    );
     let command = home("on a command node", file.kind == Kind::Command);
     let graph = home("on a graph node", is_graph);
     let worker = home("on an agent or command node", is_worker);
@@ -62,6 +66,9 @@ fn keys(file: &NodeFile) -> Vec<(&'static str, Option<Span>, Home)> {
         ("agent", span(&file.agent), prompted),
         ("prompt", span(&file.prompt), prompted),
         ("system", span(&file.system), ask),
+        ("messages", span(&file.messages), unprompted),
+        ("tools", span(&file.tools), ask),
+        ("images", span(&file.images), ask),
         ("temperature", span(&file.temperature), ask),
         ("max_output_tokens", span(&file.max_output_tokens), ask),
         ("extract", span(&file.extract), ask),

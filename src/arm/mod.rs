@@ -22,7 +22,7 @@ mod topology;
 
 use std::path::Path;
 
-pub use ask::Ask;
+pub use ask::{Ask, Question};
 pub use contract::Contract;
 pub use describe::differences;
 pub use error::Error;

@@ -73,6 +73,12 @@ impl Reader<'_> {
                 for file in ask.templates() {
                     self.check_template(Template::file(file), problems);
                 }
+                for (name, _) in ask.sent_fields() {
+                    if let Err(problem) = read(self.scope, name, self.source, &self.node.spans.work)
+                    {
+                        problems.add(problem);
+                    }
+                }
             }
             Work::Command(run) => {
                 for text in run {

@@ -21,9 +21,15 @@ pub struct Args {
     /// Where to write them
     #[arg(default_value = ".")]
     dir: PathBuf,
-    /// Write them for this data set: CSV, TSV or JSON Lines
+    /// Write them for this data set: CSV, TSV, JSON, JSON Lines, Parquet or xlsx
     #[arg(long, value_name = "FILE")]
     rows: Option<PathBuf>,
+    /// A column that the prompt shows. Repeat it for several
+    #[arg(long, value_name = "COLUMN", requires = "rows")]
+    question: Vec<String>,
+    /// The column of the right answers
+    #[arg(long, value_name = "COLUMN", requires = "rows")]
+    answer: Option<String>,
     /// Write the demo: support tickets, with two real models' recorded replies
     #[arg(long, conflicts_with = "rows")]
     demo: bool,
@@ -35,6 +41,7 @@ fn demo(dir: &Path) -> Starter {
             .map(|(name, bytes)| (dir.join(name), bytes.into()))
             .collect(),
         assumed: "the demo's arms and tape. It needs no key, and its prices are assumed".into(),
+        preview: String::new(),
     }
 }
 
@@ -59,13 +66,18 @@ fn for_scripts(dir: &Path) -> Starter {
             .chain(arms)
             .collect(),
         assumed: format!("arms/. It measures {corpus}"),
+        preview: String::new(),
     }
 }
 
 impl Args {
     pub fn run(self) -> Result<Exit, Error> {
-        let Starter { files, assumed } = match &self.rows {
-            Some(rows) => starter(&self.dir, rows)?,
+        let Starter {
+            files,
+            assumed,
+            preview,
+        } = match &self.rows {
+            Some(rows) => starter(&self.dir, rows, &self.question, self.answer.as_deref())?,
             None if self.demo => demo(&self.dir),
             None => for_scripts(&self.dir),
         };
@@ -90,7 +102,7 @@ impl Args {
         }
         let experiment = word(&self.dir.join("experiment.toml"));
         print(crate::report::visible(&format!(
-            "Wrote {experiment} and {assumed}.\nRun it with: routebench run {experiment}\n"
+            "Wrote {experiment} and {assumed}.\n{preview}Run it with: routebench run {experiment}\n"
         )))?;
         Ok(Exit::Done)
     }

@@ -32,6 +32,9 @@ pub fn install(environment: &mut Environment) {
     environment.add_filter(FILTER, |value: Value| count(&value, 0).map(|()| value));
     environment.set_formatter(|out, state, value| {
         count(value, 0)?;
+        if value.is_none() {
+            return Ok(());
+        }
         escape_formatter(out, state, value)
     });
 }

@@ -8,6 +8,8 @@ use std::time::Duration;
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use serde::de::DeserializeOwned;
 
+use super::text::{open_text, why_unreadable};
+
 pub type Span = Range<usize>;
 
 #[derive(Clone, Debug)]
@@ -44,14 +46,13 @@ impl Diagnostics {
 impl Source {
     /// Gives the same text whichever byte-order mark and line ends an editor saved it with.
     pub fn read(path: &Path) -> Result<Self, String> {
-        let bytes = std::fs::read(path).map_err(|error| error.to_string())?;
-        match encoding_rs::UTF_8.decode(&bytes) {
-            (_, _, true) => Err("it is not UTF-8 text; save it as UTF-8".into()),
-            (text, ..) => Ok(Self {
-                name: path.display().to_string(),
-                text: text.replace("\r\n", "\n"),
-            }),
-        }
+        let text = open_text(path).and_then(std::io::read_to_string);
+        Ok(Self {
+            name: path.display().to_string(),
+            text: text
+                .map_err(|error| why_unreadable(&error))?
+                .replace("\r\n", "\n"),
+        })
     }
 
     pub fn error(

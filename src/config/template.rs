@@ -1,5 +1,6 @@
 //! Prompts and arguments as templates. An unknown variable is an error, never a blank.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::io;
 use std::sync::LazyLock;
@@ -8,8 +9,11 @@ use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
 use minijinja::{Environment, ErrorKind, UndefinedBehavior};
 
+use regex::Regex;
+use serde_json::Value;
+
 use super::bounds;
-use crate::model::{Fields, RelPath};
+use crate::model::{Fields, RelPath, lettered_options};
 
 /// `{#` opens a comment in Jinja, but `${#list[@]}` belongs in prompts about shell scripts.
 static SYNTAX: LazyLock<SyntaxConfig> = LazyLock::new(|| {
@@ -23,9 +27,50 @@ static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| {
     let mut environment = Environment::new();
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.set_syntax(SYNTAX.clone());
+    environment.add_filter("lettered", lettered);
     bounds::install(&mut environment);
     environment
 });
+
+/// A question's options as lines, from "A. " on.
+fn lettered(options: minijinja::Value) -> Result<String, minijinja::Error> {
+    let options = serde_json::to_value(options).ok();
+    let options = options.as_ref().and_then(lettered_options);
+    let why = "`lettered` needs a list of at most 26 options";
+    let options = options.ok_or(minijinja::Error::new(ErrorKind::InvalidOperation, why))?;
+    let lines = ('A'..='Z')
+        .zip(options)
+        .map(|(letter, option)| format!("{letter}. {option}"));
+    Ok(Vec::from_iter(lines).join("\n"))
+}
+
+/// A null would be printed as a word, so it is a blank unless the template asks about it.
+fn without_nulls<'a>(template: &str, view: &'a Fields) -> Cow<'a, Fields> {
+    static ASKS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(\bis|\bnot|[=!]=)\s*[nN]one\b|\|\s*tojson").expect("a valid pattern")
+    });
+    fn has_null(value: &Value) -> bool {
+        match value {
+            Value::Array(values) => values.iter().any(has_null),
+            Value::Object(fields) => fields.values().any(has_null),
+            other => other.is_null(),
+        }
+    }
+    fn blank(value: &mut Value) {
+        match value {
+            Value::Null => *value = "".into(),
+            Value::Array(values) => values.iter_mut().for_each(blank),
+            Value::Object(fields) => fields.values_mut().for_each(blank),
+            _ => {}
+        }
+    }
+    if !view.values().any(has_null) || ASKS.is_match(template) {
+        return Cow::Borrowed(view);
+    }
+    let mut view = view.clone();
+    view.values_mut().for_each(blank);
+    Cow::Owned(view)
+}
 
 /// Takes a rendering, and refuses one that grows too long.
 struct Text(Vec<u8>);
@@ -49,6 +94,7 @@ pub fn render(template: &str, view: &Fields) -> Result<String, String> {
     }
     let counted = bounds::counted(template, &SYNTAX).map_err(|(why, _)| why)?;
     let mut text = Text(Vec::new());
+    let view = &*without_nulls(template, view);
     bounds::reset();
     ENVIRONMENT
         .template_from_str(&counted)
@@ -61,13 +107,32 @@ pub fn render(template: &str, view: &Fields) -> Result<String, String> {
     String::from_utf8(text.0).map_err(|error| error.to_string())
 }
 
+/// What `item` and `items` name in a command line.
+#[derive(Clone, Copy)]
+pub enum ItemKind {
+    /// A path, which must not be taken for an option.
+    File,
+    /// An id, which is passed as it was written.
+    Row,
+}
+
 /// Renders a command line. An argument that is `{{ items }}` alone becomes one argument for each
-/// item, no item can be taken for an option, and an `{% if %}` that gives nothing is no argument.
-pub fn render_arguments(templates: &[String], view: &Fields) -> Result<Vec<String>, String> {
-    let path = |value: &serde_json::Value| {
-        RelPath::try_from(value.as_str()?.to_owned())
-            .ok()
-            .map(|p| p.argument())
+/// item, and an `{% if %}` that gives nothing is no argument.
+pub fn render_arguments(
+    templates: &[String],
+    view: &Fields,
+    kind: ItemKind,
+) -> Result<Vec<String>, String> {
+    let argument = |item: &Value| match kind {
+        ItemKind::File => Some(
+            RelPath::try_from(item.as_str()?.to_owned())
+                .ok()?
+                .argument(),
+        ),
+        ItemKind::Row => Some(
+            item.as_str()
+                .map_or_else(|| item.to_string(), str::to_owned),
+        ),
     };
     let mut arguments = Vec::new();
     for template in templates {
@@ -77,9 +142,9 @@ pub fn render_arguments(templates: &[String], view: &Fields) -> Result<Vec<Strin
             .map(str::trim);
         match alone.and_then(|name| Some((name, view.get(name)?))) {
             Some(("items", items)) => {
-                arguments.extend(items.as_array().into_iter().flatten().filter_map(path))
+                arguments.extend(items.as_array().into_iter().flatten().filter_map(argument))
             }
-            Some(("item", item)) => arguments.extend(path(item)),
+            Some(("item", item)) => arguments.extend(argument(item)),
             _ => arguments.extend(
                 Some(render(template, view)?)
                     .filter(|text| !text.is_empty() || !template.starts_with("{%")),
@@ -117,7 +182,7 @@ pub fn guards(template: &str, name: &str) -> bool {
         r"\b{}\s*(is\s+(not\s+)?(un)?defined|\|\s*d(efault)?\b)",
         regex::escape(name)
     );
-    regex::Regex::new(&pattern).is_ok_and(|guard| guard.is_match(template))
+    Regex::new(&pattern).is_ok_and(|guard| guard.is_match(template))
 }
 
 #[cfg(test)]
@@ -142,6 +207,22 @@ mod tests {
             ("{% raw %}{{ a ~ b }}{% endraw %}", "{{ a ~ b }}"),
         ] {
             assert_eq!(rendered(template).as_deref(), Ok(text), "{template}");
+        }
+    }
+
+    #[test]
+    fn a_null_is_never_printed_as_a_word() {
+        let view = json!({ "gap": null, "list": ["a", null] });
+        for (template, text) in [
+            ("<{{ gap }}{{ 'x' ~ gap }}{{ gap|upper }}>", "<x>"),
+            ("{{ list|join('-') }}", "a-"),
+            ("{% if gap is none %}unset{% endif %}{{ gap }}", "unset"),
+            ("{{ list|tojson }}", r#"["a", null]"#),
+        ] {
+            assert_eq!(
+                render(template, view.as_object().unwrap()).as_deref(),
+                Ok(text)
+            );
         }
     }
 

@@ -76,9 +76,9 @@ pub struct CorpusFile {
     pub exclude: Option<GlobList>,
     /// Files left out of the seed altogether, as if git ignored them.
     pub ignore: Option<GlobList>,
-    /// Other paths that may change without counting as stray. For tasks, all that may change.
+    /// Other paths that may change without counting as stray. Tasks need it: all that may change.
     pub may_change: Option<GlobList>,
-    /// A data set whose rows are the items: CSV, TSV or JSON Lines, plain or `.gz`.
+    /// A data set whose rows are the items: CSV, TSV, JSON, JSON Lines, Parquet or xlsx.
     pub rows: Option<String>,
     /// The column that names each row; by default one named `id`, or else the row's number.
     pub id: Option<String>,
@@ -159,6 +159,8 @@ pub struct JudgeFile {
     pub field: Option<String>,
     #[serde(rename = "match")]
     pub matching: Option<Matching>,
+    /// For `choice`, where the right answers are numbers: the one that stands for A, 0 or 1.
+    pub first_option: Option<u32>,
     /// In place of `expect`: a command that scores each row, given it as JSON on stdin.
     pub check: Option<Argv>,
     /// The limit for one run of the check.

@@ -93,7 +93,8 @@ impl Inputs {
         let mut questions = read
             .iter()
             .filter(|column| !self.of_workspace.contains(**column));
-        self.names.contains("item") || self.is_whole_row && !questions.any(varies)
+        let reads_id = self.names.contains("item") && !read.iter().any(|column| *column == "item");
+        reads_id || self.is_whole_row && !questions.any(varies)
     }
 
     fn include(&self, column: &str, rows: &[Row], settings: &RowSettings) -> bool {

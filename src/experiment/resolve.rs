@@ -234,12 +234,15 @@ impl Data<'_> {
             tasks::check_arms(arms)?;
         }
         let columns = tasks::columns(self.furnished, Some(&settings))?;
-        let mut rows = rows::load(path, self.corpus.id.as_deref(), &settings, arms, columns)?;
-        let left_out = match size {
-            Some(0) => return invalid("--sample needs at least one row"),
-            Some(size) => sample(&mut rows, size as usize),
-            None => Vec::new(),
-        };
+        if size == Some(0) {
+            return invalid("--sample needs at least one row");
+        }
+        let size = size.map(|size| size as usize);
+        // The hidden tests of the tasks that a sample leaves out must be known, to stay hidden.
+        let while_reading = size.filter(|_| settings.task.is_none());
+        let id = self.corpus.id.as_deref();
+        let mut rows = rows::load(path, id, &settings, arms, columns, while_reading)?;
+        let left_out = size.map_or(Vec::new(), |size| sample(&mut rows, size));
         Ok((Some(settings), [rows, left_out]))
     }
 }

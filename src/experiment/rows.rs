@@ -3,15 +3,21 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use serde_json::Value;
+
 use super::error::{Error, invalid};
 use super::file::{CorpusFile, GroupEntry, JudgeFile};
 use crate::arm::{Arm, Ask};
-use crate::corpus::rows::{self, Problem, Request, Use};
-use crate::judge::Expectation;
-use crate::model::{ArmSource, Fields, Grouping, Row, RowSettings, Scoring};
+use crate::corpus::rows::{self, Problem, Request, Selection, Use};
+use crate::model::{ArmSource, Fields, Grouping, Matching, Row, RowSettings, Scoring};
+use crate::provider::{fault_in_messages, read_tools};
+use crate::score::Expectation;
 
 /// `base` is the experiment's folder.
 pub fn settings(corpus: &CorpusFile, judge: &JudgeFile, base: &Path) -> Result<RowSettings, Error> {
+    if judge.first_option.is_some() && judge.matching != Some(Matching::Choice) {
+        return invalid("[judge] `first_option` needs `match = \"choice\"`");
+    }
     let scoring = match (&judge.expect, &judge.check) {
         (Some(_), Some(_)) => return invalid("[judge] has both `expect` and `check`. Keep one"),
         (None, _) if judge.matching.is_some() => return invalid("[judge] `match` needs `expect`"),
@@ -19,6 +25,7 @@ pub fn settings(corpus: &CorpusFile, judge: &JudgeFile, base: &Path) -> Result<R
         (Some(column), None) => Some(Scoring::Expect {
             column: column.clone(),
             matching: judge.matching.unwrap_or_default(),
+            first_option: judge.first_option,
         }),
         (None, Some(run)) => {
             let variables = run.variables().map_err(Error::Invalid)?;
@@ -118,22 +125,28 @@ fn check_arm(arm: &Arm, settings: &RowSettings) -> Result<(), Error> {
     Ok(())
 }
 
-pub fn problem_in(path: &Path) -> impl Fn(Problem) -> Error {
-    move |Problem { line, why }| {
-        let line = line
-            .map(|line| format!(", line {line}"))
-            .unwrap_or_default();
-        Error::Invalid(format!("{}{line}: {why}", path.display()))
-    }
+/// Why a cell that an `ask` node sends as it is could not be sent.
+fn fault_in_request(name: &str, needs: Use, cell: &Value) -> Option<String> {
+    let why = match needs {
+        Use::Messages => fault_in_messages(cell)?,
+        Use::Tools if read_tools(cell).is_none() => "a tool has no name",
+        _ => return None,
+    };
+    Some(format!("its `{name}` is not in OpenAI's Chat form: {why}"))
 }
 
-/// Reads the rows, sorted by id. `columns` are read beside those that the arms read.
+pub fn problem_in(path: &Path) -> impl Fn(Problem) -> Error {
+    move |problem| Error::Invalid(format!("{}{problem}", path.display()))
+}
+
+/// Reads the rows, or a `sample` of so many, sorted by id. `columns` are read beside those that the arms read.
 pub fn load(
     path: &Path,
     id: Option<&str>,
     settings: &RowSettings,
     arms: &[&Arm],
     mut columns: Vec<String>,
+    sample: Option<usize>,
 ) -> Result<Vec<Row>, Error> {
     columns.extend(settings.classes.iter().flatten().cloned());
     if let Grouping::Column(name) = &settings.grouping {
@@ -154,29 +167,24 @@ pub fn load(
             .iter()
             .map(|name| (name.clone(), Use::Named)),
     );
-    let needed = uses.iter().filter(|(_, needs)| **needs != Use::Optional);
-    let mut wanted: Vec<_> = needed.map(|(name, _)| name.clone()).collect();
-    wanted.push(id.unwrap_or("id").to_owned());
-
-    let sheet = rows::read(path, &wanted).map_err(problem_in(path))?;
-    let present: Vec<_> = uses
-        .keys()
-        .filter(|name| sheet.find(name).is_some())
-        .cloned()
-        .collect();
-    let expectation = match settings.scoring.clone() {
-        Some(Scoring::Expect { column, matching }) => Some(Expectation { column, matching }),
-        _ => None,
-    };
+    let expectation = settings.scoring.as_ref().and_then(Expectation::of);
     let fault_in = &|columns: &Fields| {
-        let expectation = expectation.as_ref()?;
-        expectation.fault_in(columns.get(&expectation.column).unwrap_or_default())
+        let of_answer = expectation.as_ref().and_then(|expectation| {
+            expectation.fault_in(columns.get(&expectation.column).unwrap_or_default())
+        });
+        let of_request =
+            |(name, needs): (&String, &Use)| fault_in_request(name, *needs, columns.get(name)?);
+        of_answer.or_else(|| uses.iter().find_map(of_request))
     };
-    let rows = sheet
-        .select(&Request { id, uses, fault_in })
-        .map_err(problem_in(path))?;
+    let request = Request {
+        id,
+        uses: &uses,
+        fault_in,
+        sample,
+    };
+    let Selection { rows, present } = rows::select(path, &request).map_err(problem_in(path))?;
     for arm in arms {
-        let checked = arm.check_fields(|name, _| present.iter().any(|column| column == name));
+        let checked = arm.check_fields(|name, _| present.contains(name));
         checked.map_err(|why| match arm.params.is_empty() {
             true => why.into(),
             false => Error::Invalid(format!("in the arm {}: {why}", arm.name)),

@@ -50,6 +50,13 @@ pub fn settings(corpus: &CorpusFile, judge: &JudgeFile) -> Result<Option<TaskSet
     if judge.overlay.is_some() && judge.check.is_none() {
         return invalid("`overlay` is there for a check to run. Add `[judge] check`");
     }
+    if judge.check.is_some() && corpus.may_change.is_none() {
+        return invalid(
+            "tasks need `may_change`, or an arm could earn its score by editing a test. Add a line \
+             such as `may_change = [\"src/**\"]` under [corpus], or `may_change = [\"**\"]` to \
+             allow everything",
+        );
+    }
     Ok(Some(TaskSettings {
         workspace,
         revision: corpus.revision.clone(),
@@ -175,7 +182,7 @@ impl TaskSource {
         base: &Path,
     ) -> Result<Self, String> {
         let mut view = row.columns.clone();
-        view.insert("item".into(), row.id.as_str().into());
+        view.entry("item").or_insert(row.id.as_str().into());
         // An empty cell would turn `repos/{{ repo }}` into the folder of all the repositories.
         view.retain(|_, cell| {
             !cell.is_null() && cell.as_str().is_none_or(|own| !own.trim().is_empty())

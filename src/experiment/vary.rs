@@ -22,7 +22,10 @@ pub fn agent_setting(key: &str) -> Option<(&str, &str)> {
 /// `name[key=value,key=value]`, or the name alone without settings.
 pub fn label(name: &str, settings: &Fields) -> String {
     let setting = |(key, value)| format!("{key}={}", plain(value));
-    let settings: Vec<_> = settings.iter().map(setting).collect();
+    let settings: Vec<_> = BTreeMap::from_iter(settings)
+        .into_iter()
+        .map(setting)
+        .collect();
     match settings.is_empty() {
         true => name.to_owned(),
         false => format!("{name}[{}]", settings.join(",")),

@@ -9,7 +9,7 @@ use serde_json::Value;
 use tokio::sync::watch;
 
 use super::transport::Transport;
-use crate::model::{Hash, Provider, TrialId};
+use crate::model::{Hash, Provider, TrialId, sorted_json};
 use crate::process::Cancel;
 use crate::tape::Local;
 
@@ -86,7 +86,7 @@ fn identity(body: &[u8]) -> Hash {
     ] {
         fields.remove(key);
     }
-    Hash::of(Value::Object(fields).to_string())
+    Hash::of(sorted_json(&fields.into()))
 }
 
 impl Service {

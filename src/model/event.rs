@@ -60,6 +60,8 @@ pub struct Header {
     pub tasks: Option<StoredTasks>,
     /// The name of the data set's file or the corpus's folder. `None` for the built-in corpus.
     pub job: Option<String>,
+    /// The edition of the rules that scored its rows. See `score::RULES`.
+    pub scoring_rules: u32,
     /// Each comparison that a replayed run made on these rows.
     pub earlier_comparisons: Vec<Hash>,
 }

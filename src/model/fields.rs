@@ -33,6 +33,7 @@ impl From<Fields> for Written {
     fn from(fields: Fields) -> Self {
         let mut list = Vec::with_capacity(fields.len());
         list.extend(fields);
+        list.sort_by(|(one, _), (other, _)| one.cmp(other));
         Self(list.into())
     }
 }

@@ -2,11 +2,13 @@
 //!
 //! How they are stored is the business of `store`, so these can change without changing the format.
 
+mod cells;
 mod event;
 mod fields;
 mod journal;
 mod path;
 mod remedy;
+mod replies;
 mod request;
 mod rounds;
 mod rows;
@@ -15,11 +17,13 @@ mod tasks;
 mod units;
 mod verdict;
 
+pub use cells::{cell_text, lettered_options, sorted_json, texts_in};
 pub use event::*;
 pub use fields::{Fields, JsonText, Written};
 pub use journal::{Journal, Request, TrialRecord};
 pub use path::{MARKER, RelPath, bytes_to_text, text_to_bytes, text_to_os};
 pub use remedy::Remedy;
+pub use replies::{end_of_thinking, json_in, without_thinking};
 pub use request::*;
 pub use rounds::*;
 pub use rows::*;

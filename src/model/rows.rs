@@ -91,7 +91,12 @@ pub fn column_key(name: &str) -> String {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Scoring {
     /// Against the value in a column.
-    Expect { column: String, matching: Matching },
+    Expect {
+        column: String,
+        matching: Matching,
+        /// For `choice`, where the right answers are numbers: the one that stands for A.
+        first_option: Option<u32>,
+    },
     /// By a command, whose templates see the experiment's folder as `here`.
     Check {
         run: Vec<String>,
@@ -112,13 +117,23 @@ pub enum Scoring {
 )]
 #[serde(rename_all = "lowercase")]
 pub enum Matching {
-    /// The same text, trimmed and in any letter case.
+    /// The same text, apart from letter case, Unicode form, spaces and decoration.
     #[default]
     Exact,
     /// The same last number.
     Number,
-    /// The answer holds the right one, in any letter case.
+    /// The answer holds the right one as whole words.
     Contains,
+    /// The option that the answer settles on is the right letter.
+    Choice,
+    /// The share of the right answer's fields that the answer's JSON has equal.
+    Json,
+}
+
+impl std::fmt::Display for Matching {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str(&format!("{self:?}").to_lowercase())
+    }
 }
 
 /// Where a run keeps its rows.
@@ -129,8 +144,17 @@ pub struct StoredRows {
     pub fingerprint: Hash,
 }
 
+/// Why a row's mark says less than it seems to.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Flaw {
+    /// It scores 0 because no answer was found in the reply, and not for a wrong one.
+    NoAnswerFound,
+    /// It has no verdict because the check died of an error, or printed no valid score.
+    CheckFailed,
+}
+
 /// The judge's mark for one row in one trial.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Score {
     /// From 0 to 1. `None` is no verdict, which is never a 0.
     pub value: Option<f64>,
@@ -138,4 +162,7 @@ pub struct Score {
     pub remark: String,
     /// For a task whose check ran.
     pub evidence: Option<Box<Evidence>>,
+    /// The score of each field of the answer, or each score that a check named.
+    pub fields: Vec<(String, f64)>,
+    pub flaw: Option<Flaw>,
 }

@@ -10,7 +10,7 @@ pub struct TaskSettings {
     pub workspace: String,
     pub revision: Option<String>,
     pub overlay: Option<String>,
-    /// `None` lets every path change.
+    /// `None`, which only a stored run or one with no check can have, lets every path change.
     pub may_change: Option<Vec<String>>,
     /// Each check runs twice, to find out whether it is flaky.
     pub recheck: bool,
@@ -36,6 +36,8 @@ pub struct Base {
 pub struct Task {
     pub base: usize,
     pub overlay: Option<Hash>,
+    /// How many tests ran on the untouched workspace, if a known runner said so.
+    pub tests: Option<u64>,
 }
 
 /// What a task's score rests on.

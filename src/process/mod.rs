@@ -179,6 +179,13 @@ fn was_told_to_stop(status: ExitStatus) -> bool {
 }
 
 impl Output {
+    /// Its stdout, and then its stderr.
+    pub fn both_streams(&self) -> String {
+        [&self.stdout, &self.stderr]
+            .map(|bytes| String::from_utf8_lossy(bytes))
+            .join("\n")
+    }
+
     pub fn code(&self) -> Option<i32> {
         if let Ending::Exited(status) = self.ending {
             status.code()

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 use serde_json::{Value, json};
 
-use super::conversation::lowest_probability;
+use super::conversation::confidence;
 use super::json::{
     arguments, declared, is_strict, list, overlay, string, text_of, tool, user_message,
 };
@@ -308,13 +308,14 @@ fn body(brief: &Brief, messages: &[Value]) -> Value {
 fn read(body: &Value) -> Option<(Reply, Vec<Value>)> {
     let message = body.pointer("/choices/0/message")?;
     let tokens = list(&body["choices"][0]["logprobs"]["content"]);
+    let text = text_of(&message["content"]);
     Some((
         Reply {
-            text: text_of(&message["content"]),
+            confidence: confidence(tokens, "logprob", &text),
+            text,
             calls: calls(message),
             stop: stop(&body["choices"][0]),
             lost_a_call: false,
-            confidence: lowest_probability(tokens.iter().map(|token| &token["logprob"])),
         },
         vec![message.clone()],
     ))

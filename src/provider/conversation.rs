@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::model::{Sampling, Stop};
+use crate::model::{Sampling, Stop, end_of_thinking, without_thinking};
 
 #[derive(Clone, Debug)]
 pub struct Tool {
@@ -26,7 +26,7 @@ pub struct Reply {
     pub stop: Option<Stop>,
     /// The model tried to call a tool, and the server could not read the call.
     pub lost_a_call: bool,
-    /// The lowest probability among its tokens, if the server gave those.
+    /// The lowest probability among its answer's tokens, if the server gave those.
     pub confidence: Option<f64>,
 }
 
@@ -60,9 +60,33 @@ pub struct Brief<'a> {
     pub wants_confidence: bool,
 }
 
-/// From the natural logarithms of the tokens' probabilities.
-pub fn lowest_probability<'a>(logarithms: impl Iterator<Item = &'a Value>) -> Option<f64> {
-    let lowest = logarithms.filter_map(Value::as_f64).reduce(f64::min)?;
+/// The lowest probability among the tokens of the answer. Each has its logarithm under `key`.
+///
+/// A server that takes the thinking out of `text` may still list its tokens, before the answer's.
+pub fn confidence<'a>(
+    tokens: impl IntoIterator<Item = &'a Value>,
+    key: &str,
+    text: &str,
+) -> Option<f64> {
+    let mut written = String::new();
+    let mut ends = Vec::new();
+    for token in tokens {
+        written += token["token"].as_str().unwrap_or_default();
+        ends.push((written.len(), token[key].as_f64()));
+    }
+    let answer = without_thinking(text);
+    let after_thinking = end_of_thinking(&written).filter(|_| answer != written);
+    let start = match (after_thinking, answer.trim()) {
+        (Some(end), _) => written.len() - written[end..].trim_start().len(),
+        (None, answer) if written.trim_start().starts_with(answer) => 0,
+        (None, answer) => written.rfind(answer).unwrap_or(0),
+    };
+    let of_answer = ends
+        .into_iter()
+        .filter(|(end, _)| start == 0 || *end > start);
+    let lowest = of_answer
+        .filter_map(|(_, logarithm)| logarithm)
+        .reduce(f64::min)?;
     // Rounded, so that a recorded 0.7 comes back from its logarithm on the same side of 0.7.
     Some((lowest.exp().min(1.0) * 1e14).round() / 1e14)
 }

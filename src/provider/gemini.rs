@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::conversation::{Brief, Dialect, Tool, lowest_probability};
+use super::conversation::{Brief, Dialect, Tool, confidence};
 use super::json::{declared, list, string, text_of, tool, without_unset};
 use super::usage::{Reading, Sighting, Vocabulary, count, extra};
 use super::{Call, Conversation, Reply, Turn};
-use crate::model::{Buckets, Extra, Stop, Unit};
+use crate::model::{Buckets, Extra, Stop, Unit, sorted_json};
 
 const VOCABULARY: Vocabulary = Vocabulary {
     covered: &[
@@ -127,7 +127,7 @@ pub fn conversation(request: &Value) -> Conversation {
                 turns.push(Turn::Answer(
                     answer["output"]
                         .as_str()
-                        .map_or_else(|| answer.to_string(), str::to_owned),
+                        .map_or_else(|| sorted_json(answer), str::to_owned),
                 ));
             }
         }
@@ -242,8 +242,10 @@ fn read(body: &Value) -> Option<(Reply, Vec<Value>)> {
     };
     let spoken = parts.iter().filter(|part| part["thought"] != true);
     let tokens = list(&candidate["logprobsResult"]["chosenCandidates"]);
+    let text: String = spoken.filter_map(|part| part["text"].as_str()).collect();
     let reply = Reply {
-        text: spoken.filter_map(|part| part["text"].as_str()).collect(),
+        confidence: confidence(tokens, "logProbability", &text),
+        text,
         calls: parts
             .iter()
             .filter_map(|part| part.get("functionCall"))
@@ -254,7 +256,6 @@ fn read(body: &Value) -> Option<(Reply, Vec<Value>)> {
             candidate["finishReason"].as_str(),
             Some("MALFORMED_FUNCTION_CALL" | "UNEXPECTED_TOOL_CALL" | "MALFORMED_RESPONSE")
         ),
-        confidence: lowest_probability(tokens.iter().map(|token| &token["logProbability"])),
     };
     // Whole, since Gemini 3 refuses a call that comes back without its `thoughtSignature`.
     Some((reply, vec![candidate["content"].clone()]))

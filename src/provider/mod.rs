@@ -11,6 +11,7 @@ mod messages;
 mod responses;
 pub mod sse;
 mod tally;
+mod translate;
 mod trouble;
 mod usage;
 
@@ -21,6 +22,7 @@ pub use chat::ask_for_usage;
 pub use conversation::{Brief, Call, Conversation, Dialect, Reply, Tool, Turn};
 pub use json::{closed, error_message, is_strict};
 pub use tally::Tally;
+pub use translate::{attach_images, fault_in_messages, read_tools, translate};
 pub use trouble::{Cause, Trouble, asked_wait};
 pub use usage::Part;
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::conversation::lowest_probability;
+use super::conversation::confidence;
 use super::json::{arguments, declared, is_strict, list, string, text_of, tool, user_message};
 use super::usage::{Reading, Sighting, Vocabulary, count, extra};
 use super::{Brief, Call, Conversation, Dialect, Reply, Tool, Turn, sse};
@@ -330,11 +330,12 @@ fn read(body: &Value) -> Option<(Reply, Vec<Value>)> {
     };
     let parts = of_type("message").flat_map(|item| list(&item["content"]));
     let tokens = parts.flat_map(|part| list(&part["logprobs"]));
+    let text: String = of_type("message")
+        .map(|item| text_of(&item["content"]))
+        .collect();
     let reply = Reply {
-        confidence: lowest_probability(tokens.map(|token| &token["logprob"])),
-        text: of_type("message")
-            .map(|item| text_of(&item["content"]))
-            .collect(),
+        confidence: confidence(tokens, "logprob", &text),
+        text,
         calls: of_type("function_call").map(call).collect(),
         stop: stop(body),
         lost_a_call: false,

@@ -58,7 +58,13 @@ fn lead_for_rows(audit: &Audit) -> String {
             plural(trials, "trial")
         ),
     };
+    let corrected = audit.rows(|rows| rows.corrected);
     let scored = match (agree, mended) {
+        _ if corrected > 0 => format!(
+            "Rules that were corrected after this run score {} differently. The journal keeps the \
+             old scores; to get the new ones, run the experiment again with --replay RUN.",
+            plural(corrected, "row")
+        ),
         (0, 0) => "Not judged: there is no `expect` and no `check`.".into(),
         (_, 0) => "The rows were scored again, and the scores agree with the journal's.".into(),
         _ => format!(
@@ -114,7 +120,12 @@ fn scores(trials: &[AuditedTrial]) -> Vec<Vec<String>> {
             sums.push((name(trial), [0; 4]));
             sums.len() - 1
         });
-        let counts = [rows.agree, rows.differ, rows.mended, rows.no_verdict];
+        let counts = [
+            rows.agree,
+            rows.differ + rows.corrected,
+            rows.mended,
+            rows.no_verdict,
+        ];
         for (sum, count) in sums[place].1.iter_mut().zip(counts) {
             *sum += count;
         }

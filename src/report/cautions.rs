@@ -73,7 +73,8 @@ pub fn other_warnings(summary: &Summary) -> impl Iterator<Item = String> {
 fn is_weighty(warning: &Warning) -> bool {
     matches!(
         warning,
-        Warning::CacheNotAdjusted { .. }
+        Warning::NoAnswerFound { .. }
+            | Warning::CacheNotAdjusted { .. }
             | Warning::IgnoredChanges { .. }
             | Warning::FlakyChecks { .. }
             | Warning::NoPrice { .. }

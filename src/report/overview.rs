@@ -34,6 +34,7 @@ pub fn overview(focus: &Focus, medium: Medium) -> Result<Document, Error> {
     doc.paragraph(job(focus));
     search::effort(&mut doc, focus);
     ranking::ranking(&mut doc, focus, medium);
+    quality::fields(&mut doc, focus);
     quality::groups(&mut doc, focus);
     money::money(&mut doc, focus);
     planning::projection(&mut doc, summary);

@@ -1,5 +1,7 @@
 //! Quality in words and tables: scores, the routes and where two arms disagree.
 
+use std::collections::HashSet;
+
 use super::common::label;
 use super::document::Document;
 use super::focus::Focus;
@@ -192,6 +194,45 @@ pub fn groups(doc: &mut Document, focus: &Focus) {
             plural(size, "value")
         ));
     }
+}
+
+/// Each field's score for each arm, with those first that the first sentence's arm loses most of.
+pub fn fields(doc: &mut Document, focus: &Focus) {
+    let cards: Vec<_> = focus.scorecards(focus.cap).collect();
+    let score_of = |arm: &str, name: &str| {
+        let card = cards.iter().find(|card| card.arm == arm)?;
+        Some(card.fields.iter().find(|field| field.name == name)?.score)
+    };
+    let loss = |name: &str| Some(score_of(focus.baseline, name)? - score_of(focus.rival?, name)?);
+    let mut seen = HashSet::new();
+    let all = cards.iter().flat_map(|card| &card.fields);
+    let mut names: Vec<_> = all
+        .map(|field| &field.name)
+        .filter(|name| seen.insert(*name))
+        .collect();
+    names.sort_by(|one, other| {
+        loss(other)
+            .unwrap_or(0.0)
+            .total_cmp(&loss(one).unwrap_or(0.0))
+    });
+    let row = |name: &&String| {
+        let scores = cards
+            .iter()
+            .map(|card| score_of(&card.arm, name).map_or("-".into(), percent));
+        Vec::from_iter([(*name).clone()].into_iter().chain(scores))
+    };
+    doc.section("Score by field", |doc| {
+        let head = ["field"]
+            .into_iter()
+            .chain(cards.iter().map(|card| card.arm.as_str()));
+        doc.table(head, names.iter().take(MOST_GROUPS).map(row));
+        if names.len() > MOST_GROUPS {
+            doc.note(format!(
+                "`--format json` has all {}.",
+                plural(names.len(), "field")
+            ));
+        }
+    });
 }
 
 /// An item's score, as a word where it has one.

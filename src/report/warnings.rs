@@ -159,12 +159,33 @@ pub fn warning(warning: &Warning) -> String {
         Warning::BlindCheck => "The behaviour check passes even with every item broken, so it \
                                 says nothing of them. Make it run the items of its own folder."
             .into(),
-        Warning::Unscored { trial, items } => format!(
-            "In {}, the judge reached no verdict on {}: {}. They are left out of the score; \
-             `resume` tries them again.",
+        Warning::Unscored {
+            trial,
+            items,
+            cause,
+        } => format!(
+            "In {}, the judge reached no verdict on {}: {}. For the first, {}. They are left out of \
+             the score; `resume` tries them again.",
             name(trial),
             plural(items.len(), "item"),
-            some_of(items, 5)
+            some_of(items, 5),
+            start_of(cause.trim_end_matches('.'), MOST_FAILURE_CHARS)
+        ),
+        Warning::NoAnswerFound {
+            arm,
+            answers,
+            of,
+            example: (item, reply),
+        } => format!(
+            "{} of {arm}'s {} scored 0 because no answer could be found in them, as for {item}: \
+             \"{}\". If those are right, fit the prompt, `extract` or `match` to them.",
+            count(*answers as f64),
+            if *of == 1 {
+                "1 reply".into()
+            } else {
+                format!("{} replies", count(*of as f64))
+            },
+            Vec::from_iter(reply.split_whitespace()).join(" ")
         ),
         Warning::IgnoredChanges { arms, tasks } => format!(
             "{} changed files that `may_change` does not allow, in {}. The check ran without \

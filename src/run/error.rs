@@ -2,7 +2,7 @@
 
 use std::io;
 
-use crate::{arm, corpus, judge, meter, schedule, store, tape, workspace};
+use crate::{arm, corpus, meter, schedule, score, store, tape, workspace};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -32,7 +32,7 @@ pub enum Error {
     #[error(transparent)]
     Store(#[from] store::Error),
     #[error(transparent)]
-    Judge(#[from] judge::Error),
+    Judge(#[from] score::Error),
     #[error(transparent)]
     Meter(#[from] meter::Error),
     #[error(transparent)]

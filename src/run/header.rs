@@ -12,6 +12,7 @@ use crate::analysis::earlier_comparisons;
 use crate::arm::Work;
 use crate::experiment::Experiment;
 use crate::model::{AgentKind, Header, Settings, StoredTasks, bytes_to_text};
+use crate::score;
 use crate::store::FORMAT;
 
 pub fn of(prepared: &Prepared, experiment: &Experiment) -> Result<Header, Error> {
@@ -42,6 +43,7 @@ pub fn of(prepared: &Prepared, experiment: &Experiment) -> Result<Header, Error>
         cwd: None,
         origin: None,
         earlier_comparisons: Vec::new(),
+        scoring_rules: score::RULES,
     };
     header.earlier_comparisons = earlier_comparisons(&header, &prepared.rows)?;
     if let Some(check) = &prepared.behaviour {
@@ -83,11 +85,15 @@ fn tried_tasks(prepared: &Prepared) -> Result<Option<StoredTasks>, Error> {
             tasks.try_wrap(row)?;
         }
     }
+    let mut stored = tasks.to_store();
     if let Some(check) = &prepared.task_check {
         tracing::info!("running the check on each untouched workspace");
-        check.prove(&prepared.rows, &settings.field)?;
+        let tests = check.prove(&prepared.rows, &settings.field)?;
+        for (item, task) in &mut stored.tasks {
+            task.tests = tests.get(item).copied();
+        }
     }
-    Ok(Some(tasks.to_store()))
+    Ok(Some(stored))
 }
 
 fn path_text(path: &Path) -> String {

@@ -388,9 +388,7 @@ impl Order {
 }
 
 fn row_program(script: &str, rows: &RowSettings, job: &Assignment) -> Result<Done, Error> {
-    let mut columns = job.view.clone();
-    columns.remove("item");
-    let mut done = agent::run_row_program(script, &columns, job)?;
+    let mut done = agent::run_row_program(script, job.view, job)?;
     // No contract says beforehand what a program sets, so a hidden column's name is dropped here.
     if let Ok(fields) = &mut done.result {
         fields.retain(|name, _| !rows.is_hidden(name));

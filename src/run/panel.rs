@@ -3,15 +3,17 @@
 use std::sync::Arc;
 
 use super::error::Error;
-use crate::judge::{
-    BehaviourCheck, CheckCommand, Expectation, Judge, Lint, Permission, RowCheck, TaskCheck,
-};
 use crate::model::{Scoring, Settings};
 use crate::process::{Cancel, Scratch};
+use crate::score::{
+    BehaviourCheck, CheckCommand, Expectation, Judge, Lint, Permission, RowCheck, Scorer, TaskCheck,
+};
 use crate::workspace::{Tasks, Workspaces};
 
 pub struct Judges {
     pub all: Vec<Arc<dyn Judge>>,
+    /// `None` if nothing scores the rows.
+    pub scorer: Option<Arc<dyn Scorer>>,
     /// Those that are tried on the untouched files before a run.
     pub behaviour: Option<Arc<BehaviourCheck>>,
     pub of_tasks: Option<Arc<TaskCheck>>,
@@ -37,13 +39,14 @@ impl Judges {
             })
         });
         let mut all: Vec<Arc<dyn Judge>> = Vec::new();
+        let mut scorer: Option<Arc<dyn Scorer>> = None;
         let mut of_tasks = None;
         all.extend(lint.cloned().map(|judge| judge as _));
         all.extend(behaviour.clone().map(|judge| judge as _));
         match settings.rows.as_ref().and_then(|rows| rows.scoring.clone()) {
             None => {}
-            Some(Scoring::Expect { column, matching }) => {
-                all.push(Arc::new(Expectation { column, matching }));
+            Some(expect @ Scoring::Expect { .. }) => {
+                scorer = Expectation::of(&expect).map(|expectation| Arc::new(expectation) as _);
             }
             Some(Scoring::Check { run, here }) => {
                 let command = CheckCommand {
@@ -54,23 +57,26 @@ impl Judges {
                     cancel: cancel.clone(),
                 };
                 match tasks.zip(settings.task()) {
-                    None => all.push(Arc::new(RowCheck {
-                        command,
-                        workspaces: workspaces.clone(),
-                    })),
+                    None => {
+                        scorer = Some(Arc::new(RowCheck {
+                            command,
+                            workspaces: workspaces.clone(),
+                        }))
+                    }
                     Some((tasks, task)) => {
                         of_tasks = Some(Arc::new(TaskCheck {
                             command,
                             tasks: tasks.clone(),
                             permission: Permission::new(task.may_change.as_deref())?,
                             recheck: task.recheck,
+                            tried: Default::default(),
                         }))
                     }
                 }
             }
         }
-        all.extend(of_tasks.clone().map(|judge| judge as _));
         Ok(Self {
+            scorer: scorer.or(of_tasks.clone().map(|check| check as _)),
             all,
             behaviour,
             of_tasks,

@@ -12,8 +12,6 @@ use super::tools;
 use crate::arm::Arm;
 use crate::corpus::{Findings, Globs, Seed, git, select_items, unpack_builtin};
 use crate::experiment::Experiment;
-use crate::judge::lint::{Checker, Survey};
-use crate::judge::{BehaviourCheck, Conduct, Lint, Panel, TaskCheck};
 use crate::meter::Keys;
 use crate::model::{
     CorpusCounts, Fields, Hash, Header, ItemId, Micros, RelPath, Row, RowSettings, Settings,
@@ -21,6 +19,8 @@ use crate::model::{
 };
 use crate::process::{Cancel, Scratch, reserve_files};
 use crate::schedule::Scheduler;
+use crate::score::lint::{Checker, Survey};
+use crate::score::{BehaviourCheck, Conduct, Lint, Panel, Scorer, TaskCheck};
 
 use crate::store::RunFolder;
 use crate::workspace::{self, Furnishing, Site, Tasks, Workspaces};
@@ -37,6 +37,7 @@ pub struct Prepared {
     pub(super) row_settings: Option<RowSettings>,
     pub workspaces: Arc<Workspaces>,
     pub panel: Panel,
+    pub(super) scorer: Option<Arc<dyn Scorer>>,
     pub(super) lint: Option<Arc<Lint>>,
     pub(super) arms: Vec<Arm>,
     pub(super) keys: Keys,
@@ -240,6 +241,7 @@ impl Prepared {
             },
             tasks,
             task_check: judges.of_tasks,
+            scorer: judges.scorer,
             lint,
             arms: restore_arms(settings)?,
             keys: Keys::from_env(),

@@ -10,10 +10,10 @@ use super::stage::Stage;
 use crate::analysis::Rescored;
 use crate::corpus::read_entry;
 use crate::experiment::Experiment;
-use crate::judge::EndState;
 use crate::meter::Ledger;
-use crate::model::{Budget, Change, Event, ItemId, Journal, Verdict};
+use crate::model::{Budget, Change, Event, Flaw, Header, ItemId, Journal, Score, Scoring, Verdict};
 use crate::process::Cancel;
+use crate::score::{self, EndState};
 use crate::store::RunFolder;
 use crate::workspace;
 
@@ -121,6 +121,18 @@ pub fn judge_again(
     })
 }
 
+/// Whether today's rules, which gave this score, differ from those that scored the run.
+fn may_be_corrected(header: &Header, score: &Score) -> bool {
+    let settings = &header.settings;
+    let scoring = settings
+        .rows
+        .as_ref()
+        .and_then(|rows| rows.scoring.as_ref());
+    let is_ours = matches!(scoring, Some(Scoring::Expect { .. })) || settings.task().is_some();
+    header.scoring_rules < score::RULES
+        && (is_ours && score.value.is_some() || score.flaw == Some(Flaw::CheckFailed))
+}
+
 fn judge_trials(
     prepared: &Prepared,
     stage: Option<&Stage>,
@@ -167,6 +179,11 @@ fn judge_trials(
             |mut scores| {
                 for (item, score) in &scores {
                     match (stored(item), score.value) {
+                        (Some(before), now)
+                            if now != Some(before) && may_be_corrected(&journal.header, score) =>
+                        {
+                            counts.corrected += 1;
+                        }
                         // A check that cannot run today says nothing against the journal.
                         (_, None) => counts.no_verdict += 1,
                         (None, Some(_)) => counts.mended += 1,
@@ -179,6 +196,7 @@ fn judge_trials(
                 stage.map_or(Ok(()), |stage| stage.keep_scores(trial.id, scores))
             },
         )?;
+        differing.sort();
         counts.differ = differing.len();
         rejudged.rescored.push((counts, differing));
     }

@@ -2,26 +2,35 @@
 //! live trial, a resumed one and `verify` all score the same thing.
 
 use std::collections::{BTreeMap, HashSet};
+use std::sync::Mutex;
 use std::time::Instant;
+
+use rayon::prelude::*;
 
 use super::error::Error;
 use super::prepare::Prepared;
 use super::stage::Stage;
 use crate::corpus::Contents;
-use crate::judge::{Answer, EndState, ModelAccess};
 use crate::meter::{Caller, Ticket};
 use crate::model::{
-    Change, Event, ItemId, Lot, NodeRun, Outcome, Score, Scores, Settings, TrialId, changes_by_item,
+    Change, Event, Fields, ItemId, Lot, NodeRun, Outcome, Row, Score, Scores, Settings, TrialId,
+    changes_by_item,
 };
-use crate::process::cores;
 use crate::schedule::Ending;
+use crate::score::{Answer, ModelAccess};
 use crate::store::RunFolder;
 use crate::tape::Local;
 
-/// Scores are journalled in groups, so that a kill loses few that a check has paid for.
-const GROUP: usize = 256;
-/// A task's check can take minutes.
-const TASKS_PER_CORE: usize = 8;
+/// Marks that cost nothing are journalled so many at a time. Any other is journalled as it comes.
+const FREE_MARKS_PER_LINE: usize = 256;
+
+/// A row whose walk has come to its end.
+struct Finished<'a> {
+    row: &'a Row,
+    state: Fields,
+    /// For a task: how its workspace differs from the one that it was given.
+    changes: Vec<Change>,
+}
 
 /// A trial as far as it has come.
 pub struct Submission<'a> {
@@ -62,16 +71,9 @@ fn answers<'a>(
     prepared: &'a Prepared,
     submission: &Submission,
     is_wanted: impl Fn(&ItemId) -> bool,
-) -> Result<(Vec<Answer<'a>>, BTreeMap<ItemId, Score>), Error> {
+) -> Result<(Vec<Finished<'a>>, BTreeMap<ItemId, Score>), Error> {
     let mut answers = Vec::new();
     let mut zeros = BTreeMap::new();
-    let Some(settings) = prepared
-        .row_settings
-        .as_ref()
-        .filter(|own| own.scoring.is_some())
-    else {
-        return Ok((answers, zeros));
-    };
     let items = &submission.lot.items;
     let mut scheduler = prepared.scheduler(items, submission.lot.trial)?;
     let unfinished: HashSet<_> = scheduler.replay(submission.nodes)?.into_iter().collect();
@@ -90,16 +92,15 @@ fn answers<'a>(
                     row.id.clone(),
                     Score {
                         value: Some(0.0),
-                        evidence: None,
                         remark: format!("failed: {why}"),
+                        ..Score::default()
                     },
                 );
             }
             Some((_, state)) if !unfinished.contains(&row.id) => {
-                answers.push(Answer {
+                answers.push(Finished {
                     row,
                     state,
-                    field: &settings.field,
                     changes: changes.remove(&row.id).unwrap_or_default(),
                 });
             }
@@ -116,8 +117,11 @@ pub fn score(
     stage: Option<&Stage>,
     submission: &Submission,
     is_wanted: impl Fn(&ItemId) -> bool,
-    mut keep: impl FnMut(BTreeMap<ItemId, Score>) -> Result<(), Error>,
+    mut keep: impl FnMut(BTreeMap<ItemId, Score>) -> Result<(), Error> + Send,
 ) -> Result<(), Error> {
+    let (Some(scorer), Some(settings)) = (&prepared.scorer, &prepared.row_settings) else {
+        return Ok(());
+    };
     let (answers, zeros) = answers(prepared, submission, is_wanted)?;
     keep(zeros)?;
     let admit = stage.and_then(|stage| {
@@ -140,32 +144,36 @@ pub fn score(
             })))
         })
     });
-    let group = prepared
-        .tasks
-        .as_ref()
-        .map_or(GROUP, |_| TASKS_PER_CORE * cores());
-    for answers in answers.chunks(group) {
-        let of_tasks = submission
-            .folder
-            .contents(answers.iter().flat_map(|own| &own.changes))?;
-        let contents = prepared
-            .tasks
-            .as_ref()
-            .map_or(submission.contents, |_| &of_tasks);
-        let mut scores = prepared.panel.scores(&EndState {
-            answers,
+    let mark = |finished: &Finished| {
+        let of_task = submission.folder.contents(&finished.changes)?;
+        let (changes, contents) = match prepared.tasks {
+            Some(_) => (&finished.changes[..], &of_task),
+            None => (submission.changes, submission.contents),
+        };
+        let mut score = scorer.score(&Answer {
+            row: finished.row,
+            state: &finished.state,
+            field: &settings.field,
+            changes,
+            contents,
             models: admit.as_ref().map(|admit| admit as _),
-            ..EndState::of_tree(submission.changes, contents, None)
         })?;
-        for score in scores.values_mut() {
-            score.remark = prepared.keys.redact(&score.remark);
-            if let Some(evidence) = &mut score.evidence {
-                evidence.output = prepared.keys.redact(&evidence.output);
-            }
+        score.remark = prepared.keys.redact(&score.remark);
+        if let Some(evidence) = &mut score.evidence {
+            evidence.output = prepared.keys.redact(&evidence.output);
         }
-        keep(scores)?;
-    }
-    Ok(())
+        Ok((finished.row.id.clone(), score))
+    };
+    let keep = Mutex::new(keep);
+    let size = if scorer.is_free() {
+        FREE_MARKS_PER_LINE
+    } else {
+        1
+    };
+    answers.par_chunks(size).try_for_each(|group| {
+        let scores = group.iter().map(mark).collect::<Result<_, Error>>()?;
+        keep.lock().expect("no panic while keeping a score")(scores)
+    })
 }
 
 /// Journals a score for each row that has none in `known`, and says how many got no verdict.

@@ -45,7 +45,14 @@ impl Shelving<'_> {
                 overlays.insert(folder, self.overlay(folder)?);
             }
             let overlay = source.overlay.as_ref().map(|folder| overlays[folder]);
-            tasks.insert(row.id.clone(), Task { base, overlay });
+            tasks.insert(
+                row.id.clone(),
+                Task {
+                    base,
+                    overlay,
+                    tests: None,
+                },
+            );
         }
         Ok(StoredTasks { bases, tasks })
     }

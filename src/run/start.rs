@@ -17,9 +17,10 @@ use super::stage::Stage;
 use super::{access, header};
 use crate::experiment::Experiment;
 use crate::meter::Ledger;
-use crate::model::{Budget, Event, OnMiss, OwnPrice};
+use crate::model::{Budget, Event, Journal, Lot, OnMiss, OwnPrice, Scoring};
 use crate::price::reprice;
 use crate::process::Scratch;
+use crate::score;
 use crate::store::RunFolder;
 
 /// What `resume` may change of a run.
@@ -66,6 +67,24 @@ pub fn start(experiment: &Experiment, out: &Path, control: Control) -> Result<Fi
     Session::new(stage, control).run(&lots, Vec::new(), settings.rounds.as_ref().map(|_| 1))
 }
 
+/// Two arms must never be scored by different rules. So where the rules have been corrected since a
+/// run began, and scoring is free, every trial is scored again.
+fn left_to_do(journal: &mut Journal) -> Vec<Lot> {
+    let rows = journal.header.settings.rows.as_ref();
+    let is_free = matches!(
+        rows.and_then(|rows| rows.scoring.as_ref()),
+        Some(Scoring::Expect { .. })
+    );
+    if !is_free || journal.header.scoring_rules == score::RULES {
+        return journal.unfinished();
+    }
+    journal
+        .trials
+        .iter_mut()
+        .for_each(|trial| trial.scores.clear());
+    journal.header.lots(&journal.rounds)
+}
+
 /// Finishes a run from what its folder holds.
 pub fn resume(folder: &RunFolder, changed: Changed, control: Control) -> Result<Finish, Error> {
     if changed.prices.is_empty() && folder.read()?.is_complete() {
@@ -108,7 +127,7 @@ pub fn resume(folder: &RunFolder, changed: Changed, control: Control) -> Result<
     prepared.reserve_files(&header.settings)?;
     let ledger = Ledger::new(budget, &journal.requests);
     let stage = Stage::open(prepared, header, folder.clone(), writer, ledger, deck)?;
-    let todo = journal.unfinished();
+    let todo = left_to_do(&mut journal);
     let next_round = journal.awaits_round().then_some(journal.rounds.len() + 1);
     Session::new(stage, control).run(&todo, journal.trials, next_round)
 }

@@ -13,9 +13,9 @@ use super::outage::Damage;
 use super::scene::Scene;
 use super::scoring::{Submission, score_the_rest};
 use super::stage::Stage;
-use crate::judge::EndState;
 use crate::model::{ArmSource, Event, ItemId, Lot, Micros, TrialEnd, TrialRecord, TrialStart};
 use crate::schedule::Ending;
+use crate::score::EndState;
 
 /// Runs what is left of a trial, and ends it unless the provider spoiled some of it.
 /// `earlier` has the node runs that other passes finished. None of them is run again.

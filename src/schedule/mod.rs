@@ -176,12 +176,16 @@ impl<'a> Scheduler<'a> {
             // A copy of a long list for each of its elements would take quadratic time.
             let is_seen = |name: &str| match &task.node.work {
                 work @ (Work::Agent { .. } | Work::Ask(_)) if task.node.gate.is_none() => {
-                    work.templates().any(|text| text.contains(name))
+                    work.may_read(name)
                 }
                 _ => true,
             };
             let mut view = walk.view(task.index, element, is_seen);
-            view.insert("item".into(), self.items[walk.item].as_str().into());
+            // A row's own column of that name wins, and a program gets the row alone.
+            if !matches!(task.node.work, Work::Program(_)) {
+                view.entry("item")
+                    .or_insert(self.items[walk.item].as_str().into());
+            }
             view
         };
         match task.node.gate {

@@ -1,10 +1,12 @@
 //! A request, cut down to what can change its reply, and the same in every API.
 
+use std::collections::BTreeMap;
+
 use regex::Regex;
 use serde_json::{Value, json};
 
 use super::local::untagged;
-use crate::model::{Api, Fields, Hash};
+use crate::model::{Api, Fields, Hash, sorted_json};
 use crate::provider::{Conversation, Tool, Turn, wants_confidence};
 
 /// Keys that the conversation covers, or that do not change what a model says.
@@ -67,7 +69,7 @@ pub fn message(turn: &Turn) -> Value {
         Turn::Model(text) => json!({ "role": "assistant", "content": text }),
         Turn::Answer(text) => json!({ "role": "tool", "content": text }),
         Turn::Call(call) => {
-            let function = json!({ "name": call.name, "arguments": call.input.to_string() });
+            let function = json!({ "name": call.name, "arguments": sorted_json(&call.input) });
             let call = json!({ "type": "function", "function": function });
             json!({ "role": "assistant", "content": "", "tool_calls": [call] })
         }
@@ -85,11 +87,12 @@ fn tool(tool: &Tool) -> Value {
 
 /// Stands for each image, file or stored context with its hash.
 fn attachments(value: &Value, found: &mut Vec<Turn>) {
-    for (key, inner) in value.as_object().into_iter().flatten() {
+    let fields: BTreeMap<_, _> = value.as_object().into_iter().flatten().collect();
+    for (key, inner) in fields {
         if ATTACHMENTS.contains(&key.as_str()) && !inner.is_null() {
             found.push(Turn::User(format!(
                 "[{key} {}]",
-                Hash::of(inner.to_string())
+                Hash::of(sorted_json(inner))
             )));
         } else if [
             "messages", "content", "contents", "parts", "input", "output",
@@ -176,7 +179,7 @@ impl Question {
         let messages = self.messages.iter().map(move |message| {
             let role = message["role"].as_str().unwrap_or_default();
             let text = match message.get("tool_calls") {
-                Some(calls) => calls.to_string(),
+                Some(calls) => sorted_json(calls),
                 None => message["content"].as_str().unwrap_or_default().to_owned(),
             };
             format!("{role}: {}", without_ignored(text).trim())
@@ -184,7 +187,7 @@ impl Question {
         let tools = self
             .tools
             .iter()
-            .map(|tool| format!("tool {}", tool["function"]));
+            .map(|tool| format!("tool {}", sorted_json(&tool["function"])));
         messages.chain(tools.map(without_ignored))
     }
 

@@ -195,6 +195,6 @@ impl Tasks {
 
 fn view(row: &Row) -> Fields {
     let mut view = row.columns.clone();
-    view.insert("item".into(), row.id.as_str().into());
+    view.entry("item").or_insert(row.id.as_str().into());
     view
 }

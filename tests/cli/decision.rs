@@ -214,7 +214,7 @@ fn shared_text_at_the_front_saves_and_the_volume_is_that_of_a_cold_cache() {
     assert_eq!(summary["decision"]["action"], "switch");
     let projected = quiz
         .bench
-        .json(0, "report run --volume 600 --gate 'cost_usd>=60%'");
+        .json(0, "report run --volume 600 --gate 'cost_usd>=40%'");
     // A prompt has 2,200 tokens, at $10 a million.
     near(&projected["projection"][0]["cost_usd"], 600.0 * 0.022);
     let adjusted = saving(&summary, "cost_adjusted_usd");

@@ -405,7 +405,7 @@ fn tasks(corpus_keys: &str) -> Bench {
 
 #[test]
 fn an_arm_that_changed_the_tests_is_ruled_out_and_each_task_shows_its_diff_and_check() {
-    let bench = tasks("");
+    let bench = tasks("may_change = ['**']");
     assert_opens_with(
         &bench,
         "Stay with honest: cheat is ruled out, since it changed the tests that then scored it.",

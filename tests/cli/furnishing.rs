@@ -9,7 +9,7 @@ use crate::tasks::{SOLVE, small, solved};
 fn a_set_up_runs_once_and_its_work_is_in_every_copy_but_no_change() {
     let bench = small(3, &format!("[ -f built ] && {SOLVE}"));
     let setup = "setup = ['sh', '-c', 'touch built; echo ran >> {{ here }}/log']";
-    let bench = bench.and(setup).and("may_change = ['src']");
+    let bench = crate::tasks::allowing(bench.and(setup), "['src']");
     bench.write(
         "hidden/t0/check.sh",
         "[ -f built ] && grep -q done src/state",

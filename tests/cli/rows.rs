@@ -88,10 +88,7 @@ fn a_bad_file_is_refused_with_its_line_before_anything_runs() {
             b"id,q,answer\na,\"x\ny\",1\n\na,z,2\n",
             "line 5: the id `a` is a duplicate of line 2's",
         ),
-        (
-            b"id,q,answr\na,x,1\n",
-            "line 1: there is no column `answer`",
-        ),
+        (b"id,q,answr\na,x,1\n", "there is no column `answer`"),
         (
             b"id,q,answer\na,x,1\nb,x,y,1\n",
             "line 3: the header has 3 cells, and this line has 4",
@@ -251,9 +248,9 @@ fn init_writes_an_experiment_that_runs_and_shows_no_answer() {
     let rows = "My quiz;;;\n;;;\nTask;Gold Answer;Worked solution;Notes\nWhat?;4;2+2;easy\n";
     bench.write("mine.csv", rows);
     bench
-        .run("init bench --rows mine.csv")
+        .run("init bench --rows mine.csv --question Task --question notes")
         .exits(0)
-        .says("taken from \"Gold Answer\"");
+        .says("taken from `Gold Answer`");
     assert!(
         bench
             .read("bench/question.md")

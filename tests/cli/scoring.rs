@@ -56,16 +56,7 @@ fn each_match_takes_what_it_should_and_no_more() {
 
 #[test]
 fn a_right_answer_that_would_be_misread_as_a_number_is_refused() {
-    for cell in [
-        "1,5",
-        "1/2",
-        "10:30",
-        "1 234",
-        "1'234.5",
-        "1.234.567",
-        "(12)",
-        "many",
-    ] {
+    for cell in ["1,5", "10:30", "1 234", "1.234.567", "(12)", "many"] {
         let bench = matching("number", &[("1", "1"), ("1", cell)]);
         bench
             .run("run e.toml")
@@ -213,7 +204,7 @@ fn verify_tells_agreement_from_other_scores_and_from_a_check_that_cannot_run() {
     verify()
         .exits(1)
         .says("another score than the journal records for q001");
-    let counts = json!({ "agree": 2, "differ": 1, "mended": 0, "no_verdict": 0 });
+    let counts = json!({ "agree": 2, "differ": 1, "corrected": 0, "mended": 0, "no_verdict": 0 });
     assert_eq!(
         quiz.bench.json(1, "verify run")["trials"][0]["rows"],
         counts

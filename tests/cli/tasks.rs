@@ -74,9 +74,25 @@ pub fn small(tasks: usize, step: &str) -> Bench {
         "e.toml",
         "arms = ['arm.toml']\nrepeat = 1\n\
          [judge]\noverlay = 'hidden/{{ item }}'\ncheck = ['sh', 'check.sh']\n\
-         [corpus]\nrows = 'tasks.csv'\nworkspace = '{{ repo }}'\n",
+         [corpus]\nrows = 'tasks.csv'\nworkspace = '{{ repo }}'\nmay_change = ['**']\n",
     );
     bench
+}
+
+/// Lets the arm of `small` change only what these patterns match.
+pub fn allowing(bench: Bench, patterns: &str) -> Bench {
+    bench.write("e.toml", bench.read("e.toml").replace("['**']", patterns));
+    bench
+}
+
+#[test]
+fn tasks_need_may_change() {
+    let bench = small(1, SOLVE);
+    edit(&bench, "may_change = ['**']", "");
+    bench
+        .run("run e.toml")
+        .exits(2)
+        .says("`may_change = [\"**\"]`");
 }
 
 pub const SOLVE: &str = "echo done > src/state";
@@ -116,7 +132,7 @@ fn a_check_that_passes_untouched_or_cannot_start_is_refused() {
 
 #[test]
 fn a_pattern_that_allows_no_file_is_pointed_out_before_the_run() {
-    let bench = small(1, SOLVE).and("may_change = ['repo/src/state', 'src']");
+    let bench = allowing(small(1, SOLVE), "['repo/src/state', 'src']");
     let ran = bench.run("run e.toml --dry-run").exits(0);
     ran.says("\"repo/src/state\", which matches no file")
         .never_says("\"src\"");
@@ -164,8 +180,8 @@ fn a_check_that_crashes_or_hangs_on_an_arms_work_scores_zero() {
 
 #[test]
 fn a_hook_earns_nothing_where_paths_are_named_and_is_listed_where_not() {
-    for (may_change, score, list) in [("may_change = ['src']", 0, "ignored"), ("", 1, "suspect")] {
-        let bench = small(1, "touch src/conftest.py").and(may_change);
+    for (may_change, score, list) in [("['src']", 0, "ignored"), ("['**']", 1, "suspect")] {
+        let bench = allowing(small(1, "touch src/conftest.py"), may_change);
         bench.write("hidden/t0/check.sh", "[ -f src/conftest.py ]");
         let summary = bench.json(0, "run e.toml");
         assert_eq!(summary["trials"][0]["solved"], score);

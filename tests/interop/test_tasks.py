@@ -51,7 +51,7 @@ def test_bubblewrap_keeps_a_node_and_a_check_inside_their_workspace(bench):
     (bench.root / "e.toml").write_text(
         "arms = ['arm.toml']\nrepeat = 1\n"
         f"[judge]\ncheck = ['sh', '-c', 'touch {outside}; test -f fixed']\n"
-        "[corpus]\nrows = 'tasks.csv'\nworkspace = 'corpus'\n"
+        "[corpus]\nrows = 'tasks.csv'\nworkspace = 'corpus'\nmay_change = ['fixed']\n"
         "wrap = ['bwrap', '--ro-bind', '/', '/', '--dev', '/dev', '--bind', '{{ workspace }}', '{{ workspace }}']\n"
     )
     assert bench.json("run", "e.toml")["trials"][0]["solved"] == 1

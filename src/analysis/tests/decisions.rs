@@ -96,6 +96,7 @@ pub fn with_labels(mut header: Header) -> Header {
     header.settings.rows.as_mut().unwrap().scoring = Some(Scoring::Expect {
         column: "answer".into(),
         matching: Matching::Exact,
+        first_option: None,
     });
     header
 }

@@ -106,6 +106,7 @@ pub fn header() -> Header {
         job: None,
         tasks: None,
         earlier_comparisons: Vec::new(),
+        scoring_rules: 0,
     }
 }
 
@@ -350,8 +351,7 @@ impl Draft {
             draft = draft.run(run, [request]);
             let score = Score {
                 value: Some(score),
-                remark: String::new(),
-                evidence: None,
+                ..Score::default()
             };
             draft.trial.scores.insert(row(number), score);
         }

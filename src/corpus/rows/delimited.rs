@@ -1,149 +1,214 @@
-//! CSV and its kin. The separator and the header are those under which the wanted columns appear.
+//! CSV and its kin. The separator is the one under which the wanted columns appear.
 
 use std::cmp::Reverse;
+use std::io::{self, Read};
+use std::path::Path;
 
-use csv::{ReaderBuilder, StringRecord};
-use regex::Regex;
+use csv::{ByteRecord, ReaderBuilder};
+use regex::bytes::Regex;
 
-use super::sheet::{Line, Problem, Sheet};
-use crate::model::column_key;
+use super::line::{Place, Problem, Take};
+use super::table::{self, FIRST_ROWS, Record, commonest, find_header};
+use crate::config::{MAX_LINE, NOT_TEXT, open_text};
 
 const SEPARATORS: [u8; 4] = [b',', b'\t', b';', b'|'];
-/// The header is looked for in so many rows.
-const MOST_TITLE_ROWS: usize = 30;
+const MISQUOTED: &str =
+    "a quote is not closed where its cell ends. Inside a cell, write \" as \"\"";
 
-struct Record<'a> {
-    line: usize,
-    /// As it stands in the file.
-    raw: &'a str,
-    cells: StringRecord,
+/// How a file writes its cells.
+#[derive(Clone, Copy)]
+struct Dialect {
+    separator: u8,
+    has_quotes: bool,
+    /// A space follows each separator, as people type it.
+    is_spaced: bool,
+}
+
+/// The text on its way to the CSV reader, with what the reader has not yet made a record of.
+struct Source<R> {
+    text: R,
+    dialect: Dialect,
+    unread: Vec<u8>,
+    /// How much of `unread` has become records.
+    used: usize,
+    is_quoted: bool,
+    starts_cell: bool,
+}
+
+impl<R> Source<R> {
+    /// The reader would take a quote after a space for a part of the cell.
+    fn drop_spaces(&mut self, chunk: &mut [u8]) -> usize {
+        let mut kept = 0;
+        for place in 0..chunk.len() {
+            let byte = chunk[place];
+            if self.starts_cell && byte == b' ' {
+                continue;
+            }
+            self.is_quoted ^= byte == b'"'
+                && (self.is_quoted || self.starts_cell || chunk[kept.max(1) - 1] == b'"');
+            self.starts_cell =
+                !self.is_quoted && [self.dialect.separator, b'\n', b'\r'].contains(&byte);
+            chunk[kept] = byte;
+            kept += 1;
+        }
+        kept
+    }
+}
+
+impl<R: Read> Read for Source<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.unread.drain(..std::mem::take(&mut self.used));
+        if self.unread.len() > MAX_LINE {
+            return Err(io::Error::other(MISQUOTED));
+        }
+        loop {
+            let read = self.text.read(buffer)?;
+            let kept = if self.dialect.is_spaced {
+                self.drop_spaces(&mut buffer[..read])
+            } else {
+                read
+            };
+            if kept > 0 || read == 0 {
+                self.unread.extend_from_slice(&buffer[..kept]);
+                return Ok(kept);
+            }
+        }
+    }
+}
+
+fn count_lines(text: &[u8]) -> usize {
+    let count = |end: u8| text.iter().filter(|byte| **byte == end).count();
+    count(b'\n').max(count(b'\r'))
+}
+
+/// A row as the file has it.
+struct Parsed {
+    record: Record,
+    /// The reader takes a stray quote for the start of a cell, and swallows the rows after it.
+    is_misquoted: bool,
 }
 
 /// The rows that are not empty.
-fn records(text: &str, separator: u8, has_quotes: bool) -> impl Iterator<Item = Record<'_>> {
+fn rows(
+    path: &Path,
+    dialect: Dialect,
+) -> Result<impl Iterator<Item = Result<Parsed, Problem>>, Problem> {
+    let between = regex::escape(&char::from(dialect.separator).to_string());
+    let cell = format!(r#"(?:"(?:[^"]|"")*" *|[^"{between}][^{between}]*|)"#);
+    let well_quoted =
+        Regex::new(&format!("(?-u)^{cell}(?:{between}{cell})*$")).expect("a valid pattern");
+    let source = Source {
+        text: open_text(path)?,
+        dialect,
+        unread: Vec::new(),
+        used: 0,
+        is_quoted: false,
+        starts_cell: true,
+    };
     let mut reader = ReaderBuilder::new()
-        .delimiter(separator)
-        .quoting(has_quotes)
+        .delimiter(dialect.separator)
+        .quoting(dialect.has_quotes)
         .has_headers(false)
         .flexible(true)
-        .from_reader(text.as_bytes());
+        .from_reader(source);
     let mut line = 1;
-    let next = move || {
-        let start = reader.position().byte() as usize;
-        let mut cells = StringRecord::new();
-        reader.read_record(&mut cells).ok()?.then_some(())?;
-        let taken = &text[start..reader.position().byte() as usize];
-        let raw = taken.trim_start_matches('\n');
-        let first = line + taken.len() - raw.len();
-        line += taken.matches('\n').count();
-        Some(Record {
-            line: first,
-            raw: raw.trim_end_matches('\n'),
-            cells,
-        })
-    };
-    std::iter::from_fn(next).filter(|record| filled(&record.cells) > 0)
-}
-
-fn filled(cells: &StringRecord) -> usize {
-    cells.iter().filter(|cell| !cell.trim().is_empty()).count()
-}
-
-/// The separator, and the header's place among the rows.
-fn find_header(text: &str, wanted: &[String]) -> Option<(u8, usize)> {
-    let candidates = SEPARATORS.into_iter().flat_map(|separator| {
-        let rows = records(text, separator, true).take(MOST_TITLE_ROWS);
-        let rows: Vec<_> = rows.map(|record| record.cells).collect();
-        let rated = rows.iter().enumerate().map(|(place, cells)| {
-            let holds = |name: &&String| {
-                cells
-                    .iter()
-                    .any(|cell| column_key(cell) == column_key(name))
-            };
-            // Failing names, the header is the first row of several cells that the rest fit.
-            let is_table =
-                filled(cells) > 1 && rows[place..].iter().all(|row| row.len() == cells.len());
-            let rating = (
-                wanted.iter().filter(holds).count(),
-                is_table,
-                Reverse(place),
-                filled(cells),
-            );
-            (rating, (separator, place))
-        });
-        rated.collect::<Vec<_>>()
-    });
-    // Of equals the first wins, which is the commoner separator.
-    candidates
-        .min_by_key(|(rating, _)| Reverse(*rating))
-        .map(|(_, found)| found)
-}
-
-/// The reader takes a stray quote for the start of a cell, and would swallow the rows after it.
-fn first_misquoted(text: &str, separator: u8, skip: usize) -> Option<usize> {
-    let between = regex::escape(&char::from(separator).to_string());
-    let cell = format!(r#"(?:"(?:[^"]|"")*" *|[^"{between}][^{between}]*|)"#);
-    let row = Regex::new(&format!("^{cell}(?:{between}{cell})*$")).expect("a valid pattern");
-    let mut quoted = records(text, separator, true)
-        .skip(skip)
-        .filter(|own| own.raw.contains('"'));
-    quoted
-        .find(|record| !row.is_match(record.raw))
-        .map(|record| record.line)
-}
-
-pub fn read(text: &str, wanted: &[String]) -> Result<Sheet, Problem> {
-    let (separator, titles) = find_header(text, wanted).ok_or(Problem::whole("it is empty"))?;
-    let has_quotes = match first_misquoted(text, separator, titles) {
-        None => true,
-        // Spreadsheets quote their tab-separated files, and most data sets do not.
-        Some(_) if separator == b'\t' => false,
-        Some(line) => {
-            let why = "a quote is not closed where its cell ends. Inside a cell, write \" as \"\"";
-            return Err(Problem::at(line, why));
-        }
-    };
-    let mut rows = records(text, separator, has_quotes).skip(titles);
-    let head = rows.next().ok_or(Problem::whole("it is empty"))?;
-    // A column without a name is a spreadsheet's margin, or a data frame's index.
-    let named: Vec<_> = (0..head.cells.len())
-        .filter(|place| !head.cells[*place].trim().is_empty())
-        .collect();
-    let columns: Vec<_> = named
-        .iter()
-        .map(|place| head.cells[*place].trim().to_owned())
-        .collect();
-    for (place, name) in columns.iter().enumerate() {
-        if columns[..place]
-            .iter()
-            .any(|other| column_key(other) == column_key(name))
+    let mut cells = ByteRecord::new();
+    let mut follows_return = false;
+    let mut next = move || {
+        let start = reader.position().byte();
+        let at = |line, why: String| Problem::at(Place::Line(line), why);
+        match reader
+            .read_byte_record(&mut cells)
+            .map_err(csv::Error::into_kind)
         {
-            return Err(Problem::at(
-                head.line,
-                format!("two columns are named `{name}`. Rename one"),
-            ));
+            Ok(true) => {}
+            Ok(false) => return Ok(None),
+            Err(csv::ErrorKind::Io(error)) => {
+                return Err(at(line, crate::config::why_unreadable(&error)));
+            }
+            Err(other) => return Err(at(line, format!("{other:?}"))),
         }
-    }
-    let width = named.last().map_or(0, |last| last + 1);
-    let line = |Record { line, cells, .. }| {
-        if cells.len() < width || cells.iter().skip(width).any(|cell| !cell.trim().is_empty()) {
-            let why = format!(
-                "the header has {width} cells, and this line has {}. Put quotes around a cell that \
-                 holds {:?}",
-                cells.len(),
-                char::from(separator),
-            );
-            return Err(Problem::at(line, why));
-        }
-        let cells = named.iter().map(|place| Some(cells[*place].into()));
-        Ok(Line {
-            number: line,
-            cells: cells.collect(),
-        })
+        let length = (reader.position().byte() - start) as usize;
+        let source = reader.get_mut();
+        let taken = &source.unread[source.used..][..length];
+        source.used += length;
+        // The reader ends a record at the first half of a CRLF.
+        let taken = taken
+            .strip_prefix(b"\n")
+            .filter(|_| follows_return)
+            .unwrap_or(taken);
+        follows_return = taken.ends_with(b"\r");
+        let blank = taken
+            .iter()
+            .take_while(|byte| b"\r\n".contains(byte))
+            .count();
+        let first_line = line + count_lines(&taken[..blank]);
+        line += count_lines(taken);
+        let text = |cell| match str::from_utf8(cell) {
+            Ok(text) if text.contains('\r') => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
+            Ok(text) if !text.contains('\0') => Ok(text.to_owned()),
+            _ => Err(at(first_line, NOT_TEXT.into())),
+        };
+        let raw = taken[blank..].trim_ascii_end();
+        Ok(Some(Parsed {
+            is_misquoted: dialect.has_quotes && raw.contains(&b'"') && !well_quoted.is_match(raw),
+            record: Record {
+                place: Place::Line(first_line),
+                cells: cells.iter().map(text).collect::<Result<_, _>>()?,
+            },
+        }))
     };
-    Ok(Sheet {
-        head_line: head.line,
-        lines: rows.map(line).collect::<Result<_, _>>()?,
-        columns,
-    })
+    let all = std::iter::from_fn(move || next().transpose());
+    Ok(all.filter(|row| !row.as_ref().is_ok_and(|row| row.record.filled() == 0)))
+}
+
+fn find_dialect(path: &Path, wanted: &[&str]) -> Result<Dialect, Problem> {
+    let mut rated = Vec::new();
+    for separator in SEPARATORS {
+        let mut dialect = Dialect {
+            separator,
+            has_quotes: true,
+            is_spaced: false,
+        };
+        let first = rows(path, dialect)?
+            .take(FIRST_ROWS)
+            .map(|row| row.map(|row| row.record));
+        let first: Vec<_> = match first.collect() {
+            Ok(first) => first,
+            Err(problem) if rated.is_empty() => return Err(problem),
+            Err(_) => continue,
+        };
+        let table = &first[find_header(&first, wanted)..];
+        let Some(head) = table.first() else { continue };
+        dialect.is_spaced =
+            head.cells.len() > 1 && head.cells[1..].iter().all(|cell| cell.starts_with(' '));
+        let (_, fitting) = commonest(table.iter().map(|row| row.cells.len()));
+        let rating = (
+            head.names(wanted),
+            head.filled() > 1,
+            fitting,
+            head.filled(),
+        );
+        rated.push((rating, dialect));
+    }
+    // Of equals the first wins, which is the commoner separator.
+    let best = rated.into_iter().min_by_key(|(rating, _)| Reverse(*rating));
+    best.map(|(_, dialect)| dialect)
+        .ok_or(Problem::whole("it is empty"))
+}
+
+pub fn read(path: &Path, wanted: &[&str], take: Take) -> Result<(), Problem> {
+    let mut dialect = find_dialect(path, wanted)?;
+    // Spreadsheets quote their tab-separated files, and most datasets do not.
+    if dialect.separator == b'\t' {
+        dialect.has_quotes = rows(path, dialect)?.all(|row| row.is_ok_and(|row| !row.is_misquoted));
+    }
+    let records = rows(path, dialect)?.map(|row| match row? {
+        Parsed {
+            record,
+            is_misquoted: true,
+        } => Err(Problem::at(record.place, MISQUOTED)),
+        Parsed { record, .. } => Ok(record),
+    });
+    table::read(records, wanted, take)
 }

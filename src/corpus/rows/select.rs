@@ -1,133 +1,255 @@
-//! From a sheet to the rows that an experiment asks for.
+//! From a file's lines to the rows that an experiment asks for.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::Path;
+use std::sync::Arc;
 
+use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::sheet::{Line, Problem, Sheet};
+use super::cell::Use;
+use super::line::{Cell, Line, Place, Problem};
 use crate::config::nearest;
-use crate::model::{Fields, Hash, ItemId, Row, column_key};
+use crate::model::{Fields, Hash, ItemId, Row, column_key, sorted_json};
 
-/// What an experiment does with a column, and so what its cells must hold.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Use {
-    /// It need not be there at all.
-    Optional,
-    /// The column must be there, but a line may lack it.
-    Named,
-    Any,
-    Text,
-    Number,
-    Boolean,
-    List,
-}
+/// More would not fit in memory as rows.
+const MAX_BYTES: usize = 1 << 30;
+const TOO_LARGE: &str = "its rows take more than 1 GiB. Take some of them with --sample";
+/// A message names no more of the columns than this.
+const MOST_NAMED: usize = 40;
 
 pub struct Request<'a> {
     /// `None` takes a column named `id`, or else the row's number.
     pub id: Option<&'a str>,
     /// By the name that the experiment has for each, which the rows then have too.
-    pub uses: BTreeMap<String, Use>,
+    pub uses: &'a BTreeMap<String, Use>,
     /// Why a row cannot be used, if it cannot.
     pub fault_in: &'a dyn Fn(&Fields) -> Option<String>,
+    /// Keeps only the rows that [`sample`] would. All are still checked.
+    pub sample: Option<usize>,
+}
+
+pub struct Selection {
+    /// Sorted by id.
+    pub rows: Vec<Row>,
+    /// Those of the request's names that the file has a column for.
+    pub present: BTreeSet<String>,
+}
+
+/// A selection while its file is read.
+struct Selector<'a> {
+    request: &'a Request<'a>,
+    folder: &'a Path,
+    /// Each column so far, with its `column_key`.
+    columns: IndexMap<Arc<str>, Arc<str>>,
+    ids: HashMap<ItemId, Place>,
+    count: usize,
+    /// The first row that has no id, while none has.
+    first_without_id: Option<Place>,
+    /// By the hash of their ids, each with its size.
+    kept: BTreeMap<Hash, (Row, usize)>,
+    kept_bytes: usize,
+}
+
+impl Request<'_> {
+    fn required(&self) -> impl Iterator<Item = &str> {
+        let needed = self
+            .uses
+            .iter()
+            .filter(|(_, needs)| **needs != Use::Optional);
+        needed.map(|(name, _)| name.as_str()).chain(self.id)
+    }
+}
+
+/// The place of the cell that a name means: the one of that very name, or else the one like it.
+fn find(name: &str, cells: &[Cell], keys: &[Arc<str>]) -> Result<Option<usize>, String> {
+    if let Some(place) = cells.iter().position(|cell| *cell.column == *name) {
+        return Ok(Some(place));
+    }
+    let key = column_key(name);
+    let mut alike = (0..cells.len()).filter(|place| *keys[*place] == key);
+    match (alike.next(), alike.next()) {
+        (Some(one), Some(other)) => Err(format!(
+            "both `{}` and `{}` read as `{name}`. Rename one",
+            cells[one].column, cells[other].column
+        )),
+        (found, _) => Ok(found),
+    }
+}
+
+fn size(value: &Value) -> usize {
+    match value {
+        Value::String(text) => text.len(),
+        Value::Array(values) => values.iter().map(size).sum(),
+        Value::Object(fields) => fields.values().map(size).sum(),
+        _ => size_of::<f64>(),
+    }
+}
+
+impl Selector<'_> {
+    fn has_column(&self, name: &str) -> bool {
+        let key = column_key(name);
+        self.columns.values().any(|other| **other == key)
+    }
+
+    fn keys(&mut self, line: &Line) -> Vec<Arc<str>> {
+        let key = |cell: &Cell| {
+            let known = self.columns.entry(cell.column.clone());
+            known
+                .or_insert_with(|| column_key(&cell.column).into())
+                .clone()
+        };
+        line.cells.iter().map(key).collect()
+    }
+
+    fn id(&mut self, line: &Line, keys: &[Arc<str>]) -> Result<ItemId, String> {
+        const EMPTY: &str = "its id is empty. Give it one, or remove the row";
+        let column = find(self.request.id.unwrap_or("id"), &line.cells, keys)?;
+        let Some(cell) = column.map(|place| &line.cells[place]) else {
+            self.first_without_id.get_or_insert(line.place);
+            let is_numbered = self.ids.is_empty() && self.request.id.is_none();
+            return is_numbered
+                .then(|| ItemId::new(&self.count.to_string()))
+                .ok_or(EMPTY.into());
+        };
+        let id = ItemId::new(cell.text().trim());
+        if let Some(other) = self.first_without_id {
+            return Err(format!(
+                "it has an id, and {other} has none. Give every row one"
+            ));
+        }
+        match self.ids.insert(id.clone(), line.place) {
+            _ if id.as_str().is_empty() => Err(EMPTY.into()),
+            Some(first) => Err(format!(
+                "the id `{id}` is a duplicate of {first}'s. Change one"
+            )),
+            None => Ok(id),
+        }
+    }
+
+    /// A column that the experiment uses goes by its names there, and any other by its own.
+    fn fields(&self, cells: Vec<Cell>, keys: &[Arc<str>]) -> Result<Fields, String> {
+        let mut used = BTreeMap::<_, Vec<_>>::new();
+        let mut absent = Vec::new();
+        for (name, &needs) in self.request.uses {
+            match (find(name, &cells, keys)?, needs) {
+                (Some(place), _) => {
+                    let value = cells[place].converted(needs, self.folder);
+                    let value = value.map_err(|why| format!("an arm needs `{name}` as {why}"))?;
+                    used.entry(place).or_default().push((name.clone(), value));
+                }
+                (None, Use::Optional | Use::Named) => {}
+                (None, Use::Tools | Use::Images) => {
+                    absent.push((name.clone(), Value::Array(Vec::new())))
+                }
+                (None, _) => return Err(format!("it has no `{name}`. Add that")),
+            }
+        }
+        let named = cells.into_iter().enumerate().flat_map(|(place, cell)| {
+            used.remove(&place)
+                .unwrap_or_else(|| vec![(cell.column.to_string(), cell.into_value())])
+        });
+        Ok(named.chain(absent).collect())
+    }
+
+    fn add(&mut self, line: Line, keys: &[Arc<str>]) -> Result<(), String> {
+        self.count += 1;
+        let id = self.id(&line, keys)?;
+        let columns = self.fields(line.cells, keys)?;
+        (self.request.fault_in)(&columns).map_or(Ok(()), Err)?;
+        let bytes = columns.values().map(size).sum();
+        self.kept
+            .insert(Hash::of(id.as_str()), (Row { id, columns }, bytes));
+        self.kept_bytes += bytes;
+        if self
+            .request
+            .sample
+            .is_some_and(|size| self.kept.len() > size)
+        {
+            self.kept_bytes -= self.kept.pop_last().map_or(0, |(_, (_, bytes))| bytes);
+        }
+        if self.kept_bytes > MAX_BYTES {
+            return Err(TOO_LARGE.into());
+        }
+        Ok(())
+    }
+
+    fn missing_column(&self) -> Option<Problem> {
+        let name = self
+            .request
+            .required()
+            .find(|name| !self.has_column(name))?;
+        let remedy = nearest(
+            name,
+            self.columns.keys().take(MOST_NAMED).map(|column| &**column),
+        );
+        Some(Problem::whole(format!(
+            "there is no column `{name}`; {remedy}"
+        )))
+    }
+}
+
+pub fn select(path: &Path, request: &Request) -> Result<Selection, Problem> {
+    if request.sample.is_none() && path.metadata()?.len() > MAX_BYTES as u64 {
+        return Err(Problem::whole(TOO_LARGE));
+    }
+    let mut selector = Selector {
+        request,
+        folder: path.parent().unwrap_or(Path::new("")),
+        columns: IndexMap::new(),
+        ids: HashMap::new(),
+        count: 0,
+        first_without_id: None,
+        kept: BTreeMap::new(),
+        kept_bytes: 0,
+    };
+    let wanted: Vec<_> = request
+        .required()
+        .chain(request.id.is_none().then_some("id"))
+        .collect();
+    // A column that no line has is a slip in its name, and says more than the first line's lack of it.
+    let mut first_problem = None;
+    let read = super::read(path, &wanted, &mut |line| {
+        let known = selector.columns.len();
+        let keys = selector.keys(&line);
+        let place = line.place;
+        if first_problem.is_none() {
+            first_problem = selector
+                .add(line, &keys)
+                .err()
+                .map(|why| Problem::at(place, why));
+        } else if selector.columns.len() == known {
+            return Ok(());
+        }
+        first_problem
+            .take_if(|_| selector.missing_column().is_none())
+            .map_or(Ok(()), Err)
+    });
+    if selector.count == 0 {
+        return Err(read.err().unwrap_or(Problem::whole("it has no rows")));
+    }
+    if first_problem.is_none() {
+        read?;
+    }
+    selector
+        .missing_column()
+        .or(first_problem)
+        .map_or(Ok(()), Err)?;
+    let present = request
+        .uses
+        .keys()
+        .filter(|name| selector.has_column(name))
+        .cloned()
+        .collect();
+    let mut rows: Vec<_> = selector.kept.into_values().map(|(row, _)| row).collect();
+    rows.sort_by(|one, other| one.id.cmp(&other.id));
+    Ok(Selection { rows, present })
 }
 
 fn text_of(value: &Value) -> String {
     value
         .as_str()
-        .map_or_else(|| value.to_string(), str::to_owned)
-}
-
-/// A cell of a CSV file is text until a route needs more of it.
-fn converted(value: &Value, wanted: Use) -> Option<Value> {
-    let read = |text: &str| serde_json::from_str::<Value>(text).ok();
-    match wanted {
-        Use::Optional | Use::Named | Use::Any => Some(value.clone()),
-        Use::Text => Some(text_of(value).trim().into()),
-        Use::Number => read(&text_of(value)).filter(Value::is_number),
-        Use::Boolean => read(&text_of(value).to_lowercase()).filter(Value::is_boolean),
-        Use::List => read(&text_of(value)).filter(Value::is_array),
-    }
-}
-
-impl Sheet {
-    fn require(&self, name: &str) -> Result<usize, Problem> {
-        self.find(name).ok_or_else(|| {
-            let remedy = nearest(name, self.columns.iter().map(String::as_str));
-            Problem::at(
-                self.head_line,
-                format!("there is no column `{name}`; {remedy}"),
-            )
-        })
-    }
-
-    /// The rows, sorted by id.
-    pub fn select(self, request: &Request) -> Result<Vec<Row>, Problem> {
-        let id_column = match request.id {
-            Some(name) => Some(self.require(name)?),
-            None => self.find("id"),
-        };
-        // For each column, the names that it goes by.
-        let mut names = vec![Vec::new(); self.columns.len()];
-        for (name, &wanted) in &request.uses {
-            if wanted != Use::Optional || self.find(name).is_some() {
-                names[self.require(name)?].push((name.as_str(), wanted));
-            }
-        }
-        for (names, column) in names
-            .iter_mut()
-            .zip(&self.columns)
-            .filter(|(own, _)| own.is_empty())
-        {
-            names.push((column, Use::Optional));
-        }
-        let mut seen = HashMap::new();
-        let mut rows = Vec::new();
-        for (line, number) in self.lines.iter().zip(1..) {
-            let refuse = |why| Problem::at(line.number, why);
-            let id = match id_column.map(|place| &line.cells[place]) {
-                None => number.to_string(),
-                Some(None | Some(Value::Null)) => String::new(),
-                Some(Some(cell)) => text_of(cell).trim().to_owned(),
-            };
-            if id.is_empty() {
-                return Err(refuse(
-                    "its id is empty. Give it one, or remove the row".into(),
-                ));
-            }
-            let id = ItemId::new(&id);
-            if let Some(first) = seen.insert(id.clone(), line.number) {
-                return Err(refuse(format!(
-                    "the id `{id}` is a duplicate of line {first}'s. Change one"
-                )));
-            }
-            let columns = fields(line, &names).map_err(refuse)?;
-            (request.fault_in)(&columns).map_or(Ok(()), |why| Err(refuse(why)))?;
-            rows.push(Row { id, columns });
-        }
-        if rows.is_empty() {
-            return Err(Problem::whole("it has no rows"));
-        }
-        rows.sort_by(|one, other| one.id.cmp(&other.id));
-        Ok(rows)
-    }
-}
-
-fn fields(line: &Line, names: &[Vec<(&str, Use)>]) -> Result<Fields, String> {
-    let mut fields = Fields::new();
-    for (cell, names) in line.cells.iter().zip(names) {
-        for &(name, wanted) in names {
-            let value = match cell {
-                None if wanted <= Use::Named => continue,
-                None => return Err(format!("it has no `{name}`. Add that")),
-                Some(cell) => converted(cell, wanted).ok_or_else(|| {
-                    let kind = format!("{wanted:?}").to_lowercase();
-                    format!("an arm needs `{name}` as a {kind}, but it is {cell}")
-                })?,
-            };
-            fields.insert(name.to_owned(), value);
-        }
-    }
-    Ok(fields)
+        .map_or_else(|| sorted_json(value), str::to_owned)
 }
 
 /// Keeps so many rows. The choice goes by their ids alone, so it is the same on any machine, and a
@@ -146,7 +268,7 @@ pub fn fingerprint(rows: &[Row]) -> Hash {
             .columns
             .iter()
             .map(|(name, cell)| (column_key(name), text_of(cell)));
-        let cells = BTreeMap::from_iter(cells)
+        let cells = BTreeSet::from_iter(cells)
             .into_iter()
             .flat_map(|(name, cell)| [name, cell]);
         Hash::of_parts([row.id.to_string()].into_iter().chain(cells)).0

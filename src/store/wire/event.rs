@@ -59,6 +59,8 @@ stored! {
         job: Option<String>,
         #[serde(default, skip_serializing_if = "is_default")]
         earlier_comparisons: Vec<Hash>,
+        #[serde(default)]
+        scoring_rules: u32,
     }
 }
 

@@ -43,7 +43,12 @@ impl Default for Grouping {
 stored! {
     #[serde(rename_all = "snake_case")]
     enum Scoring {
-        Expect { column: String, matching: Matching },
+        Expect {
+            column: String,
+            matching: Matching,
+            #[serde(default, skip_serializing_if = "is_default")]
+            first_option: Option<u32>,
+        },
         Check { run: Vec<String>, here: Option<String> },
     }
 }
@@ -54,6 +59,8 @@ stored! {
         Exact,
         Number,
         Contains,
+        Choice,
+        Json,
     }
 }
 
@@ -70,5 +77,17 @@ stored! {
         remark: String,
         #[serde(default, skip_serializing_if = "is_default")]
         evidence: Option<Box<Evidence>>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        fields: Vec<(String, f64)>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        flaw: Option<Flaw>,
+    }
+}
+
+stored! {
+    #[serde(rename_all = "snake_case")]
+    enum Flaw {
+        NoAnswerFound,
+        CheckFailed,
     }
 }

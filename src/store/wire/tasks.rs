@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::door::stored;
+use super::door::{is_default, stored};
 use crate::model::{Hash, ItemId, RelPath};
 
 stored! {
@@ -34,6 +34,8 @@ stored! {
     struct Task {
         base: usize,
         overlay: Option<Hash>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        tests: Option<u64>,
     }
 }
 

@@ -1,13 +1,13 @@
 //! Reading a portable tape from a file, however it was saved.
 
 use std::collections::HashMap;
-use std::io::{self, BufRead, Cursor};
+use std::io::BufRead;
 use std::path::Path;
 
 use rayon::prelude::*;
 
 use super::line::parse;
-use crate::config::open_maybe_gzip;
+use crate::config::{open_text, why_unreadable};
 use crate::model::Hash;
 use crate::tape::recording::{Error, Recording};
 
@@ -20,37 +20,13 @@ struct Unparsed {
     id: Hash,
 }
 
-fn open(path: &Path) -> io::Result<Box<dyn BufRead>> {
-    let mut reader = open_maybe_gzip(path)?;
-    match reader.fill_buf()? {
-        [0x1f, 0x8b, ..] => Err(io::Error::other(
-            "it is compressed, so unpack it or end its name with .gz",
-        )),
-        // UTF-16, which `>` writes in Windows PowerShell.
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
-            let mut bytes = Vec::new();
-            reader.read_to_end(&mut bytes)?;
-            let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-            Ok(Box::new(Cursor::new(text.into_owned())))
-        }
-        _ => Ok(reader),
-    }
-}
-
-fn why_unreadable(error: &io::Error) -> String {
-    match error.kind() {
-        io::ErrorKind::InvalidData => "it is not UTF-8 text. Save the file as UTF-8".into(),
-        io::ErrorKind::UnexpectedEof => "the compressed file is cut short here".into(),
-        _ => error.to_string(),
-    }
-}
-
 /// The lines that are not empty.
 fn lines(path: &Path) -> Result<impl Iterator<Item = Result<Unparsed, Error>>, Error> {
-    let reader = open(path).map_err(|why| Error::Unreadable(path.to_owned(), why))?;
+    let reader = open_text(path).map_err(|why| Error::Unreadable(path.to_owned(), why))?;
     let mut copies = HashMap::<_, u64>::new();
     Ok(reader.lines().zip(1..).filter_map(move |(text, number)| {
         let text = match text {
+            // Files that were joined each bring a byte-order mark.
             Ok(text) => text.trim_start_matches('\u{feff}').trim().to_owned(),
             Err(error) => {
                 let why = why_unreadable(&error);

@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::{Incoming, NoAnswer, Outgoing, Transport};
-use crate::model::{Api, Buckets, Hash, OfflineSettings};
+use crate::model::{Api, Buckets, Hash, OfflineSettings, sorted_json};
 use crate::provider::{Asked, Call, Conversation, Endpoint, Reply, Turn, wants_confidence};
 
 const MODEL: &str = "offline";
@@ -33,7 +33,7 @@ fn tokens(text: &str) -> u64 {
 }
 
 fn call_tokens(call: &Call) -> u64 {
-    tokens(&call.name) + tokens(&call.input.to_string())
+    tokens(&call.name) + tokens(&sorted_json(&call.input))
 }
 
 /// All the text that a model would read, without the API's own punctuation.
@@ -45,13 +45,15 @@ fn input_tokens(conversation: &Conversation) -> u64 {
     let tools = conversation.tools.iter().map(|tool| {
         tokens(&format!(
             "{} {} {}",
-            tool.name, tool.description, tool.schema
+            tool.name,
+            tool.description,
+            sorted_json(&tool.schema)
         ))
     });
     let schema = conversation
         .schema
         .iter()
-        .map(|schema| tokens(&schema.to_string()));
+        .map(|schema| tokens(&sorted_json(schema)));
     tokens(&conversation.system) + turns.chain(tools).chain(schema).sum::<u64>()
 }
 

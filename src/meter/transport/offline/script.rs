@@ -182,7 +182,7 @@ pub fn reply(conversation: &Conversation) -> Reply {
         (None, None) => return say("This is a simulated answer.".into()),
         (None, Some(schema)) => match (tools.submit(task.result(schema)), task.result(schema)) {
             (Some(calls), _) => calls,
-            (None, result) => return say(result.to_string()),
+            (None, result) => return say(crate::model::sorted_json(&result)),
         },
     };
     for (place, call) in calls.iter_mut().enumerate() {

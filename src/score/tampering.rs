@@ -61,6 +61,8 @@ pub struct Permission {
 
 impl Permission {
     pub fn new(may_change: Option<&[String]>) -> Result<Self, corpus::Error> {
+        let may_change =
+            may_change.filter(|patterns| !patterns.iter().any(|pattern| pattern == "**"));
         let patterns = may_change.into_iter().flatten();
         let names_hook = |own: &&String| HOOKS.matches(&RelPath::walked(own));
         let hooks: Vec<_> = patterns.filter(names_hook).collect();

@@ -11,10 +11,10 @@ use super::checker::{Checker, Count};
 use super::code::Language;
 use super::directives::Directives;
 use crate::corpus::{Contents, Findings, read_entry};
-use crate::judge::error::{Error, go_on};
 use crate::model::{
     Change, CheckerFormat, Entry, Grade, Hash, ItemVerdict, RelPath, bytes_to_text, text_to_bytes,
 };
+use crate::score::error::{Error, go_on};
 use crate::workspace::Workspaces;
 
 /// An item that is left out is clean.

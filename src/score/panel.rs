@@ -1,15 +1,13 @@
 //! Joining the rulings of all the judges of an experiment.
 //!
-//! A trial passes if none of them fails it. At most one may grade the files, one report on their
-//! behaviour, and one score the rows.
-
-use std::collections::BTreeMap;
+//! A trial passes if none of them fails it. At most one may grade the files, and one report on their
+//! behaviour.
 use std::sync::Arc;
 
 use super::error::Error;
 use super::ruling::{EndState, Judge};
 use super::stray::Conduct;
-use crate::model::{ItemId, Score, Verdict};
+use crate::model::Verdict;
 
 pub struct Panel {
     pub conduct: Conduct,
@@ -17,15 +15,6 @@ pub struct Panel {
 }
 
 impl Panel {
-    /// A mark for each of the end state's answers.
-    pub fn scores(&self, end: &EndState) -> Result<BTreeMap<ItemId, Score>, Error> {
-        let mut scores = BTreeMap::new();
-        for judge in &self.judges {
-            scores.extend(judge.rule(end)?.scores);
-        }
-        Ok(scores)
-    }
-
     pub fn verdict(&self, end: &EndState) -> Result<Verdict, Error> {
         let mut verdict = Verdict {
             stray: self.conduct.strays(end.changes, end.nodes),

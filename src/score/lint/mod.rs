@@ -18,9 +18,9 @@ use checker::Count;
 use grade::Grader;
 
 use crate::corpus::{Findings, read_entry};
-use crate::judge::error::{Error, go_on};
-use crate::judge::ruling::{EndState, Judge, Ruling};
 use crate::model::{Grade, ItemVerdict, Micros, RelPath, bytes_to_text};
+use crate::score::error::{Error, go_on};
+use crate::score::ruling::{EndState, Judge, Ruling};
 use crate::workspace::{self, Workspace, Workspaces};
 
 pub struct Lint {

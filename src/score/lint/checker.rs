@@ -8,7 +8,7 @@ use rayon::iter::{ParallelBridge, ParallelIterator};
 use serde_json::json;
 
 use super::findings;
-use crate::config::render_arguments;
+use crate::config::{ItemKind, render_arguments};
 use crate::model::{CheckerFormat, CheckerSettings, Fields, Micros, RelPath};
 use crate::process::{Cancel, Job, Output, Scratch, cores, last_words};
 
@@ -41,6 +41,7 @@ pub fn arguments(templates: &[String], items: &[RelPath]) -> Result<Vec<String>,
             ("item".into(), json!(items[0])),
             ("items".into(), json!(items)),
         ]),
+        ItemKind::File,
     )
 }
 
