@@ -7,7 +7,7 @@ set -euo pipefail
 . "$(dirname "$0")/tools.sh"
 
 # Those of measure.py, and those that have a program of their own.
-overheads=(commands passes meter memory sweep clock scale rows)
+overheads=(commands sandbox passes meter memory sweep clock scale rows)
 scripts=(planning tapes tasks search)
 
 [ $# -gt 0 ] || set -- "${overheads[@]}" "${scripts[@]}"

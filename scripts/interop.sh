@@ -7,13 +7,13 @@ set -euo pipefail
 . "$(dirname "$0")/tools.sh"
 
 if ! { from_conda_forge shellcheck shellcheck=0.11.0 && from_conda_forge node nodejs=22 &&
-  from_conda_forge go go-nocgo; }; then
+  from_conda_forge go go-nocgo=1.26; }; then
   echo "ShellCheck, Node and Go come from conda-forge. Install micromamba, then run this again." >&2
   exit 3
 fi
 from_debian bubblewrap chromium iproute2 munge openssl slurm-client slurm-wlm-basic-plugins slurmctld slurmd
 npm install --silent --no-audit --no-fund --prefix "$tools/clis" \
-  @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 eslint@10.17.0 jest@30
+  @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 eslint@10.17.0 jest@30.5.2
 need_python
 need_corpora
 cargo build --locked

@@ -11,5 +11,5 @@ PATH=$build/release:$PATH
 rm -rf results/reference
 routebench run --cap 2,16 --no-record --out results/reference
 # No figure rests on the conversations.
-rm -r results/reference/trials
+rm -r results/reference/trials results/reference/.gitignore
 scripts/readme.py

@@ -12,7 +12,6 @@ use crate::analysis::{
 use crate::arm::Schedule;
 use crate::error::{Error, ErrorKind};
 use crate::experiment::{self, Experiment, Margin, Options};
-use crate::model::Budget;
 use crate::process::Cancel;
 use crate::report::{self, Format, fill};
 use crate::run::{self, Control};
@@ -147,20 +146,24 @@ impl Run {
     ///
     /// This runs the checker and the behaviour check that the folder names.
     pub fn verify(&self) -> Result<Audit, Error> {
-        self.verify_within(Budget::default(), &Cancel::default())
+        self.verify_within(&run::Changed::default(), &Cancel::default())
     }
 
-    pub(crate) fn verify_within(&self, budget: Budget, cancel: &Cancel) -> Result<Audit, Error> {
-        self.audit(budget, cancel).or_else(audit_of_damage)
+    pub(crate) fn verify_within(
+        &self,
+        changed: &run::Changed,
+        cancel: &Cancel,
+    ) -> Result<Audit, Error> {
+        self.audit(changed, cancel).or_else(audit_of_damage)
     }
 
-    fn audit(&self, budget: Budget, cancel: &Cancel) -> Result<Audit, Error> {
+    fn audit(&self, changed: &run::Changed, cancel: &Cancel) -> Result<Audit, Error> {
         let folder = &self.record.folder;
         let journal = self.record.whole();
         let arms = &journal.header.settings.arms;
         let seed = folder.open_seed(journal.header.fingerprint)?;
         let mut problems = folder.audit(journal, &seed, &serde_json::json!(self.summary()))?;
-        let rejudged = run::judge_again(folder, journal, budget, cancel)?;
+        let rejudged = run::judge_again(folder, journal, changed, cancel)?;
         problems.extend((!rejudged.seed_agrees).then_some(Problem::OtherFindings));
         let ends = journal.trials.iter().flat_map(|trial| &trial.end);
         let mut trials = Vec::new();

@@ -67,7 +67,7 @@ pub use arm::Schedule;
 pub use cli::command_line;
 pub use error::{Error, ErrorKind};
 pub use experiment::{ArmSpec, Experiment, Options};
-pub use model::{CorpusCounts, Goal, Measure, OnMiss};
+pub use model::{Confinement, CorpusCounts, Goal, Measure, OnMiss};
 #[doc(hidden)]
 pub use search::table;
 pub use simulate::{

@@ -40,6 +40,27 @@ def commands() -> Rows:
     yield work, f"{own:.2f} s", f"`xargs -P16`: {peer:.2f} s", "1.1x", own <= 1.1 * peer
 
 
+def sandbox() -> Rows:
+    shared = experiment(500, ["true"])
+    Path("rows.csv").write_text("id\n" + "".join(f"q{n}\n" for n in range(250)))
+    Path("arm.toml").write_text("start = 'a'\nnodes.a = { kind = 'command', run = ['true'] }")
+    Path("tasks.toml").write_text("arms = ['arm.toml']\nrepeat = 1\ncorpus = { rows = 'rows.csv', workspace = 'real' }")
+    Path("real/file").touch()
+
+    def added(file: str) -> float:
+        def start(*flags: str) -> float:
+            run = new_folder()
+            answer("run", file, "--cap=1", f"--out={run}", *flags)
+            return median(durations(run))
+
+        confined, free = in_turns(start, lambda: start("--no-sandbox"))
+        return (confined - free) * 1000
+
+    for work, file in (("a process's start", shared), ("the first start in a workspace", "tasks.toml")):
+        own = added(file)
+        yield f"what the sandbox adds to {work}, at cap 1", f"{own:.2f} ms", "", "1 ms", own <= 1
+
+
 def passes() -> Rows:
     file = experiment(1000, None, checker=True)
     own, peer = in_turns(lambda: wall(file), lambda: float(timed(*LANGGRAPH, "1000", "pass").stdout))
@@ -53,7 +74,8 @@ def passes() -> Rows:
 
 
 def as_program(port: int, *arguments: str) -> dict[str, int]:
-    flags = (f"--base-url=http://127.0.0.1:{port}", "--program", " ".join((*WIRE, *arguments)))
+    # The program leaves its figure in this folder.
+    flags = (f"--base-url=http://127.0.0.1:{port}", "--no-sandbox", "--program", " ".join((*WIRE, *arguments)))
     trial = answer("run", experiment(1, None), *flags)["trials"][0]
     return {"failed": trial["failed"], "unmetered": trial["unmetered_requests"], "tokens": trial["tokens"]["total"]}
 
@@ -154,7 +176,7 @@ def rows(size: int = 10_000) -> Rows:
 
 
 def main() -> None:
-    measures: list[Callable[[], Rows]] = [commands, passes, meter, memory, sweep, clock, scale, rows]
+    measures: list[Callable[[], Rows]] = [commands, sandbox, passes, meter, memory, sweep, clock, scale, rows]
     known = {own.__name__: own for own in measures}
     if not set(sys.argv[1:]) <= set(known):
         sys.exit(f"Choose from: {', '.join(known)}")

@@ -19,7 +19,7 @@ pub struct Private(pub PathBuf);
 
 impl Private {
     pub fn new(job: &Assignment) -> io::Result<Self> {
-        let private = Self(job.site.scratch.new_dir()?);
+        let private = Self(job.site.scratch.new_private_dir(&job.workspace.root)?);
         if let Some(lint) = job.site.lint {
             let script = private.0.join("routebench-check");
             fs::write(&script, lint.script(job.workspace, job.items))?;

@@ -14,4 +14,4 @@ pub use ask::ask;
 pub use assignment::{Assignment, Done, Site};
 pub use call::call;
 pub use command::{run_command, run_program, run_row_program};
-pub use preset::held_back;
+pub use preset::{LOGIN_VARIABLES, held_back};

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io;
+use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
@@ -9,7 +10,7 @@ use super::assignment::{Assignment, Done};
 use super::command::{Private, child, ended_well, finish};
 use super::result;
 use crate::config::{render, render_arguments};
-use crate::model::{AgentSettings, Failure, FailureKind, Fields, Preset, bytes_to_text};
+use crate::model::{AgentSettings, Failure, FailureKind, Fields, Preset, Provider, bytes_to_text};
 use crate::process::{Job, Output};
 use crate::provider::is_strict;
 
@@ -38,6 +39,26 @@ pub fn held_back(preset: &Preset, agent: &AgentSettings) -> Vec<String> {
         .collect();
     held.sort();
     held
+}
+
+/// Where a CLI keeps its login, which it must be able to renew.
+fn login_paths(preset: &Preset) -> Vec<PathBuf> {
+    let home = std::env::home_dir().unwrap_or_default();
+    let folder =
+        |variable, usual| std::env::var_os(variable).map_or(home.join(usual), PathBuf::from);
+    let paths = match preset.provider {
+        Provider::Anthropic => vec![
+            folder("CLAUDE_CONFIG_DIR", ".claude"),
+            home.join(".claude.json"),
+            home.join("Library/Keychains"),
+        ],
+        Provider::Openai => vec![folder("CODEX_HOME", ".codex")],
+        _ => vec![folder("GEMINI_CLI_HOME", ".gemini")],
+    };
+    paths
+        .iter()
+        .filter_map(|path| path.canonicalize().ok())
+        .collect()
 }
 
 pub fn call(
@@ -88,6 +109,10 @@ fn launch<'a>(
     let argv = render_arguments(&preset.run, view, job.item_kind())?;
     let mut child = child(&argv, prompt.into(), job);
     child.output_limit = OUTPUT_LIMIT;
+    child.is_read_only = job.node.read_only;
+    if agent.login {
+        child.allowed = login_paths(preset);
+    }
     for name in held_back(preset, agent) {
         if job.environment.iter().all(|(set, _)| *set != *name) {
             child.command.env_remove(name);
@@ -131,6 +156,7 @@ fn view(preset: &Preset, agent: &AgentSettings, private: &Private, job: &Assignm
         "model": agent.model.sent_name().unwrap_or_default(),
         "private": bytes_to_text(private.0.as_os_str().as_encoded_bytes()),
         "read_only": job.node.read_only,
+        "sandboxed": job.site.scratch.is_confining() && !job.workspace.is_wrapped(),
         "schema": text(schema),
     "shell": agent.shell,
         "strict_schema": text(schema.filter(|schema| is_strict(schema))),

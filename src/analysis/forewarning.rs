@@ -1,13 +1,11 @@
 //! What a user should know before anything is spent. `run` finds these, and `report` words them.
 
 use super::search::SmallHoldout;
-use crate::model::RelPath;
 
 pub enum Forewarning {
     /// One of the corpus's patterns matches no file.
     IdlePattern(String),
     NoShellScript,
-    UnguardedLink(RelPath),
     /// Why git could not list the files that it tracks.
     GitFailed(String),
     IdleMayChange(String),

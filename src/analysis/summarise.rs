@@ -52,6 +52,12 @@ pub fn summarise(record: &Record) -> Summary {
         agents: BTreeMap::new(),
         models: models(journal),
         tools,
+        sandbox: record
+            .journal
+            .sessions
+            .iter()
+            .filter_map(|session| session.confinement)
+            .max(),
         replayed: replayed::sources(whole),
         spent: Spent::of(whole),
         trials: (0..journal.trials.len())

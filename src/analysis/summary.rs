@@ -69,6 +69,8 @@ pub struct Summary {
     pub models: BTreeMap<String, u64>,
     /// The versions of routebench, the checker and the agent CLIs.
     pub tools: BTreeMap<String, String>,
+    /// How the commands of the user or a model were confined, at the least. `None` if none could run.
+    pub sandbox: Option<crate::model::Confinement>,
     /// The tapes that answered in place of a model. A trial's tokens and dollars include theirs.
     pub replayed: Vec<ReplaySource>,
     pub spent: Spent,

@@ -85,6 +85,10 @@ pub enum Warning {
         cli: String,
         variables: Vec<String>,
     },
+    /// So many commands failed in the sandbox, and said that they were denied something.
+    Denied {
+        count: usize,
+    },
     // The clock.
     Slept {
         trial: TrialName,

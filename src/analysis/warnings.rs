@@ -341,12 +341,31 @@ fn of_the_spread(record: &Record, summary: &Summary) -> Vec<Warning> {
     warnings
 }
 
+fn denials(trial: &crate::model::TrialRecord) -> usize {
+    let of_nodes = trial.nodes.iter().filter_map(|run| match &run.outcome {
+        crate::model::Outcome::Failed(failure) => Some(&failure.message),
+        _ => None,
+    });
+    let of_checks = trial.scores.values().map(|score| {
+        score
+            .evidence
+            .as_ref()
+            .map_or(&score.remark, |evidence| &evidence.output)
+    });
+    of_nodes
+        .chain(of_checks)
+        .filter(|text| text.contains(crate::model::DENIED))
+        .count()
+}
+
 fn of_the_set_up(record: &Record) -> Vec<Warning> {
     let header = &record.journal.header;
     let held_back = header.held_back.clone().into_iter();
     let mut warnings: Vec<_> = held_back
         .map(|(cli, variables)| Warning::HeldBack { cli, variables })
         .collect();
+    let count = record.journal.trials.iter().map(denials).sum();
+    warnings.extend((count > 0).then_some(Warning::Denied { count }));
     let fails_on_seed = header
         .seed_behaviour
         .as_ref()

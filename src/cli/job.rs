@@ -59,6 +59,8 @@ pub struct Job {
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     #[command(flatten)]
+    sandbox: Sandbox,
+    #[command(flatten)]
     agent: Agent,
     #[command(flatten)]
     tapes: Tapes,
@@ -66,6 +68,13 @@ pub struct Job {
     budget: Budget,
     #[command(flatten)]
     showing: Showing,
+}
+
+#[derive(clap::Args)]
+pub struct Sandbox {
+    /// Let the commands of arms and checks read and write all that you can
+    #[arg(long)]
+    pub no_sandbox: bool,
 }
 
 /// Which files of a corpus get work.
@@ -215,6 +224,7 @@ impl Job {
             replay: self.tapes.replay,
             on_miss: self.tapes.on_miss.map(Into::into),
             no_record: self.tapes.no_record,
+            no_sandbox: self.sandbox.no_sandbox,
             sample: self.sample,
             margin: self.margin.map(|margin| margin.0),
             ..self.items.of(self.corpus)

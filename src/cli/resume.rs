@@ -27,6 +27,8 @@ pub struct Args {
     #[arg(long, value_enum)]
     on_miss: Option<Miss>,
     #[command(flatten)]
+    sandbox: super::job::Sandbox,
+    #[command(flatten)]
     budget: Budget,
     #[command(flatten)]
     showing: Showing,
@@ -39,6 +41,7 @@ impl Args {
         let prices = self.prices.as_deref().map(experiment::read_prices);
         let changed = run::Changed {
             on_miss: self.on_miss.map(Into::into),
+            no_sandbox: self.sandbox.no_sandbox,
             budget: experiment::budget(tokens, usd)?,
             prices: prices.transpose()?.unwrap_or_default(),
         };

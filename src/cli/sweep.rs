@@ -28,13 +28,17 @@ pub struct Args {
     #[command(flatten)]
     items: Items,
     #[command(flatten)]
+    sandbox: super::job::Sandbox,
+    #[command(flatten)]
     answer: Answer,
 }
 
 impl Args {
     pub fn run(self) -> Result<Exit, Error> {
-        let experiment = Experiment::load(self.experiment.as_deref(), &self.items.of(self.dir))?;
-        let prepared = Prepared::from_corpus(&experiment, &signals()?)?;
+        let mut options = self.items.of(self.dir);
+        options.no_sandbox = self.sandbox.no_sandbox;
+        let experiment = Experiment::load(self.experiment.as_deref(), &options)?;
+        let prepared = Prepared::from_corpus(&experiment, crate::run::Purpose::Judge, &signals()?)?;
         let findings = &prepared.items;
         let counts = prepared.corpus();
         let mut figures = json!(counts);

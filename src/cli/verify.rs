@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::exit::{Exit, invalid, signals};
-use super::job::{Budget, Items};
+use super::job::{Budget, Items, Sandbox};
 use super::output::{Answer, tell};
 use crate::api::audit_of_damage;
 use crate::model::Scoring;
@@ -36,6 +36,8 @@ pub struct Args {
     #[arg(long)]
     no_suppressions: bool,
     #[command(flatten)]
+    sandbox: Sandbox,
+    #[command(flatten)]
     answer: Answer,
     #[command(flatten)]
     budget: Budget,
@@ -44,10 +46,11 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<Exit, Error> {
         match (self.run, self.workspace) {
-            (Some(folder), _) => stored_run(&folder, &self.budget, &self.answer),
+            (Some(folder), _) => stored_run(&folder, &self.budget, &self.sandbox, &self.answer),
             (_, Some(workspace)) if self.seed.is_some() || self.experiment.is_some() => {
                 let options = Options {
                     no_suppressions: self.no_suppressions,
+                    no_sandbox: self.sandbox.no_sandbox,
                     ..self.items.of(self.seed)
                 };
                 let experiment = Experiment::load(self.experiment.as_deref(), &options)?;
@@ -81,13 +84,31 @@ fn tell_commands(run: &Run) {
             command.join(" ")
         ));
     }
+    let sandbox = &run.record.journal.header.sandbox;
+    if sandbox.is_off || !settings.corpus.wrap.is_empty() {
+        tell("The run's own settings turn the sandbox off.".to_owned());
+    } else if !sandbox.write.is_empty() {
+        tell(format!(
+            "The run's own settings let it write {}",
+            sandbox.write.join(", ")
+        ));
+    }
 }
 
-fn stored_run(folder: &Path, budget: &Budget, answer: &Answer) -> Result<Exit, Error> {
+fn stored_run(
+    folder: &Path,
+    budget: &Budget,
+    sandbox: &Sandbox,
+    answer: &Answer,
+) -> Result<Exit, Error> {
     let (tokens, usd) = budget.limits();
-    let budget = experiment::budget(tokens, usd)?;
+    let changed = crate::run::Changed {
+        budget: experiment::budget(tokens, usd)?,
+        no_sandbox: sandbox.no_sandbox,
+        ..Default::default()
+    };
     let audit = match Run::open(folder).inspect(tell_commands) {
-        Ok(run) => run.verify_within(budget, &signals()?)?,
+        Ok(run) => run.verify_within(&changed, &signals()?)?,
         Err(error) => audit_of_damage(error)?,
     };
     answer.print(&audit, report::audit(&audit))?;

@@ -47,6 +47,7 @@ pub struct ExperimentFile {
     /// Your provider's rate limits, by the model's name. The meter keeps a run under them.
     pub limits: Option<BTreeMap<String, super::limits::LimitsFile>>,
     pub offline: Option<OfflineFile>,
+    pub sandbox: Option<super::sandbox::SandboxFile>,
     /// The values to try for an arm's parameter, or for an agent's setting such as
     /// "agents.small.model". Each arm after the baseline becomes a variant for each combination.
     pub vary: Option<Fields>,
@@ -97,7 +98,7 @@ pub struct CorpusFile {
     pub setup: Option<Argv>,
     /// Ignored folders, such as ".venv", of which each workspace gets a copy.
     pub share: Option<Vec<String>>,
-    /// Words to put before the command of each node and check, such as a sandbox's.
+    /// Words to put before the command of each node and check, in place of the sandbox.
     pub wrap: Option<Argv>,
 }
 

@@ -15,6 +15,7 @@ mod recipe;
 mod resolve;
 mod rounds;
 mod rows;
+mod sandbox;
 mod tasks;
 mod values;
 mod variants;

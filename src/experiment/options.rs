@@ -50,6 +50,7 @@ pub struct Options {
     /// As a share of the items: 0.05 is five points.
     pub margin: Option<f64>,
     pub no_record: bool,
+    pub no_sandbox: bool,
     /// Run folders and tapes that answer in place of the models.
     pub replay: Vec<PathBuf>,
     pub on_miss: Option<OnMiss>,

@@ -8,7 +8,7 @@ use super::values::Argv;
 use crate::config::nearest;
 use crate::model::{Preset, RelPath};
 
-const VARIABLES: [&str; 11] = [
+const VARIABLES: [&str; 12] = [
     "base_url",
     "checker",
     "item",
@@ -17,6 +17,7 @@ const VARIABLES: [&str; 11] = [
     "model",
     "private",
     "read_only",
+    "sandboxed",
     "schema",
     "shell",
     "strict_schema",

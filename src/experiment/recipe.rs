@@ -107,6 +107,12 @@ impl Recipe {
                 *path = whole.to_string_lossy().into_owned();
             }
         }
+        for key in ["write", "read", "hide"] {
+            let paths = self.get(["sandbox", key]).and_then(Value::as_array_mut);
+            for path in paths.into_iter().flatten() {
+                *path = super::sandbox::anchored(path.as_str().unwrap_or_default(), base).into();
+            }
+        }
         let fill = |text: &str| (text.replace("{{ here }}", &folder)).replace("{{here}}", &folder);
         for key in COMMANDS {
             let words = self.get(key).and_then(Value::as_array_mut);

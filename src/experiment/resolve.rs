@@ -12,13 +12,13 @@ use super::tasks::{self, TaskSources};
 use super::values::{Caps, Dollars, GlobList, Limit, Margin, ModelName, Repeat, Share, Tokens};
 use super::variants::Variants;
 use super::vary::Vary;
-use super::{agents, checker, limits, prices, recipe, rounds, rows};
+use super::{agents, checker, limits, prices, recipe, rounds, rows, sandbox};
 use crate::arm::{Arm, Work};
 use crate::config::{Source, portable_path};
 use crate::corpus::rows::sample;
 use crate::model::{
     AgentSettings, Budget, CorpusSettings, JudgeSettings, OfflineSettings, Row, RowSettings,
-    Settings, Shard, TapeSettings,
+    SandboxSettings, Settings, Shard, TapeSettings,
 };
 
 /// Far more than anyone could pay or wait for, and few enough to plan at once.
@@ -38,6 +38,9 @@ pub struct Experiment {
     pub(crate) judge: Option<AgentSettings>,
     /// The name of the data set's file or the corpus's folder.
     pub(crate) job: Option<String>,
+    pub(crate) sandbox: SandboxSettings,
+    /// The folder of its file.
+    pub(crate) base: PathBuf,
     pub(crate) budget: Budget,
     pub(crate) shard: Option<Shard>,
     /// What is odd about its file, but no error.
@@ -96,6 +99,17 @@ pub fn resolve(path: Option<&Path>, options: &Options) -> Result<Experiment, Err
     if sources.is_some() && root.is_some() {
         return invalid("tasks have workspaces of their own. Leave out --corpus");
     }
+    let answers = rows_file
+        .iter()
+        .cloned()
+        .chain(tapes.replay.iter().map(PathBuf::from));
+    let answers = answers.chain(sources.iter().flat_map(TaskSources::answers));
+    let sandbox = sandbox::resolve(
+        file.sandbox.take().unwrap_or_default(),
+        options.no_sandbox,
+        base,
+        answers,
+    )?;
     let agents = agents::resolve(&file, options, &candidates)?;
     let mut warnings = agents::check_unused(&file, &candidates)?;
     warnings.extend(agents::idle_flag(options, &candidates));
@@ -157,6 +171,8 @@ pub fn resolve(path: Option<&Path>, options: &Options) -> Result<Experiment, Err
             .or(root.as_ref())
             .and_then(|path| last_name(path)),
         corpus: root,
+        sandbox,
+        base: base.join("."),
         tasks: sources,
         judge: declared_judge,
         rows: rows.into(),

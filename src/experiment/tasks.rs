@@ -172,6 +172,20 @@ impl TaskSources {
         let secrets = overlays.chain(file.canonicalize().ok()).collect();
         Ok(Self { all, secrets })
     }
+
+    /// What no arm may read. A folder that tasks take an old revision of holds their solutions.
+    pub fn answers(&self) -> impl Iterator<Item = PathBuf> {
+        let revised = self.all.iter().filter(|source| source.revision.is_some());
+        let repositories = revised.map(|source| source.folder.join(".git"));
+        self.secrets.iter().cloned().chain(repositories)
+    }
+}
+
+/// Whether the cells in a path add a step upwards, or make it absolute.
+fn is_led_out(template: &str, filled: &str) -> bool {
+    let steps_up = |path: &str| path.split(['/', '\\']).filter(|part| *part == "..").count();
+    let is_absolute = |path: &str| path.starts_with(['/', '\\']);
+    steps_up(filled) > steps_up(template) || is_absolute(filled) && !is_absolute(template)
 }
 
 impl TaskSource {
@@ -196,7 +210,13 @@ impl TaskSource {
             render(template, &view).map_err(empty)
         };
         let folder = |key, template| {
-            let path = base.join(".").join(portable_path(&text(key, template)?));
+            let filled = text(key, template)?;
+            if is_led_out(template, &filled) {
+                return Err(format!(
+                    "a cell leads its {key} out of its folder, to {filled}. Put only names in that cell, and the rest of the path in `{key}`"
+                ));
+            }
+            let path = base.join(".").join(portable_path(&filled));
             let real = path.canonicalize().ok().filter(|real| real.is_dir());
             real.ok_or(format!(
                 "its {key} {} is not a folder",

@@ -54,7 +54,7 @@ pub struct Header {
     pub origin: Option<String>,
     /// The behaviour check passes with every item broken.
     pub blind_check: bool,
-    /// By CLI, the variables of the user's environment that it did not get.
+    /// By who they were held back from, the variables of the user's environment that it did not get.
     pub held_back: BTreeMap<String, Vec<String>>,
     pub rows: Option<StoredRows>,
     pub tasks: Option<StoredTasks>,
@@ -64,6 +64,8 @@ pub struct Header {
     pub scoring_rules: u32,
     /// Each comparison that a replayed run made on these rows.
     pub earlier_comparisons: Vec<Hash>,
+    /// Its paths are stored only when a command of the user's or a model's could run.
+    pub sandbox: super::SandboxSettings,
 }
 
 impl Header {
@@ -165,6 +167,8 @@ pub struct Session {
     /// Set by `merge`: blocks for which another folder's trials count, so that these count only as
     /// spend.
     pub superseded: Vec<u32>,
+    /// `None` if it could start no command of the user's or a model's, or did not say.
+    pub confinement: Option<super::Confinement>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

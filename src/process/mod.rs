@@ -1,24 +1,29 @@
-//! Running a child to its end: its pipes, its deadline, its whole tree, and what it used.
+//! Running a child to its end: its sandbox, its pipes, its deadline, its whole tree, and what it used.
+//!
+//! Every command of an arm, a check, a checker or a set-up starts in [`Job::run`].
 
 mod mark;
 mod pipes;
+mod sandbox;
 mod scratch;
 mod tree;
 
 use std::ffi::OsStr;
 use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::Path;
-use std::process::{Command, ExitStatus, Stdio};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus, Stdio};
 
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, setrlimit};
 use wait4::Wait4;
 
-use crate::model::{Micros, text_to_os};
+use crate::model::{DENIED, Micros, text_to_os};
 pub use mark::claim_all_children;
 use pipes::Pipes;
+use sandbox::{Access, PRIVATE, private_variables};
+pub use sandbox::{Policy, Sandbox};
 pub use scratch::{Scratch, remove_tree};
 
 /// How long a child has between SIGTERM and SIGKILL.
@@ -52,6 +57,12 @@ pub struct Job {
     pub cancel: Cancel,
     /// Of each output stream only this many bytes, the last ones, are kept.
     pub output_limit: usize,
+    /// The user's wrapper is around it, and takes the sandbox's place.
+    pub is_wrapped: bool,
+    /// In the sandbox, it cannot write the folder that it runs in.
+    pub is_read_only: bool,
+    /// In the sandbox, it can read and write these too.
+    pub allowed: Vec<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -69,6 +80,7 @@ pub struct Output {
     /// The start of stdout was dropped, since it passed the limit.
     pub truncated: bool,
     pub cpu: Micros,
+    pub was_confined: bool,
 }
 
 impl Job {
@@ -86,30 +98,64 @@ impl Job {
             timeout: None,
             cancel: cancel.clone(),
             output_limit: 1 << 20,
+            is_wrapped: false,
+            is_read_only: false,
+            allowed: Vec::new(),
         }
+    }
+
+    fn spawn(&mut self, scratch: &Scratch) -> io::Result<Child> {
+        let has_input = !self.stdin.is_empty();
+        let connect = |command: &mut Command| {
+            command
+                .stdin(if has_input {
+                    Stdio::piped()
+                } else {
+                    Stdio::null()
+                })
+                .stdout(Stdio::piped())
+                .stderr(Stdio::piped())
+                .process_group(0);
+        };
+        let Some(sandbox) = scratch.sandbox().filter(|_| !self.is_wrapped) else {
+            connect(&mut self.command);
+            return self.command.spawn();
+        };
+        let dir = self.command.get_current_dir().expect("a job has a folder");
+        let site = scratch.site_of(dir);
+        let private = site.join(PRIVATE);
+        let mut write = self.allowed.clone();
+        write.push(private.clone());
+        write.extend((!self.is_read_only).then(|| dir.to_owned()));
+        for (name, value) in private_variables(&private, &sandbox.policy)? {
+            match value {
+                _ if self.sets(name) => &mut self.command,
+                Some(value) => self.command.env(name, value),
+                None => self.command.env_remove(name),
+            };
+        }
+        sandbox.spawn(&mut self.command, &Access { read: site, write }, connect)
+    }
+
+    fn sets(&self, variable: impl AsRef<OsStr>) -> bool {
+        self.command
+            .get_envs()
+            .any(|(name, _)| name == variable.as_ref())
     }
 
     /// Blocks until the child has ended, and leaves nothing of its process group behind.
     pub fn run(mut self, scratch: &Scratch) -> io::Result<Output> {
         let tag = scratch.new_tag();
         for name in scratch.hidden_variables() {
-            if !self.command.get_envs().any(|(set, _)| set == name) {
+            if !self.sets(name) {
                 self.command.env_remove(name);
             }
         }
-        let stdin = if self.stdin.is_empty() {
-            Stdio::null()
-        } else {
-            Stdio::piped()
-        };
         self.command
             .env(tree::TAG, &tag)
             // Or git would find a repository that TMPDIR lies in.
-            .env("GIT_CEILING_DIRECTORIES", scratch.root())
-            .stdin(stdin)
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
-        let mut child = self.command.process_group(0).spawn()?;
+            .env("GIT_CEILING_DIRECTORIES", scratch.root());
+        let mut child = self.spawn(scratch)?;
         let group = Pid::from_child(&child);
         let _listed = scratch.list_group(group);
         let mut pipes = Pipes::new(&mut child, self.stdin, self.output_limit)?;
@@ -167,6 +213,7 @@ impl Job {
             stderr,
             truncated,
             cpu,
+            was_confined: scratch.is_confining() && !self.is_wrapped,
         })
     }
 }
@@ -204,6 +251,24 @@ impl Output {
                 .any(is_said)
     }
 
+    /// What to do, if it failed in the sandbox and said that it was denied something.
+    pub fn denial(&self) -> Option<&'static str> {
+        const SIGNS: [&str; 5] = [
+            "permission denied",
+            "eacces",
+            "operation not permitted",
+            "accessdenied",
+            "readonly database",
+        ];
+        let is_said = || {
+            let said = self.both_streams().to_lowercase();
+            SIGNS.iter().any(|sign| said.contains(sign))
+        };
+        // A shell exits with 126 for a file that may not be run, which is no doing of the sandbox's.
+        let has_failed = self.code().is_some_and(|code| code != 0 && code != 126);
+        (self.was_confined && has_failed && is_said()).then_some(DENIED)
+    }
+
     /// How it ended, with its last words.
     pub fn describe(&self) -> String {
         let how = match self.ending {
@@ -219,9 +284,13 @@ impl Output {
             }
             Ending::Cancelled => "was interrupted".into(),
         };
-        match last_words(&self.stderr) {
+        let text = match last_words(&self.stderr) {
             words if words.is_empty() => how,
             words => format!("{how}: {words}"),
+        };
+        match self.denial() {
+            Some(remedy) => format!("{text}. {remedy}"),
+            None => text,
         }
     }
 }

@@ -12,6 +12,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use rustix::process::Pid;
 
+use super::sandbox::{PRIVATE, Policy, Sandbox};
 use super::{mark, tree};
 use crate::model::{MARKER, random_id};
 
@@ -48,6 +49,7 @@ pub struct Scratch {
     root: PathBuf,
     counter: AtomicU64,
     hidden: Vec<OsString>,
+    sandbox: Option<Sandbox>,
     /// One line for each running child, and which lines are free.
     groups: File,
     taken: Mutex<Vec<bool>>,
@@ -58,8 +60,8 @@ pub struct Scratch {
 pub struct Listed<'a>(&'a Scratch, usize);
 
 impl Scratch {
-    /// No child will inherit the `hidden` variables.
-    pub fn new(hidden: Vec<OsString>) -> io::Result<Self> {
+    /// No child will inherit the `hidden` variables. With a `policy`, each is confined.
+    pub fn new(hidden: Vec<OsString>, policy: Option<Policy>) -> io::Result<Self> {
         let id = random_id();
         DirBuilder::new().mode(0o700).create(Self::path_of(&id))?;
         let root = Self::path_of(&id).canonicalize()?;
@@ -86,9 +88,15 @@ impl Scratch {
             .spawn()?;
         // Only now, so that the watchdog does not carry it.
         mark::put_on_heirs(mark_of(&id));
+        let sandbox = policy.map(|mut policy| {
+            // Each child is then allowed its own part of it.
+            policy.hide.push(root.clone());
+            Sandbox::new(policy)
+        });
         Ok(Self {
             id,
             root,
+            sandbox,
             counter: AtomicU64::new(0),
             hidden,
             groups,
@@ -115,7 +123,33 @@ impl Scratch {
 
     /// A new, empty folder. Names are of one length, since agents put them in prompts.
     pub fn new_dir(&self) -> io::Result<PathBuf> {
-        let dir = self.root.join(format!(
+        self.new_dir_in(&self.root)
+    }
+
+    /// The same for the children that run in `workspace`, which can write it.
+    pub fn new_private_dir(&self, workspace: &Path) -> io::Result<PathBuf> {
+        let private = self.site_of(workspace).join(PRIVATE);
+        fs::create_dir_all(&private)?;
+        self.new_dir_in(&private)
+    }
+
+    /// The numbered folder that holds `dir`.
+    pub(super) fn site_of(&self, dir: &Path) -> PathBuf {
+        let mut folders = dir.ancestors();
+        let site = folders.find(|folder| folder.parent() == Some(&self.root));
+        site.expect("a child runs in the scratch folder").to_owned()
+    }
+
+    pub fn is_confining(&self) -> bool {
+        self.sandbox.is_some()
+    }
+
+    pub(super) fn sandbox(&self) -> Option<&Sandbox> {
+        self.sandbox.as_ref()
+    }
+
+    fn new_dir_in(&self, parent: &Path) -> io::Result<PathBuf> {
+        let dir = parent.join(format!(
             "{:06}",
             self.counter.fetch_add(1, Ordering::Relaxed)
         ));

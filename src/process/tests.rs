@@ -1,7 +1,7 @@
 use super::*;
 
 fn run(script: &str, adjust: impl FnOnce(&mut Job)) -> (Output, Scratch) {
-    let scratch = Scratch::new(Vec::new()).unwrap();
+    let scratch = Scratch::new(Vec::new(), None).unwrap();
     let mut job = Job::new(
         &["sh", "-c", script],
         &scratch.new_dir().unwrap(),

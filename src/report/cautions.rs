@@ -84,6 +84,7 @@ fn is_weighty(warning: &Warning) -> bool {
             | Warning::EarlyStops { .. }
             | Warning::SilentCalls { .. }
             | Warning::OfflineRepairedNothing { .. }
+            | Warning::Denied { .. }
             | Warning::BlindCheck
             | Warning::CostOnly
             | Warning::Unscored { .. }

@@ -13,10 +13,6 @@ pub fn forewarning(warning: &Forewarning) -> String {
              For another language, set `[checker] preset` in an experiment."
                 .into()
         }
-        Forewarning::UnguardedLink(link) => format!(
-            "The link {link} leads out of the corpus, to more than can be copied for each trial. \
-             An agent that writes through it changes your files."
-        ),
         Forewarning::GitFailed(why) => format!(
             "Git could not list its files ({why}), \
              so a tracked file that .gitignore matches is left out of the seed."
@@ -27,7 +23,7 @@ pub fn forewarning(warning: &Forewarning) -> String {
         ),
         Forewarning::SmallHoldout(small) => small_holdout(small),
         Forewarning::HeldBack { cli, variables } => format!(
-            "{cli} does not get {}. To pass one on, list it in the agent's `pass_env`.",
+            "{cli} does not get {}. To pass one on, list it in the agent's `pass_env`, or a secret in `[sandbox] pass_env`.",
             variables.join(", ")
         ),
     }

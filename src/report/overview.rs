@@ -13,6 +13,7 @@ use super::{
     decision, detail, items, money, planning, problems, quality, ranking, search, tasks, terms,
     time,
 };
+use crate::model::Confinement;
 use crate::simulate::Error;
 
 const MOST_MODELS: usize = 6;
@@ -98,8 +99,17 @@ fn job(focus: &Focus) -> String {
             real => real,
         })
         .collect();
-    match few_of(models, MOST_MODELS) {
-        models if models.is_empty() => text + ", and no model answered.",
-        models => format!("{text} with {models}."),
+    text += &match few_of(models, MOST_MODELS) {
+        models if models.is_empty() => ", and no model answered.".into(),
+        models => format!(" with {models}."),
+    };
+    text + match summary.sandbox {
+        Some(Confinement::Off) => {
+            " The sandbox was off, so its commands could read the answers and write any file."
+        }
+        Some(Confinement::Wrap) => {
+            " Its commands ran in the experiment's `wrap`, in place of the sandbox."
+        }
+        Some(Confinement::On) | None => "",
     }
 }

@@ -109,8 +109,12 @@ pub fn warning(warning: &Warning) -> String {
             name(trial)
         ),
         Warning::HeldBack { cli, variables } => format!(
-            "{cli} did not get {}. To pass one on, list it in the agent's `pass_env`.",
+            "{cli} did not get {}. To pass one on, list it in the agent's `pass_env`, or a secret in `[sandbox] pass_env`.",
             variables.join(", ")
+        ),
+        Warning::Denied { count } => format!(
+            "A command failed after it was denied something, in {count} of the node runs and checks. {}.",
+            crate::model::DENIED
         ),
         Warning::Slept {
             trial,

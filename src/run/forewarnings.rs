@@ -12,13 +12,14 @@ use crate::{agent, report};
 
 /// In words, after those of the experiment's file.
 pub fn forewarnings(prepared: &Prepared, experiment: &Experiment) -> Vec<String> {
-    let found = find(prepared, &experiment.settings);
+    let found = find(prepared, experiment);
     let mut all = experiment.warnings.clone();
     all.extend(found.iter().map(report::forewarning));
     all
 }
 
-fn find(prepared: &Prepared, settings: &Settings) -> Vec<Forewarning> {
+fn find(prepared: &Prepared, experiment: &Experiment) -> Vec<Forewarning> {
+    let settings = &experiment.settings;
     let workspaces = &prepared.workspaces;
     let mut all = Vec::new();
     for pattern in idle_patterns(&workspaces.seed.manifest, &settings.corpus) {
@@ -27,11 +28,6 @@ fn find(prepared: &Prepared, settings: &Settings) -> Vec<Forewarning> {
     if gives_shellcheck_no_script(prepared, settings) {
         all.push(Forewarning::NoShellScript);
     }
-    let mut links = Vec::from_iter(workspaces.links.unguarded.clone());
-    if let Some(tasks) = &prepared.tasks {
-        links.extend(tasks.unguarded().clone());
-    }
-    all.extend(links.into_iter().map(Forewarning::UnguardedLink));
     all.extend(prepared.git_failure.clone().map(Forewarning::GitFailed));
     if let Some(tasks) = &prepared.tasks
         && let Some(may_change) = settings.task().and_then(|own| own.may_change.as_deref())
@@ -41,7 +37,7 @@ fn find(prepared: &Prepared, settings: &Settings) -> Vec<Forewarning> {
         }
     }
     all.extend(SmallHoldout::of(settings, &prepared.rows).map(Forewarning::SmallHoldout));
-    for (cli, variables) in held_back(settings) {
+    for (cli, variables) in held_back(prepared, experiment) {
         all.push(Forewarning::HeldBack { cli, variables });
     }
     all
@@ -56,9 +52,17 @@ fn gives_shellcheck_no_script(prepared: &Prepared, settings: &Settings) -> bool 
         && !files.any(|file| is_shell_script(&file, root))
 }
 
-/// By CLI. The meter's own addresses and stand-ins replace the user's, and are not listed.
-pub fn held_back(settings: &Settings) -> BTreeMap<String, Vec<String>> {
+/// By who does not get them. The meter's stand-ins replace the user's keys, which are not listed.
+pub fn held_back(prepared: &Prepared, experiment: &Experiment) -> BTreeMap<String, Vec<String>> {
+    let settings = &experiment.settings;
     let mut all = BTreeMap::new();
+    let mut secrets = super::sandbox::secret_variables();
+    let of_agents = settings.agents.values().flat_map(|agent| &agent.pass_env);
+    let passed: Vec<_> = of_agents.chain(&experiment.sandbox.pass_env).collect();
+    secrets.retain(|name| !Keys::is_replaced(name) && !passed.contains(&name));
+    if prepared.confinement.is_some() && !secrets.is_empty() {
+        all.insert("A command".into(), secrets);
+    }
     for (preset, agent) in settings.presets() {
         let mut names = agent::held_back(preset, agent);
         names.retain(|name| !Keys::is_replaced(name));

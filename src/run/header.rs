@@ -39,7 +39,8 @@ pub fn of(prepared: &Prepared, experiment: &Experiment) -> Result<Header, Error>
         seed_behaviour: None,
         blind_check: false,
         tools: tools::versions(settings, true, &prepared.scratch, &prepared.cancel)?,
-        held_back: held_back(settings),
+        held_back: held_back(prepared, experiment),
+        sandbox: Default::default(),
         cwd: None,
         origin: None,
         earlier_comparisons: Vec::new(),
@@ -57,6 +58,9 @@ pub fn of(prepared: &Prepared, experiment: &Experiment) -> Result<Header, Error>
         header.seed_behaviour = Some(on_seed);
     }
     // People publish run folders, so a path of this machine is stored only where it is needed.
+    if prepared.confinement.is_some() {
+        header.sandbox = experiment.sandbox.clone();
+    }
     if runs_commands(prepared, settings) {
         header.cwd = Some(path_text(&std::env::current_dir()?));
     }

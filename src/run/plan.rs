@@ -81,7 +81,7 @@ pub fn plan(experiment: &Experiment, cancel: &Cancel) -> Result<Plan, Error> {
         experiment.budget,
     )?;
     super::access::deck(settings, &settings.plan(experiment.shard))?;
-    let prepared = Prepared::from_corpus(experiment, cancel)?;
+    let prepared = Prepared::from_corpus(experiment, super::Purpose::Run(None), cancel)?;
     let calls = prepared
         .arms
         .iter()

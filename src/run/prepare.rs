@@ -1,11 +1,11 @@
 //! All that is set up and checked before anything is spent: the seed, its items and the judges.
 
-use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::error::Error;
 use super::panel::Judges;
+use super::sandbox::Commands;
 
 use super::shelving::{Shelving, require_shared};
 use super::tools;
@@ -14,8 +14,8 @@ use crate::corpus::{Findings, Globs, Seed, git, select_items, unpack_builtin};
 use crate::experiment::Experiment;
 use crate::meter::Keys;
 use crate::model::{
-    CorpusCounts, Fields, Hash, Header, ItemId, Micros, RelPath, Row, RowSettings, Settings,
-    StoredTasks, TrialId, text_to_os,
+    Confinement, CorpusCounts, Fields, Hash, Header, ItemId, Micros, RelPath, Row, RowSettings,
+    Settings, StoredTasks, TrialId, text_to_os,
 };
 use crate::process::{Cancel, Scratch, reserve_files};
 use crate::schedule::Scheduler;
@@ -52,6 +52,8 @@ pub struct Prepared {
     pub(super) origin: Option<PathBuf>,
     /// Why git could not say which files it tracks.
     pub(super) git_failure: Option<String>,
+    /// `None` if no command of the user's or a model's can start.
+    pub(super) confinement: Option<Confinement>,
 }
 
 /// Where the items come from.
@@ -62,19 +64,37 @@ enum Items {
     Tasks(Arc<[Row]>, StoredTasks, RunFolder),
 }
 
-fn new_scratch(settings: &Settings) -> Result<Arc<Scratch>, Error> {
-    let has_login = settings.agents.values().any(|agent| agent.login);
-    let mut hidden = Keys::from_env().hidden(has_login);
-    hidden.extend(git::REPOSITORY_VARIABLES.map(OsString::from));
-    let scratch = Scratch::new(hidden).map_err(workspace::Error::Scratch)?;
-    Ok(Arc::new(scratch))
+/// What a session is prepared for.
+#[derive(Clone, Copy)]
+pub enum Purpose<'a> {
+    /// No arm will run.
+    Judge,
+    /// With the run folder, unless the run is only planned.
+    Run(Option<&'a Path>),
 }
 
 impl Prepared {
     /// Takes the seed and checks it. This spends nothing and needs no agent.
-    pub fn from_corpus(experiment: &Experiment, cancel: &Cancel) -> Result<Self, Error> {
+    pub fn from_corpus(
+        experiment: &Experiment,
+        purpose: Purpose,
+        cancel: &Cancel,
+    ) -> Result<Self, Error> {
         let settings = &experiment.settings;
-        let scratch = new_scratch(settings)?;
+        let (arms, out) = match purpose {
+            Purpose::Judge => (Vec::new(), None),
+            Purpose::Run(out) => (restore_arms(settings)?, out),
+        };
+        let folders = experiment.corpus.iter().chain([&experiment.base]);
+        let commands = Commands {
+            settings,
+            sandbox: &experiment.sandbox,
+            arms: &arms,
+            out,
+            folders: folders.map(PathBuf::as_path).collect(),
+        };
+        let (scratch, confinement) = commands.scratch()?;
+        let scratch = Arc::new(scratch);
         let (root, tracked) = match &experiment.corpus {
             Some(root) => (root.clone(), git::tracked(root)),
             None => {
@@ -117,6 +137,7 @@ impl Prepared {
         let origin = experiment.corpus.as_ref().map(|root| root.canonicalize());
         Ok(Self {
             git_failure: tracked.err().map(|error| error.to_string()),
+            confinement,
             ..Self::new(settings, &seed, items, origin.transpose()?, scratch, cancel)?
         })
     }
@@ -129,10 +150,23 @@ impl Prepared {
         cancel: &Cancel,
     ) -> Result<Self, Error> {
         let settings = &header.settings;
-        let scratch = new_scratch(settings)?;
+        let arms = with_agents
+            .then(|| restore_arms(settings))
+            .transpose()?
+            .unwrap_or_default();
+        let cwd = header.cwd.as_deref().map(text_to_os);
+        let commands = Commands {
+            settings,
+            sandbox: &header.sandbox,
+            arms: &arms,
+            out: Some(folder.path()),
+            folders: cwd.iter().map(Path::new).collect(),
+        };
+        let (scratch, confinement) = commands.scratch()?;
+        let scratch = Arc::new(scratch);
         tools::require_checker(settings)?;
         if with_agents {
-            tools::require_workers(settings, &restore_arms(settings)?)?;
+            tools::require_workers(settings, &arms)?;
         }
         let versions = tools::versions(settings, with_agents, &scratch, cancel)?;
         tools::require_same(&header.tools, &versions)?;
@@ -152,7 +186,10 @@ impl Prepared {
         let origins: Vec<PathBuf> = origins.map(|text| text_to_os(text).into()).collect();
         require_shared(&settings.corpus, &Vec::from_iter(&origins))?;
         let origin = header.origin.as_deref().map(|text| text_to_os(text).into());
-        Self::new(settings, seed, items, origin, scratch, cancel)
+        Ok(Self {
+            confinement,
+            ..Self::new(settings, seed, items, origin, scratch, cancel)?
+        })
     }
 
     fn new(
@@ -251,6 +288,7 @@ impl Prepared {
             seed_check: survey.took,
             origin,
             git_failure: None,
+            confinement: None,
         })
     }
 

@@ -11,7 +11,7 @@ use crate::analysis::Rescored;
 use crate::corpus::read_entry;
 use crate::experiment::Experiment;
 use crate::meter::Ledger;
-use crate::model::{Budget, Change, Event, Flaw, Header, ItemId, Journal, Score, Scoring, Verdict};
+use crate::model::{Change, Event, Flaw, Header, ItemId, Journal, Score, Scoring, Verdict};
 use crate::process::Cancel;
 use crate::score::{self, EndState};
 use crate::store::RunFolder;
@@ -43,7 +43,7 @@ pub fn judge_trees(
     }
     let mut experiment = experiment.clone();
     experiment.settings.corpus.ignore.push(".git".into());
-    let prepared = Prepared::from_corpus(&experiment, cancel)?;
+    let prepared = Prepared::from_corpus(&experiment, super::Purpose::Judge, cancel)?;
     let workspaces = &prepared.workspaces;
     let mut changes = workspaces
         .seed
@@ -80,14 +80,16 @@ pub struct Rejudged {
     pub stop_reason: Option<String>,
 }
 
-/// A limit in `budget` replaces the run's.
+/// A limit in `changed` replaces the run's.
 pub fn judge_again(
     folder: &RunFolder,
     journal: &Journal,
-    budget: Budget,
+    changed: &super::Changed,
     cancel: &Cancel,
 ) -> Result<Rejudged, Error> {
-    let header = &journal.header;
+    let mut header = journal.header.clone();
+    header.sandbox.is_off |= changed.no_sandbox;
+    let header = &header;
     let prepared = Prepared::from_run(header, folder, false, cancel)?;
     if header.settings.judge.agent.is_none() {
         return judge_trials(&prepared, None, folder, journal);
@@ -98,7 +100,7 @@ pub fn judge_again(
         .sessions
         .last()
         .map_or(header.budget, |own| own.budget);
-    let ledger = Ledger::new(budget.or(last), &journal.requests);
+    let ledger = Ledger::new(changed.budget.or(last), &journal.requests);
     let deck = super::access::deck(&header.settings, &[])?;
     let stage = Stage::open(
         prepared,

@@ -132,6 +132,7 @@ impl Stage {
             },
             budget: ledger.budget(),
             superseded: Vec::new(),
+            confinement: prepared.confinement,
         }))?;
         let runtime = runtime(&header.settings)?;
         let tape = folder.tape_path(prepared.scratch.id());

@@ -11,7 +11,7 @@ use std::path::Path;
 use super::control::{Control, Finish};
 use super::error::Error;
 use super::forewarnings::forewarnings;
-use super::prepare::Prepared;
+use super::prepare::{Prepared, Purpose};
 use super::session::Session;
 use super::stage::Stage;
 use super::{access, header};
@@ -31,6 +31,8 @@ pub struct Changed {
     pub prices: BTreeMap<String, OwnPrice>,
     /// For this session alone.
     pub on_miss: Option<OnMiss>,
+    /// For this session alone.
+    pub no_sandbox: bool,
 }
 
 /// Starts a run. Whatever can be refused is refused before `out` is made.
@@ -43,7 +45,7 @@ pub fn start(experiment: &Experiment, out: &Path, control: Control) -> Result<Fi
     let trials = settings.plan(experiment.shard);
     let deck = access::deck(settings, &trials)?;
     let deck = access::sharing(settings, deck, None)?;
-    let prepared = Prepared::from_corpus(experiment, control.cancel)?;
+    let prepared = Prepared::from_corpus(experiment, Purpose::Run(Some(out)), control.cancel)?;
     // The workspaces of tasks are first made for the header, and can add warnings.
     let header = header::of(&prepared, experiment);
     forewarnings(&prepared, experiment)
@@ -101,6 +103,7 @@ pub fn resume(folder: &RunFolder, changed: Changed, control: Control) -> Result<
     prices.extend(changed.prices);
     reprice(&mut journal, &prices);
     let mut header = journal.header.clone();
+    header.sandbox.is_off |= changed.no_sandbox;
     let tapes = &mut header.settings.tapes;
     tapes.on_miss = changed.on_miss.unwrap_or(tapes.on_miss);
     let deck = access::deck(&header.settings, &[])?;

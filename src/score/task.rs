@@ -95,6 +95,9 @@ fn transcript(ran: &Ran, copy: &Workspace) -> String {
     if output.code().is_none() {
         text += &format!("\nThe check {}", output.describe());
     }
+    if let Some(remedy) = output.denial() {
+        text += &format!("\n{remedy}.");
+    }
     text.trim().replace(&*copy.root.to_string_lossy(), ".")
 }
 

@@ -90,6 +90,13 @@ impl RunFolder {
         let writer = Writer::lock(&self.journal_path())?;
         self.check_free()?;
         writer.continue_from(0, 0)?;
+        // It will hold copies of rows, prompts and replies, which may be private.
+        self.put(
+            ".gitignore",
+            b"# Remove this file to let git take the run.\n*\n",
+        )?;
+        // Some file systems have no modes.
+        let _ = fs::set_permissions(&self.0, std::os::unix::fs::PermissionsExt::from_mode(0o700));
         let _ = fs::remove_dir_all(self.seed());
         Ok(writer)
     }

@@ -20,8 +20,9 @@ pub struct Local {
 impl Local {
     /// Puts a mark in the place of each.
     pub fn hide(&self, text: &str) -> String {
-        static NUMBERED: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(&format!(r"{SCRATCH}/\d+")).expect("a valid pattern"));
+        static NUMBERED: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(&format!(r"{SCRATCH}/\d+(/private/\d+)?")).expect("a valid pattern")
+        });
         let mut text = text.to_owned();
         for (own, mark) in [
             (&self.workspace, WORKSPACE),

@@ -53,7 +53,12 @@ impl Workspace {
         let words: Vec<_> = wrap.chain(argv.iter().map(AsRef::as_ref)).collect();
         let mut job = Job::new(&words, &self.root, cancel);
         job.command.envs(self.environment.iter().cloned());
+        job.is_wrapped = self.is_wrapped();
         job
+    }
+
+    pub fn is_wrapped(&self) -> bool {
+        !self.wrap.is_empty()
     }
 
     /// The manifest of the seed that it was made from.

@@ -9,11 +9,6 @@ use crate::{corpus, store};
 pub enum Error {
     #[error("cannot make a scratch folder: {0}. Free some space, or set TMPDIR")]
     Scratch(#[from] io::Error),
-    #[error(
-        "the link {0} leads to a folder that holds the corpus, so an agent could write your files \
-         through it. List it under `[corpus] ignore`"
-    )]
-    LinkToCorpus(RelPath),
     #[error("`[corpus] {0}` failed: {1}")]
     Command(&'static str, String),
     #[error("cannot copy the shared folder {0}: {1}")]

@@ -34,7 +34,7 @@ pub struct Furnishing<'a> {
 pub struct Workspaces {
     /// A private copy, which nothing that a user or an agent does can change.
     pub seed: Seed,
-    pub links: Links,
+    links: Links,
     pub search_paths: SearchPaths,
     seeded: Arc<Manifest>,
     /// What each workspace is a copy of: the seed, or a furnished copy of that.

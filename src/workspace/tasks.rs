@@ -9,9 +9,7 @@ use super::copy::{Site, Workspace};
 use super::error::Error;
 use super::maker::{Furnishing, Workspaces};
 use crate::corpus::{self, Contents, Globs, Manifest, apply};
-use crate::model::{
-    Change, CorpusSettings, Fields, Hash, ItemId, RelPath, Row, StoredTasks, text_to_os,
-};
+use crate::model::{Change, CorpusSettings, Fields, Hash, ItemId, Row, StoredTasks, text_to_os};
 use crate::process::{Cancel, Scratch, remove_tree};
 use crate::store::RunFolder;
 
@@ -31,7 +29,6 @@ pub struct Tasks {
     ready: Mutex<VecDeque<(usize, Slot)>>,
     /// The bases that turned out to need the place of the user's folder.
     with_origin: Mutex<BTreeSet<usize>>,
-    unguarded: Mutex<BTreeSet<RelPath>>,
     scratch: Arc<Scratch>,
     cancel: Cancel,
 }
@@ -51,7 +48,6 @@ impl Tasks {
             corpus,
             ready: Mutex::default(),
             with_origin: Mutex::default(),
-            unguarded: Mutex::default(),
             scratch: scratch.clone(),
             cancel: cancel.clone(),
         }
@@ -115,11 +111,6 @@ impl Tasks {
         Ok(idle.into_iter().map(|(pattern, _)| pattern).collect())
     }
 
-    /// Of the bases that have been made, the links that still lead to the user's own files.
-    pub fn unguarded(&self) -> MutexGuard<'_, BTreeSet<RelPath>> {
-        self.unguarded.lock().expect("no panic while noting a base")
-    }
-
     fn shelf(&self) -> MutexGuard<'_, RunFolder> {
         self.shelf.lock().expect("no panic while moving the trees")
     }
@@ -167,8 +158,6 @@ impl Tasks {
             has_repository: true,
         };
         let maker = Workspaces::new(site, manifest, &furnishing, &self.scratch, &self.cancel)?;
-        self.unguarded()
-            .extend(maker.links.unguarded.iter().cloned());
         if maker.leads_to_origin() || !self.corpus.share.is_empty() {
             let mut with_origin = self
                 .with_origin

@@ -142,6 +142,8 @@ impl Bench {
             .current_dir(self.path(""))
             .env_clear()
             .env("PATH", path)
+            // Most tests' stand-ins leave notes outside their workspace. See `sandbox::confined`.
+            .env("ROUTEBENCH_SANDBOX", "off")
             .env("REPOSITORY", REPOSITORY);
         command
             .env("HOME", self.root.path().join("home"))

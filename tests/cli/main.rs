@@ -33,6 +33,7 @@ mod reports;
 mod resume;
 mod rows;
 mod safety;
+mod sandbox;
 mod sarif;
 mod scoring;
 mod search;

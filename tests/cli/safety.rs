@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::bench::{Bench, column};
+use crate::bench::Bench;
 use crate::upstream::{ONE_CALL, Upstream, client};
 
 const COMMIT: &str = "git -c user.name=T -c user.email=t@example.com commit -qm work";
@@ -24,31 +24,6 @@ fn started_from_a_git_hook_an_agent_cannot_reach_the_repository() {
     );
     bench.json(0, "run e.toml --agent-command agent");
     assert_eq!(bench.tree("corpus"), before);
-}
-
-#[test]
-fn a_write_through_a_link_reaches_none_of_the_users_files() {
-    let bench = Bench::with_arm(1, ONE_CALL);
-    bench.write("shared/notes", "mine\n");
-    bench.write("corpus/docs/guide", "mine\n");
-    let links = "ln -s \"$PWD/corpus/docs\" corpus/in; ln -s \"$PWD/shared\" corpus/out; \
-                 ln -s ../shared/notes corpus/up";
-    bench.sh(links).exits(0);
-    let agent = "grep -q mine out/notes && echo theirs | tee in/guide out/notes up";
-    let summary = bench.json(0, &format!("run e.toml --agent-command '{agent}'"));
-    assert_eq!(
-        [bench.read("shared/notes"), bench.read("corpus/docs/guide")],
-        ["mine\n"; 2]
-    );
-    assert_eq!(
-        column(&summary["trials"], "changed"),
-        json!([["docs/guide"], ["docs/guide"]])
-    );
-
-    bench.sh("ln -s \"$PWD\" corpus/above").exits(0);
-    bench
-        .run("run e.toml")
-        .says("the link above leads to a folder that holds the corpus");
 }
 
 #[test]

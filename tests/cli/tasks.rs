@@ -339,14 +339,17 @@ fn an_overlay_among_the_visible_tests_hides_only_itself() {
 }
 
 #[test]
-fn a_link_that_cannot_be_guarded_is_pointed_out_and_an_agent_for_all_tasks_refused() {
+fn a_cell_cannot_lead_a_workspace_or_an_overlay_out_of_its_folder() {
+    for row in ["t0,../cwd/repo", "t0,/usr", "../repo,repo", r"..\repo,repo"] {
+        let bench = small(1, SOLVE);
+        bench.write("tasks.csv", format!("id,repo\n{row}\n"));
+        bench.run("run e.toml").exits(2).says("out of its folder");
+    }
+}
+
+#[test]
+fn an_agent_for_all_tasks_is_refused() {
     let bench = small(1, SOLVE);
-    let link = "mkdir big; truncate -s 65M big/data; ln -s \"$PWD/big\" repo/data";
-    bench.sh(link).exits(0);
-    bench
-        .run("run e.toml")
-        .exits(0)
-        .says("The link data leads out");
     bench.write("p.md", "Fix.");
     bench.write(
         "arm.toml",

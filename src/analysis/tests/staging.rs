@@ -102,6 +102,7 @@ pub fn header() -> Header {
         origin: None,
         blind_check: false,
         held_back: BTreeMap::new(),
+        sandbox: Default::default(),
         rows: None,
         job: None,
         tasks: None,

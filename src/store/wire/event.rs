@@ -61,6 +61,28 @@ stored! {
         earlier_comparisons: Vec<Hash>,
         #[serde(default)]
         scoring_rules: u32,
+        #[serde(default, skip_serializing_if = "is_default")]
+        sandbox: SandboxSettings,
+    }
+}
+
+stored! {
+    #[derive(Default)]
+    struct SandboxSettings {
+        is_off: bool,
+        write: Vec<String>,
+        read: Vec<String>,
+        hide: Vec<String>,
+        pass_env: Vec<String>,
+    }
+}
+
+stored! {
+    #[serde(rename_all = "snake_case")]
+    enum Confinement {
+        On,
+        Wrap,
+        Off,
     }
 }
 
@@ -79,6 +101,8 @@ stored! {
         budget: Budget,
         #[serde(default, skip_serializing_if = "is_default")]
         superseded: Vec<u32>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        confinement: Option<Confinement>,
     }
 }
 
