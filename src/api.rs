@@ -163,6 +163,10 @@ impl Run {
         let arms = &journal.header.settings.arms;
         let seed = folder.open_seed(journal.header.fingerprint)?;
         let mut problems = folder.audit(journal, &seed, &serde_json::json!(self.summary()))?;
+        for path in crate::tape::edited_tapes(folder, journal) {
+            let name = path.strip_prefix(folder.path()).unwrap_or(&path);
+            problems.push(Problem::Edited(name.display().to_string()));
+        }
         let rejudged = run::judge_again(folder, journal, changed, cancel)?;
         problems.extend((!rejudged.seed_agrees).then_some(Problem::OtherFindings));
         let ends = journal.trials.iter().flat_map(|trial| &trial.end);

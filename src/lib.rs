@@ -34,6 +34,7 @@ mod arm;
 mod cli;
 mod config;
 mod corpus;
+mod endpoint;
 mod error;
 mod experiment;
 mod meter;

@@ -104,11 +104,12 @@ pub fn with_meter(dir: &Path, time: impl FnOnce(&dyn Fn(bool))) {
         node: "fix".into(),
         item: None,
         origin: Instant::now(),
+        timeout: None,
         upstreams: Arc::new(
             [(
                 Provider::Openai,
                 Upstream {
-                    base: base.clone(),
+                    endpoint: Arc::new(crate::endpoint::Endpoint::open(Provider::Openai, &base)),
                     access: Access::Open,
                     rehearses: None,
                     transport: Arc::new(Live::new(Provider::Openai, &base, &clients)),

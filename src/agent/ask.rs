@@ -79,6 +79,7 @@ fn request(
         },
         schema: schema.as_ref(),
         wants_confidence: ask.confidence,
+        quirks: client.quirks,
     };
     let (mut reply, _) = client.ask(&brief, &messages)?;
     reply.text = without_thinking(&reply.text).into_owned();

@@ -105,11 +105,12 @@ impl<'a> Loop<'a> {
             system: &format!("[trial {}] {SYSTEM}", self.job.nonce),
             tools: &self.tools.offered,
             sampling: &Sampling {
-                max_output_tokens: Some(self.agent.max_output_tokens),
+                max_output_tokens: self.agent.max_output_tokens,
                 ..self.agent.sampling.clone()
             },
             schema: None,
             wants_confidence: false,
+            quirks: self.client.quirks,
         };
         let dialect = self.client.dialect;
         let (reply, messages) = match self.client.ask(&brief, &self.messages) {

@@ -8,13 +8,14 @@ use serde_json::Value;
 use super::assignment::Assignment;
 use crate::model::{AgentSettings, Api, Failure, FailureKind, Model, Provider, Stop};
 use crate::process::{Cancel, last_words};
-use crate::provider::{Brief, Dialect, Reply, api_for, asked_wait, error_message};
+use crate::provider::{Brief, Dialect, Quirks, Reply, api_for, asked_wait, error_message};
 
 const RETRIES: u32 = 2;
 
 pub struct Client<'a> {
     pub api: Api,
     pub dialect: &'static Dialect,
+    pub quirks: Quirks,
     url: String,
     job: &'a Assignment<'a>,
     cancel: &'a Cancel,
@@ -36,6 +37,9 @@ impl<'a> Client<'a> {
             url: format!("{}{path}", job.url(provider)),
             api,
             dialect,
+            quirks: job
+                .ticket
+                .map_or(Quirks::OPENAI, |ticket| ticket.quirks(provider)),
             job,
             cancel,
         }
@@ -46,7 +50,7 @@ impl<'a> Client<'a> {
             Model::Named(provider, name) => {
                 (*provider, agent.api.unwrap_or(api_for(*provider, name)))
             }
-            Model::Offline | Model::Own => (Provider::Openai, Api::Chat),
+            Model::Offline | Model::Own | Model::Hosted(_) => (Provider::Openai, Api::Chat),
         }
     }
 
@@ -122,7 +126,8 @@ impl<'a> Client<'a> {
 pub fn stopped(stop: Stop) -> Failure {
     match stop {
         Stop::Refused => FailureKind::Refusal.with("the model refused"),
-        Stop::CutOff => FailureKind::CutOff.with("the reply was cut off at `max_output_tokens`"),
+        Stop::CutOff => FailureKind::CutOff
+            .with("the reply was cut off at `max_output_tokens`, or at the model's own limit"),
     }
 }
 

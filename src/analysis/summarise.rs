@@ -210,7 +210,7 @@ fn cost_basis(journal: &Journal) -> Option<CostBasis> {
     if charges.any(|charge| charge.model == "offline" && charge.rates.is_some()) {
         let rehearsed = settings.agents.values().flat_map(|agent| &agent.rehearses);
         let models: BTreeSet<_> = match &settings.offline.price_as {
-            Some(model @ Model::Named(..)) => [model.to_string()].into(),
+            Some(model @ (Model::Named(..) | Model::Hosted(_))) => [model.to_string()].into(),
             _ if settings.prices.contains_key("offline") => BTreeSet::new(),
             _ => rehearsed.map(Model::to_string).collect(),
         };

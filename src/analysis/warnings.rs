@@ -346,12 +346,14 @@ fn denials(trial: &crate::model::TrialRecord) -> usize {
         crate::model::Outcome::Failed(failure) => Some(&failure.message),
         _ => None,
     });
-    let of_checks = trial.scores.values().map(|score| {
-        score
-            .evidence
-            .as_ref()
-            .map_or(&score.remark, |evidence| &evidence.output)
-    });
+    let of_checks = trial
+        .scores
+        .values()
+        .filter_map(|score| match &score.evidence {
+            Some(evidence) => Some(&evidence.output),
+            // The remark of a score of 0 repeats its node's failure.
+            None => score.value.is_none().then_some(&score.remark),
+        });
     of_nodes
         .chain(of_checks)
         .filter(|text| text.contains(crate::model::DENIED))

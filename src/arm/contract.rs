@@ -151,7 +151,7 @@ impl Field {
 
 impl Contract {
     /// An error is a message and its remedy.
-    pub fn inline(fields: &BTreeMap<String, Value>) -> Result<Self, (String, String)> {
+    pub fn inline(fields: &Fields) -> Result<Self, (String, String)> {
         let property = |(name, kind): (&String, &Value)| {
             let schema = match kind {
                 Value::String(kind) if kind == "list" => json!({ "type": "array" }),
@@ -170,13 +170,15 @@ impl Contract {
         };
         let properties: Fields = fields.iter().map(property).collect::<Result<_, _>>()?;
         Self::new(
-            json!({ "type": "object", "properties": properties, "required": fields.keys().collect::<Vec<_>>() }),
+            json!({ "type": "object", "properties": properties, "required": std::collections::BTreeSet::from_iter(fields.keys()) }),
         )
     }
 
-    pub fn new(mut schema: Value) -> Result<Self, (String, String)> {
-        schema.sort_all_objects();
-        let validator = jsonschema::validator_for(&schema).map_err(|error| {
+    /// The fields keep their order, since a model fills them in that order.
+    pub fn new(schema: Value) -> Result<Self, (String, String)> {
+        let mut sorted = schema.clone();
+        sorted.sort_all_objects();
+        let validator = jsonschema::validator_for(&sorted).map_err(|error| {
             let remedy = "correct the schema; a `$ref` must point into the same file";
             (
                 format!("the contract is not a valid JSON Schema: {error}"),

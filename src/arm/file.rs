@@ -110,7 +110,7 @@ pub enum FieldMap {
 )]
 pub enum ContractFile {
     Path(String),
-    Inline(BTreeMap<String, Value>),
+    Inline(crate::model::Fields),
 }
 
 #[derive(Deserialize, JsonSchema)]

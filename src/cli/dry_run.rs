@@ -86,7 +86,14 @@ pub fn describe(plan: &Plan) -> Document {
     let budgets = [
         plan.max_tokens
             .map(|tokens| count(tokens as f64) + " tokens"),
-        plan.max_cost.map(dollars),
+        plan.max_cost.map(|limit| {
+            dollars(limit)
+                + if plan.is_default_cost {
+                    " of priced spending, by default"
+                } else {
+                    ""
+                }
+        }),
     ];
     let budgets = budgets
         .into_iter()

@@ -7,7 +7,7 @@ use clap::ArgMatches;
 use super::exit::{Exit, signals};
 use super::output::Showing;
 use super::progress::attend;
-use crate::experiment::{Caps, Dollars, Limit, Margin, Repeat, Share, Span, Tokens};
+use crate::experiment::{Caps, Limit, Margin, MaxCost, Repeat, Share, Span, Tokens};
 use crate::{ArmSpec, Error, Experiment, OnMiss, Options, run};
 
 #[derive(clap::Args)]
@@ -115,6 +115,9 @@ struct Agent {
     /// Where the meter forwards every API, with or without /v1
     #[arg(long, value_name = "URL")]
     base_url: Option<String>,
+    /// The variable that holds the key for --base-url, which gets no other
+    #[arg(long, value_name = "NAME")]
+    key_env: Option<String>,
     /// Pass the CLI's own login upstream in place of an API key
     #[arg(long)]
     login: bool,
@@ -169,16 +172,18 @@ pub struct Budget {
     /// Start nothing new once this many tokens are spent
     #[arg(long, value_name = "N")]
     max_tokens: Option<Tokens>,
-    /// Start nothing new once this many dollars are spent
+    /// Start nothing new once this many dollars are spent, or `none` [default for a new run: 10]
     #[arg(long, value_name = "USD")]
-    max_cost: Option<Dollars>,
+    max_cost: Option<MaxCost>,
 }
 
 impl Budget {
     pub fn limits(&self) -> (Option<u64>, Option<f64>) {
         (
             self.max_tokens.as_ref().map(|tokens| tokens.0),
-            self.max_cost.as_ref().map(|cost| cost.0.usd()),
+            self.max_cost
+                .as_ref()
+                .map(|cost| cost.0.map_or(f64::INFINITY, |cost| cost.usd())),
         )
     }
 }
@@ -208,6 +213,7 @@ impl Job {
             agent_command: agent.agent_command,
             model: agent.model,
             base_url: agent.base_url,
+            key_env: agent.key_env,
             login: agent.login,
             caps: self.cap.into_iter().flat_map(|caps| caps.0).collect(),
             repeat: self.repeat.map(|repeat| repeat.0),

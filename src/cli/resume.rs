@@ -26,6 +26,9 @@ pub struct Args {
     /// What a replay does this time with a request that no recording answers
     #[arg(long, value_enum)]
     on_miss: Option<Miss>,
+    /// The variable that holds the key for each base URL that has none
+    #[arg(long, value_name = "NAME")]
+    key_env: Option<String>,
     #[command(flatten)]
     sandbox: super::job::Sandbox,
     #[command(flatten)]
@@ -42,6 +45,13 @@ impl Args {
         let changed = run::Changed {
             on_miss: self.on_miss.map(Into::into),
             no_sandbox: self.sandbox.no_sandbox,
+            key_env: self
+                .key_env
+                .as_deref()
+                .map(str::parse)
+                .transpose()
+                .map_err(super::exit::invalid)?
+                .map(|experiment::KeyVariable(name)| name),
             budget: experiment::budget(tokens, usd)?,
             prices: prices.transpose()?.unwrap_or_default(),
         };

@@ -2,19 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use super::error::{Error, flag};
+use super::error::Error;
 use super::file::AgentFile;
-use super::values::BaseUrl;
+use super::providers::{Addresses, Providers, provider_of};
 use crate::config::nearest;
-use crate::model::{AgentKind, AgentSettings, Api, Model, Preset, Provider, Sampling};
+use crate::model::{AgentKind, AgentSettings, Model, Preset, Sampling};
 
 const MAX_TURNS: u32 = 30;
-const MAX_OUTPUT_TOKENS: u32 = 16_384;
 
 pub fn settings(
     name: &str,
     table: &AgentFile,
     presets: &BTreeMap<String, Preset>,
+    providers: &Providers,
 ) -> Result<AgentSettings, Error> {
     let refuse = |why: String| Error::Invalid(format!("the agent `{name}` {why}"));
     let kind = kind(table, presets).map_err(refuse)?;
@@ -23,24 +23,33 @@ pub fn settings(
         None if kind == AgentKind::Builtin => Model::Offline,
         None => Model::Own,
     };
+    let hosting = providers.hosting(&model, table.api)?;
+    let model = hosting.model.clone();
     check_model(table, &kind, &model).map_err(refuse)?;
+    if table.login == Some(true) && hosting.vendor.is_some() {
+        return Err(refuse(
+            "would send its login to another provider. Use a key".into(),
+        ));
+    }
     let login = table.login == Some(true) && model != Model::Offline;
     let mut named_url = table.base_url.clone().map(|url| url.0);
     if login {
         named_url = named_url.or(login_url(&kind).map_err(refuse)?);
     }
-    let base_urls = match model {
-        Model::Offline => BTreeMap::new(),
-        _ => base_urls(named_url)?,
-    };
+    let Addresses {
+        base_urls,
+        key_envs,
+    } = providers.addresses(table, &hosting, named_url.as_deref())?;
     let max_output_tokens = table.max_output_tokens.map(u32::from);
     Ok(AgentSettings {
         kind,
         model,
         base_urls,
+        key_envs,
+        vendor: hosting.vendor,
         login,
         max_turns: table.max_turns.map_or(MAX_TURNS, u32::from),
-        max_output_tokens: max_output_tokens.unwrap_or(MAX_OUTPUT_TOKENS),
+        max_output_tokens,
         rehearses: None,
         sampling: Sampling {
             temperature: table.temperature,
@@ -48,7 +57,7 @@ pub fn settings(
             max_output_tokens,
             extra_body: table.extra_body.clone().unwrap_or_default(),
         },
-        api: table.api,
+        api: hosting.api,
         shell: table.shell == Some(true),
         pass_env: table.pass_env.clone().unwrap_or_default(),
     })
@@ -85,7 +94,7 @@ fn check_model(table: &AgentFile, kind: &AgentKind, model: &Model) -> Result<(),
     }
     if *model == Model::Offline && table.base_url.is_some() {
         let why = "has a base URL, but its model is `offline`. \
-                   Name the server's model, as in --model openai/NAME";
+                   Name the server's model, as in --model openai/NAME for the default agent, or in the agent's table";
         return Err(why.into());
     }
     if let Some(temperature) = table.temperature
@@ -114,29 +123,5 @@ fn login_url(kind: &AgentKind) -> Result<Option<String>, String> {
         AgentKind::Cli(_) | AgentKind::Builtin => {
             Err("has no login that the meter can pass on. Use an API key".into())
         }
-    }
-}
-
-/// The named address for every provider, or else those that the environment names.
-fn base_urls(named: Option<String>) -> Result<BTreeMap<Provider, String>, Error> {
-    if let Some(url) = named {
-        return Ok(Provider::ALL.map(|provider| (provider, url.clone())).into());
-    }
-    let mut urls = BTreeMap::new();
-    for provider in Provider::ALL {
-        // The SDKs obey these variables, and the agent's own copy of them will point at the meter.
-        let variable = provider.url_variable();
-        let text = std::env::var(variable).ok().filter(|url| !url.is_empty());
-        let url: Option<BaseUrl> = flag(variable, text.as_ref())?;
-        urls.extend(url.map(|url| (provider, url.0)));
-    }
-    Ok(urls)
-}
-
-fn provider_of(api: Api) -> Provider {
-    match api {
-        Api::Chat | Api::Responses => Provider::Openai,
-        Api::Messages => Provider::Anthropic,
-        Api::Gemini => Provider::Google,
     }
 }

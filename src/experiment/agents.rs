@@ -7,7 +7,8 @@ use super::error::{Error, flag, invalid};
 use super::file::{AgentFile, ExperimentFile};
 use super::options::Options;
 use super::presets;
-use super::values::{BaseUrl, ModelName};
+use super::providers::Providers;
+use super::values::{BaseUrl, KeyVariable, ModelName};
 use super::variants::Candidate;
 use super::vary::agent_setting;
 use crate::arm::Work;
@@ -25,10 +26,13 @@ pub fn resolve(
     arms: &[Candidate],
 ) -> Result<BTreeMap<String, AgentSettings>, Error> {
     let presets = presets::resolve(file)?;
+    let providers = Providers::of(file)?;
     let mut used = BTreeMap::new();
     for candidate in arms {
         let tables = tables_for(file, &candidate.variant.settings)?;
-        used.extend(of_arm(file, &tables, options, candidate, &presets)?);
+        used.extend(of_arm(
+            file, &tables, options, candidate, &presets, &providers,
+        )?);
     }
     Ok(used)
 }
@@ -57,6 +61,7 @@ fn of_arm(
     options: &Options,
     Candidate { arm, variant, .. }: &Candidate,
     presets: &BTreeMap<String, Preset>,
+    providers: &Providers,
 ) -> Result<BTreeMap<String, AgentSettings>, Error> {
     let declared = with_flags(tables.clone(), &options.under(&variant.settings))?;
     let mut used = BTreeMap::new();
@@ -84,7 +89,7 @@ fn of_arm(
             ));
         };
         // Only now, since flags for a program may not fit the default agent, which it does not use.
-        let mut agent = settings(name, agent, presets)?;
+        let mut agent = settings(name, agent, presets, providers)?;
         if agent.model == Model::Offline {
             agent.rehearses = named_model(tables.get(table_of(file, name)));
         }
@@ -143,12 +148,16 @@ pub fn for_check(file: &ExperimentFile, options: &Options) -> Result<AgentSettin
     let own = declared.get(JUDGE_TABLE).unwrap_or(&declared["default"]);
     let agent = AgentFile {
         command: Some("the check".into()),
-        // The check names its own model.
-        model: own.model.clone().filter(|model| model.0 == Model::Offline),
+        // The check names its own model, so this one only says where its requests go.
+        model: own
+            .model
+            .clone()
+            .filter(|model| own.key_env.is_some() || !matches!(model.0, Model::Named(..))),
         base_url: own.base_url.clone(),
+        key_env: own.key_env.clone(),
         ..AgentFile::default()
     };
-    settings(JUDGE_TABLE, &agent, &BTreeMap::new())
+    settings(JUDGE_TABLE, &agent, &BTreeMap::new(), &Providers::of(file)?)
 }
 
 /// The same with the model that `[agents.judge]` names, which the check is then sure to ask.
@@ -158,7 +167,7 @@ pub fn declared_for_check(file: &ExperimentFile, check: &AgentSettings) -> Optio
     let mut agent = check.clone();
     if agent.model == Model::Offline {
         agent.rehearses = named_model(Some(table));
-    } else if let Some(model) = named_model(Some(table)) {
+    } else if let Some(model @ Model::Named(..)) = named_model(Some(table)) {
         agent.model = model;
     }
     Some(agent)
@@ -220,6 +229,10 @@ pub fn idle_flag(options: &Options, arms: &[Candidate]) -> Option<String> {
     let flags = [
         ("--model", options.model.is_some() && !options.rehearses()),
         ("--agent", options.agent.is_some()),
+        (
+            "--key-env",
+            options.key_env.is_some() && options.base_url.is_none(),
+        ),
         ("--agent-command", options.agent_command.is_some()),
     ];
     let (flag, _) = flags.into_iter().find(|(_, is_given)| *is_given)?;
@@ -239,6 +252,8 @@ pub fn idle_flag(options: &Options, arms: &[Candidate]) -> Option<String> {
 fn with_flags(mut agents: Tables, options: &Options) -> Result<Tables, Error> {
     let model: Option<ModelName> = flag("--model", options.model.as_ref())?;
     let base_url: Option<BaseUrl> = flag("--base-url", options.base_url.as_ref())?;
+
+    let key_env: Option<KeyVariable> = flag("--key-env", options.key_env.as_ref())?;
 
     let default = agents.entry("default".into()).or_default();
     if options.agent.is_some() || options.agent_command.is_some() {
@@ -262,6 +277,12 @@ fn with_flags(mut agents: Tables, options: &Options) -> Result<Tables, Error> {
             if model.0 == Model::Offline {
                 agent.base_url = None;
             }
+        }
+        if key_env.is_some() && (is_main || base_url.is_some()) {
+            agent.key_env.clone_from(&key_env);
+        } else if base_url.is_some() && agent.base_url.is_some() && agent.base_url != base_url {
+            // It was the key of the address that the flag replaces.
+            agent.key_env = None;
         }
         agent.base_url = base_url
             .clone()

@@ -25,8 +25,8 @@ pub struct ExperimentFile {
     pub timeout: Option<Limit>,
     /// A budget for the whole run.
     pub max_tokens: Option<Tokens>,
-    /// A budget for the whole run, in dollars.
-    pub max_cost: Option<Dollars>,
+    /// A budget for the whole run, in dollars, or "none". The default is 10.
+    pub max_cost: Option<super::values::MaxCost>,
     /// How long to wait out a provider's outage before the run stops, such as "5m".
     pub patience: Option<Span>,
     /// Whether the run folder keeps each request and reply. The default is true.
@@ -40,6 +40,8 @@ pub struct ExperimentFile {
     /// Who does the work.
     /// A node takes `default` unless it names another; a program takes `program`.
     pub agents: Option<BTreeMap<String, AgentFile>>,
+    /// Changes to a built-in provider, or a new one. A model names it as PROVIDER/NAME.
+    pub providers: Option<BTreeMap<String, super::providers::ProviderFile>>,
     /// Changes to a built-in CLI preset, or a new CLI.
     pub presets: Option<BTreeMap<String, PresetFile>>,
     /// Your own rates, by the model's name as it is asked for or as the server reports it.
@@ -189,6 +191,8 @@ pub struct AgentFile {
     pub model: Option<ModelName>,
     /// Where the meter forwards this agent's requests.
     pub base_url: Option<BaseUrl>,
+    /// The variable that holds this agent's key. A `base_url` gets no other.
+    pub key_env: Option<super::values::KeyVariable>,
     /// Pass the agent's own credentials upstream, in place of an API key.
     pub login: Option<bool>,
     /// The built-in agent's limit of requests for one call.
@@ -221,6 +225,7 @@ impl AgentFile {
             command: new.command.or(old.command),
             model: new.model.or(old.model),
             base_url: new.base_url.or(old.base_url),
+            key_env: new.key_env.or(old.key_env),
             login: new.login.or(old.login),
             max_turns: new.max_turns.or(old.max_turns),
             max_output_tokens: new.max_output_tokens.or(old.max_output_tokens),
@@ -270,8 +275,10 @@ pub struct PresetFile {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PriceFile {
-    pub input: Dollars,
-    pub output: Dollars,
+    pub input: Option<Dollars>,
+    pub output: Option<Dollars>,
+    /// For your own server: dollars for an hour in which it is busy, shared among the requests in flight.
+    pub per_hour: Option<Dollars>,
     pub cache_read: Option<Dollars>,
     pub cache_write: Option<Dollars>,
     pub cache_write_1h: Option<Dollars>,

@@ -29,12 +29,13 @@ pub struct Options {
     pub agent_command: Option<String>,
     pub model: Option<String>,
     pub base_url: Option<String>,
+    pub key_env: Option<String>,
     pub login: bool,
     pub caps: Vec<u32>,
     pub repeat: Option<u32>,
     pub timeout: Option<Duration>,
     pub max_tokens: Option<u64>,
-    /// In dollars.
+    /// In dollars. Infinity lifts the default of $10.
     pub max_cost: Option<f64>,
     /// Share K, from 1, of N.
     pub shard: Option<(u32, u32)>,

@@ -33,6 +33,12 @@ pub fn resolve(listed: BTreeMap<String, PriceFile>) -> Result<BTreeMap<String, O
 }
 
 fn price(file: PriceFile) -> Result<OwnPrice, &'static str> {
+    let lacks_rates = |file: &PriceFile| file.input.is_none() || file.output.is_none();
+    if lacks_rates(&file) && file.per_hour.is_none()
+        || file.above.as_deref().is_some_and(lacks_rates)
+    {
+        return Err("give both `input` and `output`, or `per_hour` for a server of your own");
+    }
     let standard = rates(&file);
     let shape = "write one higher tier as `above = { tokens = N, input = ..., output = ... }`";
     let above = match file.above.as_deref() {
@@ -60,18 +66,26 @@ fn price(file: PriceFile) -> Result<OwnPrice, &'static str> {
         fees: fees.map(|(field, Dollars(fee))| (field, fee)).collect(),
         factors,
         assumed: file.assumed == Some(true),
+        per_hour: file.per_hour.map(|Dollars(rate)| rate),
     })
 }
 
 fn rates(file: &PriceFile) -> Rates {
     let per_token = |Dollars(per_million): &Dollars| per_million.scaled(1e-6);
+    // On a server that is paid by the hour, a token costs nothing more.
+    let rate = |given: &Option<Dollars>| {
+        given
+            .as_ref()
+            .map(per_token)
+            .or(file.per_hour.as_ref().map(|_| Money(0)))
+    };
     Rates {
-        input: per_token(&file.input),
-        output: per_token(&file.output),
-        cache_read: file.cache_read.as_ref().map(per_token),
-        cache_write: file.cache_write.as_ref().map(per_token),
-        cache_write_1h: file.cache_write_1h.as_ref().map(per_token),
-        cache_write_12h: file.cache_write_12h.as_ref().map(per_token),
+        input: rate(&file.input).unwrap_or_default(),
+        output: rate(&file.output).unwrap_or_default(),
+        cache_read: rate(&file.cache_read),
+        cache_write: rate(&file.cache_write),
+        cache_write_1h: rate(&file.cache_write_1h),
+        cache_write_12h: rate(&file.cache_write_12h),
     }
 }
 

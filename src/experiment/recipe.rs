@@ -129,7 +129,14 @@ impl Recipe {
         self.set(&["caps"], Some(settings.caps.clone()));
         self.set(&["timeout"], options.timeout.map(span));
         self.set(&["max_tokens"], options.max_tokens.map(|own| own as i64));
-        self.set(&["max_cost"], options.max_cost);
+        let max_cost = options.max_cost.map(|usd| {
+            if usd.is_finite() {
+                Value::from(usd)
+            } else {
+                "none".into()
+            }
+        });
+        self.set(&["max_cost"], max_cost);
         self.set(&["record"], options.no_record.then_some(false));
         self.set(&["replay"], replays.then(|| tapes.replay.clone()));
         let on_miss = if tapes.is_closed() { "fail" } else { "live" };
@@ -179,8 +186,20 @@ impl Recipe {
         };
         let tables = self.0.get("agents").and_then(Value::as_table).cloned();
         let names = tables.iter().flat_map(Table::keys).map(String::as_str);
-        for name in names.chain(["default"]).filter(|name| !is_offline(name)) {
+        for name in BTreeSet::from_iter(names.chain(["default"]))
+            .into_iter()
+            .filter(|name| !is_offline(name))
+        {
+            let table = self.get(["agents", name]).and_then(Value::as_table_mut);
+            if let Some(table) =
+                table.filter(|table| options.base_url.is_some() && table.contains_key("base_url"))
+            {
+                table.remove("key_env");
+            }
             self.set(&["agents", name, "base_url"], options.base_url.clone());
+            if options.base_url.is_some() || ["default", Settings::PROGRAM_AGENT].contains(&name) {
+                self.set(&["agents", name, "key_env"], options.key_env.clone());
+            }
         }
     }
 }

@@ -9,7 +9,7 @@ use super::error::{Error, flag, invalid};
 use super::file::{CheckerFile, CorpusFile, ExperimentFile, JudgeFile, OfflineFile};
 use super::options::Options;
 use super::tasks::{self, TaskSources};
-use super::values::{Caps, Dollars, GlobList, Limit, Margin, ModelName, Repeat, Share, Tokens};
+use super::values::{Caps, GlobList, Limit, Margin, MaxCost, ModelName, Repeat, Share, Tokens};
 use super::variants::Variants;
 use super::vary::Vary;
 use super::{agents, checker, limits, prices, recipe, rounds, rows, sandbox};
@@ -160,9 +160,11 @@ pub fn resolve(path: Option<&Path>, options: &Options) -> Result<Experiment, Err
                    good. Set `[judge] expect` or `check` in an experiment.";
         warnings.push(why.into());
     }
-    let in_file = Budget {
-        tokens: file.max_tokens.map(|tokens| tokens.0),
-        cost: file.max_cost.map(|usd| usd.0),
+    let in_file = limits_of(file.max_tokens, file.max_cost);
+    let mut agents = settings.agents.values().chain(&settings.judge.agent);
+    let by_default = Budget {
+        has_default: Some(agents.any(|agent| agent.model != crate::model::Model::Offline)),
+        ..Budget::default()
     };
 
     Ok(Experiment {
@@ -176,7 +178,9 @@ pub fn resolve(path: Option<&Path>, options: &Options) -> Result<Experiment, Err
         tasks: sources,
         judge: declared_judge,
         rows: rows.into(),
-        budget: budget(options.max_tokens, options.max_cost)?.or(in_file),
+        budget: budget(options.max_tokens, options.max_cost)?
+            .or(in_file)
+            .or(by_default),
         shard: shard(options, settings.repeat)?,
         settings,
         warnings,
@@ -405,10 +409,18 @@ fn check_size(settings: &Settings) -> Result<(), Error> {
 }
 
 pub fn budget(tokens: Option<u64>, usd: Option<f64>) -> Result<Budget, Error> {
-    Ok(Budget {
-        tokens: flag("--max-tokens", tokens)?.map(|Tokens(tokens)| tokens),
-        cost: flag("--max-cost", usd)?.map(|Dollars(cost)| cost),
-    })
+    Ok(limits_of(
+        flag("--max-tokens", tokens)?,
+        flag("--max-cost", usd)?,
+    ))
+}
+
+fn limits_of(tokens: Option<Tokens>, cost: Option<MaxCost>) -> Budget {
+    Budget {
+        tokens: tokens.map(|Tokens(tokens)| tokens),
+        has_default: (cost == Some(MaxCost(None))).then_some(false),
+        cost: cost.and_then(|MaxCost(cost)| cost),
+    }
 }
 
 fn shard(options: &Options, blocks: u32) -> Result<Option<Shard>, Error> {

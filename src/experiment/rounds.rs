@@ -6,9 +6,9 @@ use super::error::{Error, invalid};
 use super::groups::find_groups;
 use super::options::Options;
 use crate::arm::{Arm, Work};
+use crate::endpoint::Endpoint;
 use crate::model::{Goal, ItemId, Model, Rounds, Row, SearchSettings, Settings};
-use crate::price::{Prices, Seller, Served};
-use crate::provider::default_url;
+use crate::price::{Prices, Served};
 
 const DEFAULT_HOLDOUT: f64 = 0.3;
 
@@ -127,12 +127,8 @@ fn unpriced_among_several(settings: &Settings) -> Option<&str> {
         let Model::Named(provider, model) = &agent.model else {
             continue;
         };
-        let url = agent.base_urls.get(provider);
-        let served = Served {
-            model,
-            requested: None,
-            by: Seller::At(url.map_or(default_url(*provider), String::as_str)),
-        };
+        let endpoint = Endpoint::of(agent, *provider);
+        let served = Served::at(model, &endpoint);
         models.insert(model);
         if !prices.has_price(served) {
             unpriced = Some(model.as_str());

@@ -72,6 +72,21 @@ value!(
 );
 value!(Tokens(u64), ["integer", "string"], parse_tokens);
 value!(Dollars(Money), ["number", "string"], parse_dollars);
+value!(
+    /// `None` is no limit.
+    MaxCost(Option<Money>),
+    ["number", "string"],
+    |text: &str| match text.trim().to_lowercase().as_str() {
+        "none" | "inf" => Ok(None),
+        _ => parse_dollars(text).map(Some),
+    }
+);
+value!(
+    /// The name of the variable that holds a key. An empty one is no key.
+    KeyVariable(String),
+    "string",
+    parse_variable
+);
 value!(ModelName(Model), "string", |text: &str| text.trim().parse());
 value!(BaseUrl(String), "string", parse_url);
 value!(Pattern(String), "string", parse_pattern);
@@ -171,6 +186,16 @@ fn parse_dollars(text: &str) -> Result<Money, String> {
         .filter(|usd| (0.0..=1e7).contains(usd));
     usd.map(Money::from_usd)
         .ok_or_else(|| format!("{text:?} is not an amount of dollars: write it as 20 or 0.5"))
+}
+
+/// The text is never repeated in the message, since it may be the key itself.
+fn parse_variable(text: &str) -> Result<String, String> {
+    let name = text.trim().trim_start_matches('$');
+    let is_like_a_key = name.len() > 24 && name.contains(char::is_lowercase);
+    match name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_') && !is_like_a_key {
+        true => Ok(name.to_owned()),
+        false => Err("write the name of the variable that holds the key, such as GATEWAY_KEY, and not the key".into()),
+    }
 }
 
 /// The address is never repeated in the message, since it may hold a secret.

@@ -8,7 +8,10 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 use tokio::sync::watch;
 
+use super::busy::BusyClock;
+use super::health::Server;
 use super::transport::Transport;
+use crate::endpoint::Endpoint;
 use crate::model::{Hash, Provider, TrialId, sorted_json};
 use crate::process::Cancel;
 use crate::tape::Local;
@@ -23,7 +26,7 @@ const GAVE_UP: &str = "a node ended while it waited for a request that [limits] 
 /// Where one agent's requests to one provider go.
 #[derive(Clone)]
 pub struct Upstream {
-    pub base: String,
+    pub endpoint: Arc<Endpoint>,
     pub access: Access,
     /// The model that the offline one stands in for.
     pub rehearses: Option<String>,
@@ -34,7 +37,7 @@ pub struct Upstream {
 pub enum Access {
     /// The harness's key, without which nothing is sent.
     Key,
-    /// A server that the user named: the harness's key if it has one.
+    /// A server that may need no key. It gets its endpoint's, if that is set.
     Open,
     /// The client's own credentials.
     Login,
@@ -53,6 +56,8 @@ pub struct Caller {
     pub item: Option<String>,
     /// When the trial's clock read zero, as this node run sees it.
     pub origin: Instant,
+    /// The node's. Recorded latencies count against it.
+    pub timeout: Option<Duration>,
     pub upstreams: Arc<Upstreams>,
     /// Cancelled when the meter has refused it and it should stop.
     pub cancel: Cancel,
@@ -70,6 +75,19 @@ pub struct Service {
     /// The requests that the provider failed, and that no retry made good.
     lost: HashSet<Hash>,
     faults_in_a_row: u32,
+    /// By their number, the requests to which nothing has come back yet.
+    pub(super) waiting: BTreeMap<u64, Waiting>,
+    /// How long its replayed requests had kept it waiting when they were recorded.
+    replayed_wait: Duration,
+    /// Those would have used up its timeout.
+    pub has_timed_out: bool,
+}
+
+#[derive(Clone)]
+pub(super) struct Waiting {
+    pub server: Server,
+    pub request: bytes::Bytes,
+    pub since: Instant,
 }
 
 /// The same for a request and its retry, even if a client retries a stream unstreamed.
@@ -131,6 +149,8 @@ pub struct Account {
     pub closed: watch::Sender<bool>,
     refused: AtomicBool,
     service: Mutex<Service>,
+    /// Its requests share the time for which it waits.
+    pub(super) waits: BusyClock,
 }
 
 impl Account {
@@ -141,6 +161,7 @@ impl Account {
             closed: watch::Sender::new(false),
             refused: AtomicBool::new(false),
             service: Mutex::default(),
+            waits: BusyClock::default(),
         }
     }
 
@@ -148,6 +169,16 @@ impl Account {
         self.service
             .lock()
             .expect("no panic while noting a request")
+    }
+
+    /// Counts a recording's latency, and says whether the node run would still have been in time.
+    pub(super) fn wait_for(&self, answer: &crate::tape::Answer) -> bool {
+        let mut service = self.service();
+        let latency = answer.latency.map_or(Duration::ZERO, Duration::from);
+        service.replayed_wait += answer.waited.map_or(latency, Duration::from);
+        let waited = service.replayed_wait.max(latency);
+        service.has_timed_out |= self.caller.timeout.is_some_and(|limit| waited > limit);
+        !service.has_timed_out
     }
 
     pub fn was_refused(&self) -> bool {

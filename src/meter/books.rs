@@ -7,7 +7,8 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use tokio_util::task::TaskTracker;
 
 use super::account::Account;
-use super::health::Health;
+use super::busy::{BusyClock, Share};
+use super::health::{Health, Server};
 use super::keys::Keys;
 use super::ledger::Ledger;
 use super::pacer::Pacer;
@@ -50,6 +51,7 @@ pub struct Books {
     ledger: Mutex<Ledger>,
     health: Mutex<Health>,
     prefixes: Mutex<SentPrefixes>,
+    busy: Mutex<HashMap<Server, BusyClock>>,
 }
 
 impl Books {
@@ -69,6 +71,7 @@ impl Books {
             ledger: Mutex::new(setup.ledger),
             health: Mutex::default(),
             prefixes: Mutex::default(),
+            busy: Mutex::default(),
         }
     }
 
@@ -89,6 +92,11 @@ impl Books {
         self.prefixes
             .lock()
             .expect("no panic while holding the prefixes")
+    }
+
+    pub fn occupy(&self, server: Server) -> Share {
+        let mut clocks = self.busy.lock().expect("no panic while holding the clocks");
+        clocks.entry(server).or_default().join()
     }
 
     pub fn health(&self) -> MutexGuard<'_, Health> {

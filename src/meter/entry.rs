@@ -5,13 +5,14 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 
-use super::account::{Access, Account, Upstream};
+use super::account::{Access, Account, Upstream, Waiting};
 use super::allowances::allowances;
 use super::books::Books;
-use super::health::{Blame, Outcome};
+use super::busy::Share;
+use super::health::{Blame, Outcome, Server};
 use super::pacer::Permit;
 use super::prefixes::Prefixes;
-use super::taping::Taping;
+use super::taping::{Taping, Times};
 use super::transport::{Incoming, Outgoing};
 use crate::model::{
     Allowance, Api, Charge, Event, Hash, JsonText, Metering, Micros, RequestEnd, RequestStart, Tier,
@@ -32,6 +33,11 @@ pub struct Entry {
     pub permit: Option<Permit>,
     /// Taken when the reply begins.
     pub prefixes: Option<Prefixes>,
+    pub has_tools: bool,
+    /// While it is in flight: its shares of its server's time, and of its node run's.
+    shares: Option<(Share, Share)>,
+    recorded_busy: Option<Micros>,
+    taped: Option<Hash>,
     books: Arc<Books>,
     account: Arc<Account>,
     upstream: Upstream,
@@ -65,6 +71,10 @@ impl Entry {
             taping: None,
             permit: None,
             prefixes: None,
+            has_tools: false,
+            shares: None,
+            recorded_busy: None,
+            taped: None,
             books: books.clone(),
             account: account.clone(),
             upstream: upstream.clone(),
@@ -78,6 +88,39 @@ impl Entry {
             booked: None,
             is_judged: false,
             is_closed: false,
+        }
+    }
+
+    fn server(&self, start: &RequestStart) -> Server {
+        (self.upstream.endpoint.base.clone(), start.model.clone())
+    }
+
+    /// For a request that goes upstream.
+    pub fn begin_waiting(&mut self) {
+        let Some(start) = &self.start else { return };
+        let server = self.server(start);
+        self.shares = Some((self.books.occupy(server.clone()), self.account.waits.join()));
+        if self.upstream.access != Access::Offline && start.api.is_some() {
+            let waiting = Waiting {
+                server,
+                request: self.request.clone(),
+                since: self.began,
+            };
+            self.account.service().waiting.insert(start.id, waiting);
+        }
+    }
+
+    fn busy(&self) -> Option<Micros> {
+        self.recorded_busy
+            .or_else(|| Some(self.shares.as_ref()?.0.so_far()))
+    }
+
+    /// For a reply under a status of success that has ended. Without an answer in it, it has failed.
+    pub fn look_for_answer(&mut self) {
+        if self.tally.error.is_none()
+            && self.start.as_ref().is_some_and(|start| start.api.is_some())
+        {
+            self.tally.error = self.tally.lack(self.has_tools);
         }
     }
 
@@ -103,8 +146,10 @@ impl Entry {
     pub fn replay(&mut self, id: Hash, answer: Answer) {
         self.see_status(answer.status);
         self.tally = answer.tally(self.tally.model.take());
+        self.recorded_busy = answer.busy;
         if let Some((taping, start)) = self.taping.take().zip(self.start.as_ref()) {
-            self.note_taped(taping.keep(start.id, id, answer));
+            let written = taping.keep(start.id, id, answer);
+            self.note_taped(written);
         }
         self.close(None, self.status == Some(200));
     }
@@ -123,20 +168,35 @@ impl Entry {
         };
         if is_outcome {
             let status = if status < 300 { 200 } else { status };
-            let latency = Micros::since(self.began);
-            self.note_taped(taping.record(start.id, status, reply, heard, latency));
+            // The tape and the bill must agree.
+            self.recorded_busy = self.busy();
+            let times = Times {
+                latency: Micros::since(self.began),
+                busy: self
+                    .recorded_busy
+                    .filter(|_| self.books.prices.has_hourly()),
+                waited: self.shares.as_ref().map(|(_, share)| share.so_far()),
+            };
+            let written = taping.record(start.id, status, reply, heard, times);
+            self.note_taped(written);
         }
     }
 
-    fn note_taped(&self, written: std::io::Result<()>) {
-        if let Err(error) = written {
-            self.books
+    fn note_taped(&mut self, written: std::io::Result<Option<Hash>>) {
+        match written {
+            Ok(digest) => self.taped = digest,
+            Err(error) => self
+                .books
                 .ledger()
-                .stop(format!("the tape cannot be written: {error}"));
+                .stop(format!("the tape cannot be written: {error}")),
         }
     }
 
     pub fn see_bytes(&mut self) {
+        if let (None, Some(start)) = (self.first_byte, &self.start) {
+            self.account.service().waiting.remove(&start.id);
+            self.books.health().note_heard(self.server(start), start.id);
+        }
         self.first_byte.get_or_insert(Micros::since(self.began));
     }
 
@@ -146,7 +206,7 @@ impl Entry {
             self.book(None, true);
         }
         // The client may end as soon as it has seen either.
-        if self.tally.is_total() || self.tally.error.is_some() {
+        if self.tally.is_whole() || self.tally.error.is_some() {
             self.judge();
         }
     }
@@ -159,7 +219,7 @@ impl Entry {
         let has_new_error = tally.error.is_some() && booked.error.is_none();
         let is_stale =
             || booked.metering != Metering::Complete || booked.raw_usage != self.raw_usage();
-        has_new_error || tally.is_total() && is_stale()
+        has_new_error || booked.taped != self.taped || tally.is_total() && is_stale()
     }
 
     fn raw_usage(&self) -> Option<JsonText> {
@@ -176,8 +236,12 @@ impl Entry {
             self.book(failure, was_delivered);
         }
         self.judge();
+        self.shares = None;
         if let Some((start, end)) = self.start.as_ref().zip(self.booked.as_ref()) {
             tracing::debug!(end.id, end.status, end.error, "the request is over");
+            if failure != Some(RequestEnd::HUNG_UP) {
+                self.account.service().waiting.remove(&start.id);
+            }
             if let Some(permit) = self.permit.take() {
                 permit.settle(end);
             }
@@ -197,7 +261,10 @@ impl Entry {
             let why = self.books.keys.redact(why);
             why[..why.floor_char_boundary(LONGEST_ERROR)].to_owned()
         });
+        let busy = self.busy();
         let end = RequestEnd {
+            busy,
+            taped: self.taped,
             id: start.id,
             status: self.status,
             first_byte: self.first_byte,
@@ -211,7 +278,7 @@ impl Entry {
             charges: reading
                 .parts
                 .into_iter()
-                .map(|part| self.charge(start, part))
+                .map(|part| self.charge(start, part, busy))
                 .collect(),
             mismatch: reading.mismatch,
             own_fault: error.as_deref().map(|why| self.trouble(why)) == Some(Trouble::Own),
@@ -229,8 +296,8 @@ impl Entry {
         self.booked = Some(end);
     }
 
-    fn charge(&self, start: &RequestStart, mut part: Part) -> Charge {
-        let base = &self.upstream.base;
+    fn charge(&self, start: &RequestStart, mut part: Part, busy: Option<Micros>) -> Charge {
+        let base = &self.upstream.endpoint.base;
         // OpenAI's regional endpoints cost more for some models, and the reply does not say so.
         if let Some((region, _)) = base
             .trim_start_matches("https://")
@@ -245,9 +312,11 @@ impl Entry {
         let served = Served {
             model: model.unwrap_or("unknown"),
             requested: start.model.as_deref(),
+            vendor: start.vendor.as_deref(),
+            busy,
             by: match self.upstream.access {
-                Access::Offline => Seller::Offline(self.upstream.rehearses.as_deref()),
-                _ => Seller::At(base),
+                Access::Offline => Seller::Offline(start.rehearses.as_deref()),
+                _ => Seller::At(&self.upstream.endpoint.price_address),
             },
         };
         self.books.prices.charge(served, part.buckets, part.terms)
@@ -272,7 +341,9 @@ impl Entry {
             return;
         }
         let outcome = Outcome {
-            base: &self.upstream.base,
+            base: &self.upstream.endpoint.base,
+            has_no_key: self.upstream.access == Access::Open
+                && self.upstream.endpoint.key == crate::endpoint::KeySource::None,
             start,
             end,
             trouble: end.error.as_deref().map(|why| self.trouble(why)),

@@ -13,13 +13,17 @@ use tokio::sync::{mpsc, oneshot, watch};
 
 use super::account::{Account, DRAIN, Upstream};
 use super::books::Books;
-use super::decode::{Decoder, MAX_BODY};
+use super::decode::Decoder;
 use super::entry::Entry;
 use super::http::{self, end_to_end};
 use super::transport::{Incoming, Outgoing};
 use crate::model::RequestEnd;
 use crate::provider::sse::Splitter;
 use crate::provider::{Tally, asked_wait, error_message};
+
+/// Several copies of a reply are in memory at once, and many replies.
+const MAX_REPLY: usize = 64 << 20;
+const TOO_LARGE: &str = "the reply is larger than 64 MiB, which the meter refuses";
 
 pub struct Exchange {
     books: Arc<Books>,
@@ -54,9 +58,7 @@ impl Content {
             frames.retain(|frame| !tally.see_frame(frame));
             return frames.concat();
         }
-        if self.held.len() < MAX_BODY {
-            self.held.extend_from_slice(bytes);
-        }
+        self.held.extend_from_slice(bytes);
         if is_last && let Ok(body) = serde_json::from_slice(&std::mem::take(&mut self.held)) {
             tally.see_body(&body);
         }
@@ -99,6 +101,11 @@ impl Exchange {
             }
         };
         match sent {
+            Ok(reply) if reply.length.is_some_and(|length| length > MAX_REPLY as u64) => {
+                self.entry.see_head(&reply);
+                self.entry.close(Some(TOO_LARGE), true);
+                let _ = respond.send(http::error(StatusCode::FAILED_DEPENDENCY, TOO_LARGE));
+            }
             Ok(reply) if reply.status.is_success() => self.relay(reply, respond).await,
             Ok(reply) => drop(respond.send(self.refusal(reply).await)),
             Err(failure) => {
@@ -114,7 +121,12 @@ impl Exchange {
         self.entry.see_head(&reply);
         self.entry.see_bytes();
         let mut headers = end_to_end(reply.headers);
-        let chunks = tokio::time::timeout(DRAIN, reply.body.try_collect::<Vec<_>>()).await;
+        let mut size = 0;
+        let bounded = reply.body.take_while(move |chunk| {
+            size += chunk.as_ref().map_or(0, Bytes::len);
+            std::future::ready(size <= MAX_REPLY)
+        });
+        let chunks = tokio::time::timeout(DRAIN, bounded.try_collect::<Vec<_>>()).await;
         let mut body = chunks
             .ok()
             .and_then(Result::ok)
@@ -156,6 +168,7 @@ impl Exchange {
             http::remove(&mut headers, &["content-encoding", "content-length"]);
         }
         if left == Some(0) {
+            self.entry.look_for_answer();
             self.entry.close(None, true);
         }
         let (client, mut chunks) = mpsc::channel::<io::Result<Bytes>>(16);
@@ -164,20 +177,26 @@ impl Exchange {
 
         let gone = abandoned(client.closed(), self.closed.clone());
         let forward = async {
+            let mut size = 0;
             while let Some(chunk) = reply.body.next().await.transpose()? {
                 self.entry.see_bytes();
                 left = left.map(|left| left.saturating_sub(chunk.len() as u64));
                 let is_last = left == Some(0);
                 let plain = decoder.push(&chunk);
+                size += plain.len().max(chunk.len());
+                if size > MAX_REPLY {
+                    return Err(TOO_LARGE.to_owned());
+                }
                 let visible = content.read(&mut self.entry.tally, &plain, is_last);
-                if self.entry.taping.is_some() && content.kept.len() < MAX_BODY {
+                if self.entry.taping.is_some() {
                     content.kept.extend_from_slice(&plain);
                 }
                 if !client.is_closed() && !*self.closed.borrow() {
                     content.heard = content.kept.len();
                 }
                 // The client may end as soon as it has seen the total.
-                if is_last || self.entry.tally.is_total() {
+                if is_last || self.entry.tally.is_whole() {
+                    self.entry.look_for_answer();
                     self.entry.record(&content.kept, content.heard);
                 }
                 if is_last {
@@ -207,6 +226,7 @@ impl Exchange {
             .err()
             .filter(|_| !self.entry.tally.is_total());
         if failure.is_none() {
+            self.entry.look_for_answer();
             self.entry.record(&content.kept, content.heard);
         }
         self.entry.close(failure.map(String::as_str), true);

@@ -16,6 +16,8 @@ const CERTAIN: usize = 8;
 /// How one request went.
 pub struct Outcome<'a> {
     pub base: &'a str,
+    /// The experiment names no key for that address.
+    pub has_no_key: bool,
     pub start: &'a RequestStart,
     pub end: &'a RequestEnd,
     /// `None` if it did not fail.
@@ -32,16 +34,25 @@ pub enum Blame {
     Everything(String),
 }
 
+/// An address and a model.
+pub type Server = (String, Option<String>);
+
 /// What one model at one upstream has done so far.
 #[derive(Default)]
 struct History {
     has_answered: bool,
     /// The nodes and items that have had an unclear error since its last answer.
     turned_down: HashSet<(String, Option<String>)>,
+    /// The number of the latest request to which it has sent any of a reply.
+    last_heard: u64,
+    /// By caller, the first request that it left unanswered while it answered no later one.
+    ignored: HashMap<String, u64>,
+    /// The callers to whom it has done that since it last sent anything.
+    ignored_in_a_row: HashSet<String>,
 }
 
 #[derive(Default)]
-pub struct Health(HashMap<(String, Option<String>), History>);
+pub struct Health(HashMap<Server, History>);
 
 impl Outcome<'_> {
     pub fn describe(&self) -> String {
@@ -59,6 +70,29 @@ impl Outcome<'_> {
 }
 
 impl Health {
+    pub fn note_heard(&mut self, server: Server, request: u64) {
+        let history = self.0.entry(server).or_default();
+        history.last_heard = history.last_heard.max(request);
+        history.ignored_in_a_row.clear();
+    }
+
+    /// Whether it has replied to this request or a later one, and so is slow at worst.
+    pub fn is_heard_since(&self, server: &Server, request: u64) -> bool {
+        self.0
+            .get(server)
+            .is_some_and(|history| history.last_heard >= request)
+    }
+
+    /// Whether the server is to blame for a request that it ignored. It is not where it does so
+    /// to the same caller twice, and seems to serve the others.
+    pub fn note_ignored(&mut self, server: Server, request: u64, caller: String) -> bool {
+        let history = self.0.entry(server).or_default();
+        history.ignored_in_a_row.insert(caller.clone());
+        let first = *history.ignored.entry(caller).or_insert(request);
+        let serves_others = history.last_heard > first
+            || history.has_answered && history.ignored_in_a_row.len() < SUSPECT;
+        first == request || !serves_others
+    }
     pub fn note(&mut self, outcome: &Outcome) -> Blame {
         let key = (outcome.base.to_owned(), outcome.start.model.clone());
         let history = self.0.entry(key).or_default();
@@ -70,6 +104,9 @@ impl Health {
             outcome.end.status.is_none() && outcome.end.metering == Metering::Unbilled;
         match outcome.trouble {
             None | Some(Trouble::Own) => Blame::Nobody,
+            Some(Trouble::Lasting(Cause::Access)) if outcome.has_no_key && matches!(outcome.end.status, Some(401 | 403)) => {
+                outcome.stop("It was sent no key. Name the variable that holds its key with --key-env or `key_env`")
+            }
             Some(Trouble::Lasting(cause)) => outcome.stop(cause.remedy()),
             Some(Trouble::Unclear) => history.weigh(outcome),
             Some(Trouble::Passing) if outcome.asked_wait > LONGEST_WAIT => {

@@ -4,8 +4,9 @@ use std::ffi::OsString;
 
 use axum::http::{HeaderMap, HeaderValue};
 
-use crate::model::Provider;
-use crate::provider::is_azure;
+use crate::endpoint::{Endpoint, KeySource};
+use crate::model::{Provider, Settings};
+use crate::provider::{is_azure, key_variable};
 
 /// Each variable with the header that it goes in. A provider's first is the one that its SDK reads.
 const VARIABLES: [(Provider, &str, &str); 6] = [
@@ -59,47 +60,69 @@ fn looks_like_a_key(value: &str) -> bool {
 const SHORTEST_SECRET: usize = 8;
 pub const CREDENTIALS: [&str; 4] = ["authorization", "x-api-key", "x-goog-api-key", "api-key"];
 
-pub fn variable(provider: Provider) -> &'static str {
-    VARIABLES
-        .iter()
-        .find(|(own, ..)| *own == provider)
-        .expect("every provider has a variable")
-        .1
+#[derive(Clone, Default)]
+pub struct Keys {
+    /// By variable.
+    all: Vec<(String, String)>,
+    /// The variables that the experiment names.
+    named: Vec<String>,
 }
 
-/// By variable.
-#[derive(Clone, Default)]
-pub struct Keys(Vec<(&'static str, String)>);
-
 impl Keys {
-    pub fn from_env() -> Self {
+    pub fn of(settings: &Settings) -> Self {
+        let agents = settings.agents.values().chain(&settings.judge.agent);
+        let named: Vec<_> = agents
+            .flat_map(|agent| agent.key_envs.values().cloned())
+            .collect();
         // A key from a file that was saved on Windows ends in a carriage return.
-        let keys =
-            names().filter_map(|name| Some((name, std::env::var(name).ok()?.trim().to_owned())));
-        Self(keys.filter(|(_, key)| !key.is_empty()).collect())
+        let read = |name: String| Some((std::env::var(&name).ok()?.trim().to_owned(), name));
+        let variables =
+            std::collections::BTreeSet::from_iter(names().map(str::to_owned).chain(named.clone()));
+        let set = variables
+            .into_iter()
+            .filter_map(read)
+            .filter(|(key, _)| !key.is_empty());
+        Self {
+            all: set.map(|(key, name)| (name, key)).collect(),
+            named,
+        }
     }
 
-    /// The headers that carry the key for a provider at `base`, or what to do about its lack.
-    pub fn headers(&self, provider: Provider, base: &str) -> Result<HeaderMap, String> {
-        let key_in = |name: &str| {
-            self.0
-                .iter()
-                .find(|(own, _)| *own == name)
-                .map(|(_, key)| key)
+    /// The headers that carry an endpoint's key, or what to do about its lack.
+    pub fn headers(&self, endpoint: &Endpoint) -> Result<HeaderMap, String> {
+        let provider = endpoint.provider;
+        let at_azure = provider == Provider::Openai && is_azure(&endpoint.base);
+        let of_sdk = VARIABLES
+            .iter()
+            .filter(|(other, ..)| *other == provider)
+            .map(|(_, name, header)| (*name, *header));
+        let variables: Vec<_> = match &endpoint.key {
+            KeySource::Sdk => at_azure
+                .then_some((AZURE, "authorization"))
+                .into_iter()
+                .chain(of_sdk)
+                .collect(),
+            KeySource::Azure => vec![(AZURE, "authorization")],
+            KeySource::Variable(name) if name == "ANTHROPIC_AUTH_TOKEN" => {
+                vec![(name, "authorization")]
+            }
+            KeySource::Variable(name) => of_sdk
+                .take(1)
+                .map(|(_, header)| (name.as_str(), header))
+                .collect(),
+            KeySource::None => Vec::new(),
         };
-        let at_azure = provider == Provider::Openai && is_azure(base);
-        let azure = at_azure.then_some(&(Provider::Openai, AZURE, "authorization"));
-        let mut variables = azure
-            .into_iter()
-            .chain(&VARIABLES)
-            .filter(|(own, ..)| *own == provider);
-        let found = variables.find_map(|(_, name, header)| Some((name, *header, key_in(name)?)));
+        let key_in = |name: &str| Some(&self.all.iter().find(|(other, _)| other == name)?.1);
+        let found = variables
+            .iter()
+            .find_map(|(name, header)| Some((name, *header, key_in(name)?)));
         let Some((name, header, key)) = found else {
             return Err(format!(
-                "there is no key for {}. Set {}, name a server with --base-url, or rehearse with \
-             --model offline",
-                provider.name(),
-                variable(provider),
+                "there is no key for {}. Set {}, name a server with --base-url, or rehearse with --model offline",
+                endpoint.vendor.as_deref().unwrap_or(provider.name()),
+                variables
+                    .first()
+                    .map_or(key_variable(provider), |(name, _)| name),
             ));
         };
         let mut headers = HeaderMap::new();
@@ -118,8 +141,8 @@ impl Keys {
         Ok(headers)
     }
 
-    fn secrets(&self) -> impl Iterator<Item = &(&'static str, String)> {
-        self.0
+    fn secrets(&self) -> impl Iterator<Item = &(String, String)> {
+        self.all
             .iter()
             .filter(|(_, key)| key.len() >= SHORTEST_SECRET)
     }
@@ -133,6 +156,7 @@ impl Keys {
         let copies = std::env::vars_os().filter(|(_, value)| holds_key(value));
         names()
             .map(OsString::from)
+            .chain(self.named.iter().map(OsString::from))
             .chain(copies.map(|(name, _)| name))
             .filter(|name| !login || name != LOGIN)
             .collect()
@@ -149,16 +173,18 @@ impl Keys {
     /// may.
     pub fn guards(&self, variable: &str) -> bool {
         let value = std::env::var(variable).unwrap_or_default();
-        let mut used = self.secrets().filter(|(name, _)| !OTHERS.contains(name));
+        let mut used = self
+            .secrets()
+            .filter(|(name, _)| !OTHERS.contains(&name.as_str()) || self.named.contains(name));
         used.any(|(_, key)| value.contains(key))
     }
 
     /// The variable whose key stands in `bytes`. Only a key of a real one's length counts.
-    pub fn found_in(&self, bytes: &[u8]) -> Option<&'static str> {
+    pub fn found_in(&self, bytes: &[u8]) -> Option<&str> {
         let text = String::from_utf8_lossy(bytes);
         self.secrets()
             .find(|(_, key)| key.len() >= 20 && text.contains(key))
-            .map(|(name, _)| *name)
+            .map(|(name, _)| name.as_str())
     }
 
     pub fn could_leak(&self) -> bool {

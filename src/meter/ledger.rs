@@ -15,12 +15,19 @@ struct Spend {
     tokens: u64,
     /// Of the requests that have a price.
     cost: Money,
+    /// The same without the offline model's, which are estimates.
+    paid: Money,
 }
 
 impl Spend {
     fn of(end: &RequestEnd) -> Self {
+        let real = end
+            .charges
+            .iter()
+            .filter(|charge| charge.model != "offline");
         Self {
             tokens: end.buckets().total(),
+            paid: real.filter_map(|charge| charge.cost).sum(),
             cost: end.charges.iter().filter_map(|charge| charge.cost).sum(),
         }
     }
@@ -63,7 +70,7 @@ impl Ledger {
     }
 
     pub fn halt(&self) -> Option<String> {
-        let Budget { tokens, cost } = self.budget;
+        let Budget { tokens, cost, .. } = self.budget;
         let counting = if self.reserved.tokens > 0 {
             ", counting an estimate for requests whose usage was lost"
         } else {
@@ -78,7 +85,20 @@ impl Ledger {
         let of_dollars = cost
             .filter(|limit| self.spent.cost + self.reserved.cost >= *limit)
             .map(|limit| spent(format!("${}", limit.usd()), Remedy::MoreDollars));
-        self.stop.clone().or(of_tokens).or(of_dollars)
+        let by_default = (self.budget.default_cost())
+            .filter(|limit| self.spent.paid >= *limit)
+            .map(|limit| {
+                format!(
+                    "the default budget of ${} is spent, which `--max-cost none` lifts; {}",
+                    limit.usd(),
+                    Remedy::MoreDollars
+                )
+            });
+        self.stop
+            .clone()
+            .or(of_tokens)
+            .or(of_dollars)
+            .or(by_default)
     }
 
     /// The first reason stands.
@@ -92,6 +112,7 @@ impl Ledger {
         let now = Spend::of(now);
         self.spent.tokens = self.spent.tokens + now.tokens - before.tokens;
         self.spent.cost = self.spent.cost + now.cost - before.cost;
+        self.spent.paid = self.spent.paid + now.paid - before.paid;
         self.largest.tokens = self.largest.tokens.max(now.tokens);
         self.largest.cost = self.largest.cost.max(now.cost);
     }
@@ -114,7 +135,7 @@ impl Ledger {
         request_bytes: usize,
         unknown_path: Option<&str>,
     ) {
-        if self.budget == Budget::default() {
+        if self.budget.tokens.is_none() && self.budget.cost.is_none() {
             return;
         }
         if self.budget.cost.is_some()

@@ -8,6 +8,7 @@
 mod account;
 mod allowances;
 mod books;
+mod busy;
 mod decode;
 mod entry;
 mod exchange;

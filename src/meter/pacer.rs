@@ -233,6 +233,8 @@ mod tests {
                 own_fault: false,
                 stop: None,
                 allowances: Vec::new(),
+                busy: None,
+                taped: None,
             });
             let full_at = lane.state().throttle.full_at();
             (full_at - lane.now()).seconds()

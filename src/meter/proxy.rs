@@ -24,13 +24,15 @@ use super::prefixes::Prefixes;
 use super::taping::Taping;
 use super::transport::Outgoing;
 use crate::model::{Api, Event, Labels, Micros, Provider, Remedy, RequestStart};
-use crate::provider::{Asked, Endpoint, ask_for_usage};
+use crate::provider::{Asked, PathKind, Quirks, ask_for_usage, is_embedding, key_variable};
 use crate::tape::Answer;
 
 /// A shorter wait for a request's turn is only that for a lock.
 const LEAST_HOLD: Duration = Duration::from_millis(1);
 /// How often a request that is held back looks whether it is still wanted.
 const WATCH: Duration = Duration::from_millis(100);
+
+const TOO_LATE: &str = "by the recorded latencies, the node has timed out";
 
 /// A client's connection to the meter.
 #[derive(Clone, Default)]
@@ -99,11 +101,14 @@ async fn forward(
     let (account, provider, mut outgoing) = receive(books, connection, request).await?;
     let upstream = &account.caller.upstreams[&provider];
     let labels = take_labels(&mut outgoing.headers);
-    let endpoint = Endpoint::of(outgoing.method == Method::POST, &outgoing.path);
-    let (asked, plain, hides_usage) = read_body(endpoint, &mut outgoing);
+    let endpoint = PathKind::of(outgoing.method == Method::POST, &outgoing.path);
+    let (asked, plain, hides_usage) = read_body(endpoint, upstream.endpoint.quirks, &mut outgoing);
+    if account.service().has_timed_out {
+        return denied(StatusCode::REQUEST_TIMEOUT, TOO_LATE);
+    }
     let api = match endpoint {
-        Endpoint::Billed(api) => Some(api),
-        Endpoint::Free | Endpoint::Unknown => None,
+        PathKind::Billed(api) => Some(api),
+        PathKind::Free | PathKind::Unknown => None,
     };
     let model = asked.model.as_deref().unwrap_or_default();
     let taping = api.and_then(|api| {
@@ -124,7 +129,7 @@ async fn forward(
         swap_credentials(books, &account, provider, &mut outgoing)?;
     }
     let recording = replayed.as_ref().map(|own| own.recording);
-    let is_billable = endpoint != Endpoint::Free;
+    let is_billable = endpoint != PathKind::Free;
     let size = Size {
         api,
         bytes: plain.len(),
@@ -136,7 +141,7 @@ async fn forward(
         (None, Micros(0))
     };
     let caller = &account.caller;
-    let prefixes = api.and_then(|_| Prefixes::of(&upstream.base, model, &plain));
+    let prefixes = api.and_then(|_| Prefixes::of(&upstream.endpoint.base, model, &plain));
     let start = is_billable.then(|| RequestStart {
         id: books.next_id.fetch_add(1, Ordering::Relaxed),
         trial: caller.trial,
@@ -147,7 +152,12 @@ async fn forward(
         api,
         replayed,
         model: asked.model.clone(),
-        rehearses: upstream.rehearses.clone(),
+        // An embedding has a model of its own.
+        rehearses: upstream
+            .rehearses
+            .clone()
+            .filter(|_| !is_embedding(&outgoing.path)),
+        vendor: upstream.endpoint.vendor.clone(),
         start: Micros::since(caller.origin),
         held,
         max_output: asked.max_output(),
@@ -161,11 +171,18 @@ async fn forward(
     entry.taping = taping;
     entry.permit = permit;
     entry.prefixes = prefixes;
+    entry.has_tools = asked.has_tools();
     if let (Some(api), Some(id), Some(answer)) = (api, recording, answer) {
         let response = replay(&account, &answer, api, &asked);
+        let is_in_time = account.wait_for(&answer);
         entry.replay(id, answer);
-        return Ok(response);
+        return if is_in_time {
+            Ok(response)
+        } else {
+            denied(StatusCode::REQUEST_TIMEOUT, TOO_LATE)
+        };
     }
+    entry.begin_waiting();
 
     // A task of its own, so that a client's hanging up does not drop the record.
     let exchange = Exchange::new(books, &account, upstream, entry, hides_usage);
@@ -228,10 +245,10 @@ fn replay(account: &Account, answer: &Answer, api: Api, asked: &Asked) -> Respon
 fn miss<T>(
     books: &Books,
     account: &Arc<Account>,
-    endpoint: Endpoint,
+    endpoint: PathKind,
     taping: Option<&Taping>,
 ) -> Result<T, Denied> {
-    if endpoint == Endpoint::Free {
+    if endpoint == PathKind::Free {
         return denied(StatusCode::NOT_FOUND, "a replay has no such endpoint");
     }
     // The search for the nearest recording is slow, and only the first reason is kept.
@@ -305,13 +322,10 @@ fn swap_credentials(
     let has_stand_in = shows(&account.stand_in, request);
     http::remove(&mut request.headers, &CREDENTIALS);
     request.query.retain(|pair| !pair.starts_with("key="));
-    match (
-        upstream.access,
-        books.keys.headers(provider, &upstream.base),
-    ) {
+    match (upstream.access, books.keys.headers(&upstream.endpoint)) {
         (Access::Key, Err(why)) => return stop(books, account, &why),
         (Access::Key, _) if !has_stand_in => {
-            let variable = super::keys::variable(provider);
+            let variable = key_variable(provider);
             let why = format!("the request lacks its stand-in key. Send the value of {variable}");
             return denied(StatusCode::UNAUTHORIZED, &why);
         }
@@ -336,15 +350,15 @@ fn take_labels(headers: &mut HeaderMap) -> Option<Labels> {
 
 /// Also gives the body decoded. Asks a Chat stream for its usage if the client did not, and says
 /// whether it had to.
-fn read_body(endpoint: Endpoint, request: &mut Outgoing) -> (Asked, Bytes, bool) {
+fn read_body(endpoint: PathKind, quirks: Quirks, request: &mut Outgoing) -> (Asked, Bytes, bool) {
     let plain = match request.headers.get(header::CONTENT_ENCODING) {
         Some(_) => Decoder::new(&request.headers).push(&request.body).into(),
         None => request.body.clone(),
     };
     let asked = Asked::read(&request.path, &plain);
     request.is_stream = asked.streams();
-    let is_chat = endpoint == Endpoint::Billed(Api::Chat);
-    let Some(edited) = is_chat.then(|| ask_for_usage(&asked, &plain)).flatten() else {
+    let must_ask = endpoint == PathKind::Billed(Api::Chat) && quirks.takes_stream_options;
+    let Some(edited) = must_ask.then(|| ask_for_usage(&asked, &plain)).flatten() else {
         return (asked, plain, false);
     };
     request.headers.remove(header::CONTENT_ENCODING);

@@ -9,7 +9,7 @@ use axum::extract::connect_info::Connected;
 use axum::serve::IncomingStream;
 use tokio::net::TcpListener;
 
-use super::account::{Access, Account, Caller, Service};
+use super::account::{Access, Account, Caller, DRAIN, Service};
 use super::books::{Books, Setup};
 use super::keys;
 use super::proxy::{self, Connection};
@@ -24,6 +24,9 @@ pub enum Error {
     )]
     Client(#[from] reqwest::Error),
 }
+
+/// A wait of half of this is a long one, however long its node run has lasted.
+const LONG_WAIT: Duration = Duration::from_secs(240);
 
 pub struct Meter {
     books: Arc<Books>,
@@ -135,9 +138,12 @@ impl Ticket {
         for (&provider, upstream) in self.account.caller.upstreams.iter() {
             variables.push((provider.url_variable(), self.url(provider)));
             if upstream.access != Access::Login {
-                variables.push((keys::variable(provider), self.stand_in().to_owned()));
+                variables.push((
+                    crate::provider::key_variable(provider),
+                    self.stand_in().to_owned(),
+                ));
             }
-            if provider == Provider::Openai && crate::provider::is_azure(&upstream.base) {
+            if provider == Provider::Openai && crate::provider::is_azure(&upstream.endpoint.base) {
                 variables.push(("AZURE_OPENAI_ENDPOINT", self.url(provider)));
                 variables.push((keys::AZURE, self.stand_in().to_owned()));
             }
@@ -154,6 +160,47 @@ impl Ticket {
     pub fn stop_run(&self, reason: String) {
         self.books.ledger().stop(reason);
         self.account.refuse();
+    }
+
+    pub fn quirks(&self, provider: Provider) -> crate::provider::Quirks {
+        self.account.caller.upstreams[&provider].endpoint.quirks
+    }
+
+    /// For a node run that failed after `lasted`. If it spent most of that on a request to a server
+    /// that has gone silent, then the request is lost and the failure is the provider's.
+    pub fn look_for_silence(&self, lasted: Duration) {
+        let Caller {
+            trial,
+            node,
+            item,
+            cancel,
+            ..
+        } = &self.account.caller;
+        let oldest = self.account.service().waiting.pop_first();
+        let Some((id, waiting)) =
+            oldest.filter(|(_, waiting)| 2 * waiting.since.elapsed() >= lasted.min(LONG_WAIT))
+        else {
+            return;
+        };
+        let asked = std::time::Instant::now();
+        while !self.books.health().is_heard_since(&waiting.server, id) {
+            if asked.elapsed() >= DRAIN || crate::process::is_cancelled_within(cancel, DRAIN / 20) {
+                let why = format!(
+                    "{} has gone silent, or needs longer than the node's timeout for every request",
+                    waiting.server.0
+                );
+                if self.books.health().note_ignored(
+                    waiting.server,
+                    id,
+                    format!("{trial:?} {node} {item:?}"),
+                ) {
+                    self.account
+                        .service()
+                        .note_fault(&waiting.request, why, false);
+                }
+                return;
+            }
+        }
     }
 
     pub fn service(&self) -> Service {

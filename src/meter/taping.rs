@@ -14,10 +14,19 @@ use crate::provider::{Dialect, whole_reply};
 use crate::tape::{Answer, Place, Question, Recording, Wanted};
 
 impl Tapes {
-    fn write(&self, request: u64, recording: Recording) -> io::Result<()> {
+    fn write(&self, request: u64, recording: Recording) -> io::Result<Option<Hash>> {
         let recorder = self.recorder.as_ref();
-        recorder.map_or(Ok(()), |recorder| recorder.add(request, recording))
+        recorder
+            .map(|recorder| recorder.add(request, recording))
+            .transpose()
     }
+}
+
+/// How long a live reply took. See [`Answer`].
+pub struct Times {
+    pub latency: Micros,
+    pub busy: Option<Micros>,
+    pub waited: Option<Micros>,
 }
 
 pub struct Taping {
@@ -62,7 +71,7 @@ impl Taping {
                 item: caller.item.clone().or(labelled),
                 cap: Some(caller.trial.cap),
                 node: Some(caller.node.clone()),
-                server: Some(upstream.base.clone()),
+                server: Some(upstream.endpoint.base.clone()),
             },
             simulated: upstream.access == Access::Offline,
         })
@@ -85,7 +94,12 @@ impl Taping {
             recording: card.id,
             latency: card.answer.latency,
         };
-        Some((replayed, card.answer.clone()))
+        let mut answer = card.answer.clone();
+        // At another cap, the server's time would have been shared in another way.
+        answer
+            .busy
+            .take_if(|_| card.place.cap.is_some() && card.place.cap != self.place.cap);
+        Some((replayed, answer))
     }
 
     pub fn explain_miss(&self) -> Option<String> {
@@ -100,10 +114,10 @@ impl Taping {
         status: u16,
         reply: &[u8],
         heard: usize,
-        latency: Micros,
-    ) -> io::Result<()> {
+        times: Times,
+    ) -> io::Result<Option<Hash>> {
         let Some(body) = body_to_keep(self.api, reply) else {
-            return Ok(());
+            return Ok(None);
         };
         let body = self.account.caller.local.hide(&body);
         let answer = Answer {
@@ -111,7 +125,9 @@ impl Taping {
             status,
             body: self.books.keys.redact(&body),
             tier: self.tier.clone(),
-            latency: Some(latency),
+            latency: Some(times.latency),
+            busy: times.busy,
+            waited: times.waited,
             simulated: self.simulated,
             came_late: missed_content(self.api, reply, heard),
         };
@@ -126,7 +142,7 @@ impl Taping {
     }
 
     /// Copies a replayed answer to the run's own tape.
-    pub fn keep(self, request: u64, id: Hash, answer: Answer) -> io::Result<()> {
+    pub fn keep(self, request: u64, id: Hash, answer: Answer) -> io::Result<Option<Hash>> {
         let books = self.books.clone();
         books.tapes.write(request, self.into_recording(id, answer))
     }

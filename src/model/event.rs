@@ -66,6 +66,8 @@ pub struct Header {
     pub earlier_comparisons: Vec<Hash>,
     /// Its paths are stored only when a command of the user's or a model's could run.
     pub sandbox: super::SandboxSettings,
+    /// The moment whose list prices hold for the whole run.
+    pub priced_at: Option<jiff::Timestamp>,
 }
 
 impl Header {

@@ -223,6 +223,8 @@ pub struct RequestStart {
     pub model: Option<String>,
     /// The model that the offline one answers in place of.
     pub rehearses: Option<String>,
+    /// The provider that it went to, unless that is OpenAI, Anthropic or Google.
+    pub vendor: Option<String>,
     /// When it left the meter.
     pub start: Micros,
     /// How long the meter had held it back by then, to stay under a rate limit.
@@ -293,6 +295,10 @@ pub struct RequestEnd {
     pub own_fault: bool,
     pub stop: Option<Stop>,
     pub allowances: Vec<Allowance>,
+    /// Its share of the time for which its server was busy with this model.
+    pub busy: Option<Micros>,
+    /// The digest of what the run's tape got for it.
+    pub taped: Option<super::Hash>,
 }
 
 impl RequestEnd {

@@ -176,10 +176,15 @@ pub struct AgentSettings {
     pub model: Model,
     /// Upstreams other than the providers' own.
     pub base_urls: BTreeMap<Provider, String>,
+    /// The variables that hold the keys for those.
+    pub key_envs: BTreeMap<Provider, String>,
+    /// The provider that `model` was written with, if that only speaks the API of the one in it.
+    pub vendor: Option<String>,
     /// The client's own credentials go upstream in place of the harness's key.
     pub login: bool,
     pub max_turns: u32,
-    pub max_output_tokens: u32,
+    /// The built-in agent's.
+    pub max_output_tokens: Option<u32>,
     /// The model that the offline one stands in for, and at whose rates it is estimated.
     pub rehearses: Option<Model>,
     /// Which API the built-in agent speaks. `None` goes by the model.
@@ -189,6 +194,22 @@ pub struct AgentSettings {
     pub sampling: Sampling,
     /// The agent may run commands of its own choosing.
     pub shell: bool,
+}
+
+impl AgentSettings {
+    /// Who serves its requests in that provider's API, if that is not the provider itself.
+    pub fn vendor_of(&self, provider: Provider) -> Option<&str> {
+        let is_spoken = matches!(self.model, Model::Named(spoken, _) if spoken == provider);
+        self.vendor.as_deref().filter(|_| is_spoken)
+    }
+
+    /// As the user wrote it.
+    pub fn model_text(&self) -> String {
+        match (&self.vendor, self.model.name()) {
+            (Some(vendor), Some(name)) => format!("{vendor}/{name}"),
+            _ => self.model.to_string(),
+        }
+    }
 }
 
 /// What the user set of how a model answers. What is not set is left to the provider.
@@ -214,6 +235,8 @@ pub enum Model {
     /// Whatever the agent's program asks for.
     Own,
     Named(Provider, String),
+    /// `PROVIDER/NAME` for any other provider. An agent that runs has it as `Named`, with its vendor.
+    Hosted(String),
 }
 
 impl Model {
@@ -224,10 +247,10 @@ impl Model {
             named => named.name(),
         }
     }
-    /// Without its provider. `None` unless the user named one.
+    /// `None` unless the user named one. Only a `Hosted` one keeps its provider, which its price needs.
     pub fn name(&self) -> Option<&str> {
         match self {
-            Self::Named(_, name) => Some(name),
+            Self::Named(_, name) | Self::Hosted(name) => Some(name),
             Self::Offline | Self::Own => None,
         }
     }
@@ -239,15 +262,18 @@ impl FromStr for Model {
         if text == "offline" {
             return Ok(Self::Offline);
         }
-        text.split_once('/')
-            .filter(|(_, name)| !name.is_empty())
-            .and_then(|(provider, name)| Some(Self::Named(Provider::named(provider)?, name.to_owned())))
-            .ok_or_else(|| {
-                format!(
-                    "{text:?} is not a model. Write `offline` or PROVIDER/NAME, where PROVIDER is openai, anthropic \
-                     or google. For a compatible server, name the API that it speaks and add a base URL"
-                )
-            })
+        let parts = text
+            .split_once('/')
+            .filter(|(provider, name)| !provider.is_empty() && !name.is_empty());
+        let (provider, name) = parts.ok_or_else(|| {
+            format!(
+                "{text:?} is not a model. Write `offline` or PROVIDER/NAME, as in openai/gpt-4o"
+            )
+        })?;
+        Ok(match Provider::named(provider) {
+            Some(provider) => Self::Named(provider, name.to_owned()),
+            None => Self::Hosted(text.to_owned()),
+        })
     }
 }
 
@@ -256,6 +282,7 @@ impl fmt::Display for Model {
         match self {
             Self::Offline => f.write_str("offline"),
             Self::Own => f.write_str("its own model"),
+            Self::Hosted(text) => f.write_str(text),
             Self::Named(provider, name) => write!(f, "{}/{name}", provider.name()),
         }
     }
@@ -295,6 +322,8 @@ pub struct OwnPrice {
     pub factors: BTreeMap<String, f64>,
     /// The user made these rates up, so that every dollar figure has to say so.
     pub assumed: bool,
+    /// What an hour of the server's busy time costs.
+    pub per_hour: Option<Money>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -308,15 +337,26 @@ pub struct OfflineSettings {
 pub struct Budget {
     pub tokens: Option<u64>,
     pub cost: Option<Money>,
+    /// Without `cost`, whether the run stops at `DEFAULT_COST`. `None` says neither.
+    pub has_default: Option<bool>,
 }
 
 impl Budget {
+    /// Ten dollars. Unlike `cost`, it never stops a run for what cannot be counted.
+    pub const DEFAULT_COST: Money = Money(10_000_000_000_000);
+
     /// Each of its limits, or else the other's.
     pub fn or(self, other: Self) -> Self {
+        let is_lifted = self.has_default == Some(false);
         Self {
             tokens: self.tokens.or(other.tokens),
-            cost: self.cost.or(other.cost),
+            cost: self.cost.or(other.cost.filter(|_| !is_lifted)),
+            has_default: self.has_default.or(other.has_default),
         }
+    }
+
+    pub fn default_cost(self) -> Option<Money> {
+        (self.cost.is_none() && self.has_default == Some(true)).then_some(Self::DEFAULT_COST)
     }
 }
 

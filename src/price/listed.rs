@@ -6,11 +6,13 @@
 
 use std::collections::HashMap;
 use std::sync::Mutex;
+use std::time::SystemTime;
 
 use genai_prices::{Calculator, PriceCalculation, PriceRequest, ProviderInfo, Usage, UsageKey};
 
 use super::own::{bare, is_same_model};
 use super::quote::Quote;
+use crate::endpoint::Vendor;
 use crate::model::{Buckets, Extra, Money, Provider, Rates, Terms, Tier, Unit};
 
 const MILLION: f64 = 1e6;
@@ -19,6 +21,9 @@ const HUGE: u64 = 100_000_000;
 /// From Anthropic's price page, since the table has neither.
 const US_INFERENCE: f64 = 1.1;
 const FAST_MODE: [(&str, f64); 1] = [("claude-opus-5", 2.0)];
+
+/// Their makers have list prices for these, but anyone may host them at any price.
+const OPEN_MODELS: [&str; 2] = ["gpt-oss", "gemma"];
 
 /// Loading the table takes a moment, which must not fall into the first trial's clock.
 pub fn load() {
@@ -33,20 +38,32 @@ struct Offer {
     model: String,
     /// What selects a variant of its rates.
     context: Option<(&'static str, String)>,
+    time: SystemTime,
 }
 
 /// An offer, with its quote for any plain request if size does not matter to it.
 type Found = Option<(Offer, Option<(Rates, Money)>)>;
 
-/// A model, an address and a minute, since some rates go by the time of day.
-type Question = (String, Option<String>, i64);
+/// A model and an address.
+type Question = (String, Option<String>);
 
-#[derive(Default)]
 pub struct PriceList {
+    /// Some rates go by the time of day, and no arm may gain by its turn.
+    time: SystemTime,
     found: Mutex<HashMap<Question, Found>>,
 }
 
 impl PriceList {
+    /// By default, as of now.
+    pub fn as_of(time: Option<jiff::Timestamp>) -> Self {
+        Self {
+            time: time.map_or_else(SystemTime::now, |time| {
+                SystemTime::UNIX_EPOCH
+                    + std::time::Duration::from_secs(time.as_second().unsigned_abs())
+            }),
+            found: Mutex::default(),
+        }
+    }
     pub fn quote(
         &self,
         model: &str,
@@ -76,10 +93,9 @@ impl PriceList {
     }
 
     fn find(&self, model: &str, address: Option<&str>) -> Found {
-        let minute = jiff::Timestamp::now().as_second() / 60;
-        let key = (model.to_owned(), address.map(str::to_owned), minute);
+        let key = (model.to_owned(), address.map(str::to_owned));
         let look_up = || {
-            let offer = Offer::find(model, address)?;
+            let offer = Offer::find(model, address, self.time)?;
             let small = offer.rates(1)?;
             let fee = offer.fees(&plain(1, 1))?;
             let is_flat = offer.rates(HUGE) == Some(small);
@@ -112,13 +128,26 @@ fn key_of(unit: Unit) -> UsageKey {
 
 impl Offer {
     /// An unknown address is a gateway or a mock, which serves the providers' models at list price.
-    fn find(model: &str, address: Option<&str>) -> Option<Self> {
+    /// Without an address, a model may start with its provider's name.
+    fn find(model: &str, address: Option<&str>, time: SystemTime) -> Option<Self> {
+        let hosted = model.split_once('/').filter(|_| address.is_none());
+        let (model, address) =
+            match hosted.and_then(|(vendor, name)| Some((name, Vendor::named(vendor)?))) {
+                Some((name, vendor)) => (name, Some(vendor.price_address())),
+                None => (model, address),
+            };
+        let is_open = OPEN_MODELS
+            .iter()
+            .any(|family| model.to_lowercase().contains(family));
         let at_address = address
             .and_then(|url| Calculator::bundled().find_provider(None, Some(url)).ok()?)
             .map(ProviderInfo::id);
-        let sellers = at_address
-            .into_iter()
-            .chain(Provider::ALL.map(Provider::name));
+        let sellers = at_address.into_iter().chain(
+            Provider::ALL
+                .map(Provider::name)
+                .into_iter()
+                .filter(|_| !is_open),
+        );
         // Bedrock puts its prefix before a dot, as in `us.anthropic.claude-haiku-4-5`.
         let names = [model, bare(model).rsplit("anthropic.").next()?];
         let mut offers = sellers.flat_map(|seller| {
@@ -126,13 +155,16 @@ impl Offer {
                 seller,
                 model: name.to_owned(),
                 context: None,
+                time,
             })
         });
         offers.find(|offer| offer.rates(1).is_some())
     }
 
     fn price(&self, usage: &Usage) -> Option<PriceCalculation> {
-        let mut request = PriceRequest::new(&self.model, usage).with_provider_id(self.seller);
+        let mut request = PriceRequest::new(&self.model, usage)
+            .with_provider_id(self.seller)
+            .with_timestamp(self.time);
         if let Some((key, value)) = &self.context {
             request = request.with_price_context(key, value);
         }

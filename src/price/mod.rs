@@ -9,14 +9,19 @@ mod quote;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::{Buckets, Charge, Journal, Model, OwnPrice, RequestStart, Settings, Terms};
+use crate::endpoint::Endpoint;
+use crate::model::{
+    Buckets, Charge, Journal, Micros, Model, OwnPrice, RequestStart, Settings, Terms,
+};
 use listed::PriceList;
+use own::Vendors;
 use quote::Quote;
 
 pub struct Prices {
     own: BTreeMap<String, OwnPrice>,
     price_as: Option<String>,
     list: PriceList,
+    vendors: BTreeSet<String>,
 }
 
 /// Who served a request.
@@ -25,6 +30,37 @@ pub struct Served<'a> {
     pub model: &'a str,
     pub requested: Option<&'a str>,
     pub by: Seller<'a>,
+    /// Its provider, unless that is OpenAI, Anthropic or Google.
+    pub vendor: Option<&'a str>,
+    /// Its share of its server's time.
+    pub busy: Option<Micros>,
+}
+
+impl<'a> Served<'a> {
+    /// For a request that is yet to be made.
+    pub fn at(model: &'a str, endpoint: &'a Endpoint) -> Self {
+        Self {
+            model,
+            by: Seller::At(&endpoint.price_address),
+            vendor: endpoint.vendor.as_deref(),
+            ..Self::offline(None)
+        }
+    }
+
+    pub fn offline(rehearsed: Option<&'a str>) -> Self {
+        Self {
+            model: "offline",
+            requested: None,
+            by: Seller::Offline(rehearsed),
+            vendor: None,
+            busy: Some(Micros(0)),
+        }
+    }
+}
+
+fn vendors_of(settings: &Settings) -> BTreeSet<String> {
+    let agents = settings.agents.values().chain(&settings.judge.agent);
+    agents.filter_map(|agent| agent.vendor.clone()).collect()
 }
 
 #[derive(Clone, Copy)]
@@ -44,7 +80,16 @@ impl Prices {
         Self {
             own: settings.prices.clone(),
             price_as: price_as.map(str::to_owned),
-            list: PriceList::default(),
+            list: PriceList::as_of(None),
+            vendors: vendors_of(settings),
+        }
+    }
+
+    /// With the list prices of another moment than now.
+    pub fn as_of(self, time: Option<jiff::Timestamp>) -> Self {
+        Self {
+            list: PriceList::as_of(time),
+            ..self
         }
     }
 
@@ -52,6 +97,10 @@ impl Prices {
     pub fn charge(&self, served: Served, buckets: Buckets, terms: Terms) -> Charge {
         let quote = self.quote(served, &buckets, &terms);
         quote::charge(served.model, buckets, terms, quote)
+    }
+
+    pub fn has_hourly(&self) -> bool {
+        self.own.values().any(|price| price.per_hour.is_some())
     }
 
     pub fn has_price(&self, served: Served) -> bool {
@@ -70,8 +119,12 @@ impl Prices {
             }
         };
         let listed = || self.list.quote(model, address, buckets, terms);
-        match own::find(&self.own, model, requested) {
-            Some(price) => Some(own::quote(price, buckets, terms, listed)),
+        let vendors = Vendors {
+            serving: served.vendor,
+            all: &self.vendors,
+        };
+        match own::find(&self.own, model, requested, vendors) {
+            Some(price) => own::quote(price, served.busy, buckets, terms, listed),
             None => listed(),
         }
     }
@@ -79,9 +132,10 @@ impl Prices {
 
 /// Prices a stored run's requests again, wherever one of these prices applies.
 pub fn reprice(journal: &mut Journal, prices: &BTreeMap<String, OwnPrice>) {
-    let list = PriceList::default();
+    let list = PriceList::as_of(journal.header.priced_at);
     let settings = &journal.header.settings;
     for request in journal.requests.iter_mut().filter(|_| !prices.is_empty()) {
+        let busy = request.end.as_ref().and_then(|end| end.busy);
         for charge in request.end.iter_mut().flat_map(|end| &mut end.charges) {
             if let Some(price) = own_price(prices, settings, &request.start, charge) {
                 let Charge {
@@ -91,8 +145,8 @@ pub fn reprice(journal: &mut Journal, prices: &BTreeMap<String, OwnPrice>) {
                     ..
                 } = charge.clone();
                 let listed = || list.quote(&model, None, &buckets, &terms);
-                let quote = own::quote(price, &buckets, &terms, listed);
-                *charge = quote::charge(&model, buckets, terms, Some(quote));
+                let quote = own::quote(price, busy, &buckets, &terms, listed);
+                *charge = quote::charge(&model, buckets, terms, quote);
             }
         }
     }
@@ -114,7 +168,11 @@ fn own_price<'a>(
         .filter(|_| charge.model == "offline")
         .or(request.rehearses.as_deref())
         .or(asked);
-    own::find(prices, &charge.model, requested)
+    let vendors = Vendors {
+        serving: request.vendor.as_deref(),
+        all: &vendors_of(settings),
+    };
+    own::find(prices, &charge.model, requested, vendors)
 }
 
 /// The models that were charged at a price which the user marked as assumed.

@@ -1,12 +1,12 @@
 //! The user's own prices, which win over the list.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use super::quote::Quote;
-use crate::model::{Buckets, OwnPrice, Terms, Unit};
+use crate::model::{Buckets, Micros, OwnPrice, Terms, Unit};
 
 /// The name without a gateway's prefix, as in `openrouter/openai/gpt-4o`.
 pub fn bare(model: &str) -> &str {
@@ -29,40 +29,68 @@ pub fn is_same_model(one: &str, other: &str) -> bool {
     family(one) == family(other)
 }
 
+/// Which provider served a request, among the `all` that its run uses beside the three makers.
+#[derive(Clone, Copy)]
+pub struct Vendors<'a> {
+    pub serving: Option<&'a str>,
+    pub all: &'a BTreeSet<String>,
+}
+
 /// A price under the name that served wins over one under the name that was asked for.
+/// One that starts with a provider's name is for that provider alone.
 pub fn find<'a>(
     prices: &'a BTreeMap<String, OwnPrice>,
     served: &str,
     requested: Option<&str>,
+    vendors: Vendors,
 ) -> Option<&'a OwnPrice> {
-    let listed_as = |name: &str| {
-        let mut all = prices.iter();
-        all.find(|(listed, _)| bare(listed).eq_ignore_ascii_case(name))
-            .map(|(_, price)| price)
+    let vendor_in = |listed: &str| {
+        vendors
+            .all
+            .get(listed.split_once('/')?.0)
+            .map(String::as_str)
     };
-    let under = |name: &str| {
-        prices
-            .get(name)
-            .or_else(|| listed_as(bare(name)))
-            .or_else(|| listed_as(undated(bare(name))))
+    let among = |vendor: Option<&str>| {
+        let fitting = || {
+            prices
+                .iter()
+                .filter(|(listed, _)| vendor_in(listed) == vendor)
+        };
+        let listed_as =
+            |name: &str| fitting().find(|(listed, _)| bare(listed).eq_ignore_ascii_case(name));
+        let under = |name: &str| {
+            let exact = fitting().find(|(listed, _)| *listed == name);
+            exact
+                .or_else(|| listed_as(bare(name)))
+                .or_else(|| listed_as(undated(bare(name))))
+        };
+        Some(under(served).or_else(|| under(requested?))?.1)
     };
     if prices.is_empty() {
         return None;
     }
-    under(served).or_else(|| under(requested?))
+    among(vendors.serving).or_else(|| among(None))
 }
 
 /// `listed` is the list's quote for the same request, which knows what searches cost.
+/// `None` for a price by the hour, if the request's `busy` time is not known.
 pub fn quote(
     price: &OwnPrice,
+    busy: Option<Micros>,
     buckets: &Buckets,
     terms: &Terms,
     listed: impl Fn() -> Option<Quote>,
-) -> Quote {
+) -> Option<Quote> {
     let higher = price
         .above
         .filter(|(threshold, _)| buckets.all_input() > *threshold);
     let mut quote = Quote::new(higher.map_or(price.rates, |(_, rates)| rates));
+    if let Some(per_hour) = price.per_hour {
+        quote.fees = per_hour.scaled(busy?.seconds() / 3600.0);
+        if price.rates.input + price.rates.output == Default::default() {
+            return Some(quote);
+        }
+    }
     for tier in &terms.tiers {
         quote.apply(tier, price.factors.get(&tier.value).copied());
     }
@@ -83,5 +111,5 @@ pub fn quote(
             None => quote.unpriced.extend(searches),
         }
     }
-    quote
+    Some(quote)
 }

@@ -36,7 +36,8 @@ fn prices<const N: usize>(own: [(&str, OwnPrice); N]) -> Prices {
     Prices {
         own: own.map(|(model, price)| (model.to_owned(), price)).into(),
         price_as: None,
-        list: PriceList::default(),
+        list: PriceList::as_of(None),
+        vendors: Default::default(),
     }
 }
 
@@ -50,6 +51,8 @@ fn tokens(input: u64, output: u64) -> Buckets {
 
 fn served(model: &str) -> Served<'_> {
     Served {
+        vendor: None,
+        busy: None,
         model,
         requested: None,
         by: Seller::At(GATEWAY),
@@ -190,6 +193,8 @@ fn an_own_price_goes_by_the_name_that_served_and_then_by_the_one_asked_for() {
     let prices = prices([("gate/M", for_input(3.0)), ("asked", for_input(7.0))]);
     let charge = |model, names_its_model| {
         let served = Served {
+            vendor: None,
+            busy: None,
             requested: Some("asked"),
             ..served(model)
         };
@@ -285,6 +290,8 @@ fn an_own_price_without_fees_takes_a_searchs_fee_from_the_list() {
 fn the_offline_model_takes_the_first_price_that_is_set_for_it() {
     let rate = |prices: &Prices, named, requested| {
         let served = Served {
+            vendor: None,
+            busy: None,
             model: "offline",
             requested,
             by: Seller::Offline(named),
@@ -333,6 +340,8 @@ fn a_model_that_charges_for_input_alone_has_a_price() {
 #[test]
 fn a_known_address_has_its_own_sellers_rates_and_fees() {
     let served = Served {
+        vendor: None,
+        busy: None,
         by: Seller::At("https://api.perplexity.ai"),
         ..served("sonar")
     };

@@ -21,14 +21,14 @@ const DEPLOYMENT: &str = "/openai/deployments/";
 
 /// What a request to some path costs.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Endpoint {
+pub enum PathKind {
     Billed(Api),
     Free,
     /// It may be billed, in a way that the meter cannot read.
     Unknown,
 }
 
-impl Endpoint {
+impl PathKind {
     /// Fetching a stored response repeats its usage, so only a POST is ever billed.
     pub fn of(is_post: bool, path: &str) -> Self {
         let ends = |ends: &[&str]| {
@@ -43,6 +43,7 @@ impl Endpoint {
             () if ends(&[":generateContent", ":streamGenerateContent"]) => {
                 Self::Billed(Api::Gemini)
             }
+            () if is_embedding(path) => Self::Billed(Api::Gemini),
             () => Self::Unknown,
         }
     }
@@ -54,6 +55,7 @@ pub struct Asked {
     pub model: Option<String>,
     stream: Option<bool>,
     pub(super) stream_options: Option<Value>,
+    tools: Option<serde::de::IgnoredAny>,
     max_tokens: Option<Value>,
     max_completion_tokens: Option<Value>,
     max_output_tokens: Option<Value>,
@@ -70,6 +72,10 @@ impl Asked {
             asked.stream = Some(method.starts_with("stream"));
         }
         asked
+    }
+
+    pub fn has_tools(&self) -> bool {
+        self.tools.is_some()
     }
 
     pub fn streams(&self) -> bool {
@@ -98,6 +104,21 @@ pub fn default_url(provider: Provider) -> &'static str {
         Provider::Anthropic => "https://api.anthropic.com",
         Provider::Google => "https://generativelanguage.googleapis.com",
     }
+}
+
+/// The variable from which the official SDK reads its key.
+pub fn key_variable(provider: Provider) -> &'static str {
+    match provider {
+        Provider::Openai => "OPENAI_API_KEY",
+        Provider::Anthropic => "ANTHROPIC_API_KEY",
+        Provider::Google => "GEMINI_API_KEY",
+    }
+}
+
+pub fn is_embedding(path: &str) -> bool {
+    ["/embeddings", ":embedContent", ":batchEmbedContents"]
+        .iter()
+        .any(|end| path.trim_end_matches('/').ends_with(end))
 }
 
 /// Whether a base URL is one of Azure's, which take the key in a header of their own.

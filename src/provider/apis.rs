@@ -25,6 +25,7 @@ impl Conversation {
 /// Whether a request, in any of the APIs, asks for its tokens' probabilities.
 pub fn wants_confidence(request: &Value) -> bool {
     request["logprobs"] == true
+        || request["logprobs"] == 1
         || request["generationConfig"]["responseLogprobs"] == true
         || list(&request["include"])
             .iter()
@@ -50,7 +51,7 @@ pub fn write_whole(api: Api, whole: Value, asked: &Asked) -> Vec<String> {
         _ if !asked.streams() => vec![whole.to_string()],
         Api::Messages => messages::frames(whole),
         Api::Chat => chat::frames(whole, asked.wants_usage()),
-        Api::Responses => responses::frames(whole),
+        Api::Responses => super::response_events::frames(whole),
         Api::Gemini => vec![sse::frame(&whole)],
     }
 }
@@ -66,7 +67,25 @@ impl Dialect {
     }
 
     pub fn request(&self, brief: &Brief, messages: &[Value]) -> Value {
-        let mut body = without_unset((self.body)(brief, messages), 2);
+        let schema = brief
+            .schema
+            .and_then(|schema| (self.schema)(schema, brief.quirks));
+        let told = brief.schema.filter(|_| schema.is_none());
+        let system = told.map(|schema| {
+            format!(
+                "{}\n\nReply with only a JSON object that meets this JSON Schema:\n{schema}",
+                brief.system
+            )
+        });
+        let sent = Brief {
+            schema: schema.as_ref(),
+            system: system.as_deref().map_or(brief.system, str::trim_start),
+            ..*brief
+        };
+        let mut body = without_unset((self.body)(&sent, messages), 2);
+        if told.is_some() && std::ptr::eq(self, &chat::DIALECT) {
+            body["response_format"] = serde_json::json!({ "type": "json_object" });
+        }
         overlay(&mut body, &brief.sampling.extra_body.clone().into());
         body
     }

@@ -98,6 +98,9 @@ fn messages(events: &[Value]) -> Value {
             Some("content_block_delta") => {
                 let mut piece = event["delta"].as_object().cloned().unwrap_or_default();
                 piece.remove("type");
+                if let Some(citation) = piece.remove("citation") {
+                    piece.insert("citations".into(), json!([citation]));
+                }
                 if let Some(block) = blocks.last_mut() {
                     grow(block, &piece.into(), "");
                 }

@@ -6,9 +6,8 @@ use regex::bytes::Regex;
 use serde_json::{Value, json};
 
 use super::conversation::confidence;
-use super::json::{
-    arguments, declared, is_strict, list, overlay, string, text_of, tool, user_message,
-};
+use super::json::{arguments, declared, list, overlay, string, text_of, tool, user_message};
+use super::schema::{filled, is_strict};
 use super::usage::{Reading, Sighting, Vocabulary, count, extra};
 use super::{Asked, Brief, Call, Conversation, Dialect, Reply, Tool, Turn, sse};
 use crate::model::{Buckets, Stop, Unit};
@@ -80,7 +79,7 @@ fn stop(choice: &Value) -> Option<Stop> {
     match choice["finish_reason"].as_str() {
         Some("content_filter" | "refusal") => Some(Stop::Refused),
         _ if has_refusal("message") || has_refusal("delta") => Some(Stop::Refused),
-        Some("length") => Some(Stop::CutOff),
+        Some("length" | "model_length") => Some(Stop::CutOff),
         _ => None,
     }
 }
@@ -258,8 +257,12 @@ pub fn frames(mut whole: Value, with_usage: bool) -> Vec<String> {
             overlay(call, &json!({ "index": index }));
         }
         let mut said = json!({ "index": index, "delta": delta, "finish_reason": null });
-        if !choice["logprobs"].is_null() {
-            said["logprobs"] = choice["logprobs"].clone();
+        // A legacy completion has its text here.
+        for key in ["logprobs", "text"]
+            .into_iter()
+            .filter(|key| !choice[key].is_null())
+        {
+            said[key] = choice[key].clone();
         }
         let ended =
             json!({ "index": index, "delta": {}, "finish_reason": choice["finish_reason"] });
@@ -273,6 +276,7 @@ pub fn frames(mut whole: Value, with_usage: bool) -> Vec<String> {
 pub static DIALECT: Dialect = Dialect {
     path: |_| "/chat/completions".into(),
     user_message,
+    schema: |schema, quirks| quirks.takes_schema.then(|| filled(schema)),
     body,
     read,
     answers,
@@ -291,23 +295,36 @@ fn body(brief: &Brief, messages: &[Value]) -> Value {
         let named = json!({ "name": "result", "schema": schema, "strict": is_strict(schema) });
         json!({ "type": "json_schema", "json_schema": named })
     };
+    let logprobs = if brief.quirks.counts_logprobs {
+        json!(1)
+    } else {
+        json!(true)
+    };
     let system = json!({ "role": "system", "content": brief.system });
     let system = (!brief.system.is_empty()).then_some(&system);
     json!({
         "model": brief.model,
         "messages": system.into_iter().chain(messages).collect::<Vec<_>>(),
         "tools": declared(brief.tools, declare),
-        "max_completion_tokens": brief.sampling.max_output_tokens,
+        brief.quirks.limit_field: brief.sampling.max_output_tokens,
         "temperature": brief.sampling.temperature,
         "reasoning_effort": brief.sampling.effort,
         "response_format": brief.schema.map(format),
-        "logprobs": brief.wants_confidence.then_some(true),
+        "logprobs": brief.wants_confidence.then_some(logprobs),
     })
 }
 
 fn read(body: &Value) -> Option<(Reply, Vec<Value>)> {
     let message = body.pointer("/choices/0/message")?;
-    let tokens = list(&body["choices"][0]["logprobs"]["content"]);
+    let logprobs = &body["choices"][0]["logprobs"];
+    // Together lists the tokens beside their logarithms.
+    let pairs = list(&logprobs["tokens"])
+        .iter()
+        .zip(list(&logprobs["token_logprobs"]));
+    let paired: Vec<_> = pairs
+        .map(|(token, logarithm)| json!({ "token": token, "logprob": logarithm }))
+        .collect();
+    let tokens = logprobs["content"].as_array().unwrap_or(&paired);
     let text = text_of(&message["content"]);
     Some((
         Reply {

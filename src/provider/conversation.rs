@@ -49,7 +49,34 @@ pub struct Conversation {
     pub schema: Option<Value>,
 }
 
+/// Where the servers that speak Chat differ.
+#[derive(Clone, Copy, Debug)]
+pub struct Quirks {
+    /// The name of the limit on a reply's tokens.
+    pub limit_field: &'static str,
+    /// Without this, it can only be asked for some JSON object.
+    pub takes_schema: bool,
+    /// Without this, its streams report their usage unasked.
+    pub takes_stream_options: bool,
+    /// `logprobs` is a number.
+    pub counts_logprobs: bool,
+}
+
+impl Quirks {
+    pub const OPENAI: Self = Self {
+        limit_field: "max_completion_tokens",
+        ..Self::COMPATIBLE
+    };
+    pub const COMPATIBLE: Self = Self {
+        limit_field: "max_tokens",
+        takes_schema: true,
+        takes_stream_options: true,
+        counts_logprobs: false,
+    };
+}
+
 /// What stays the same from one request of a tool loop to the next.
+#[derive(Clone, Copy)]
 pub struct Brief<'a> {
     pub model: &'a str,
     pub system: &'a str,
@@ -58,6 +85,7 @@ pub struct Brief<'a> {
     /// The JSON Schema that the answer must meet.
     pub schema: Option<&'a Value>,
     pub wants_confidence: bool,
+    pub quirks: Quirks,
 }
 
 /// The lowest probability among the tokens of the answer. Each has its logarithm under `key`.
@@ -97,6 +125,8 @@ pub struct Dialect {
     /// Below the address that the provider's SDK is given.
     pub path: fn(model: &str) -> String,
     pub user_message: fn(&str) -> Value,
+    /// A contract's schema as the API takes it. `None` if it has to be told in the prompt.
+    pub(super) schema: fn(&Value, Quirks) -> Option<Value>,
     /// The body, in which whatever is not set is null.
     pub(super) body: fn(&Brief, &[Value]) -> Value,
     pub read: fn(&Value) -> Option<ReadReply>,

@@ -27,11 +27,14 @@ const VOCABULARY: Vocabulary = Vocabulary {
 fn stop(event: &Value) -> Option<Stop> {
     match event["candidates"][0]["finishReason"].as_str() {
         _ if event["promptFeedback"]["blockReason"].is_string() => Some(Stop::Refused),
-        Some("MAX_TOKENS") => Some(Stop::CutOff),
+        Some("MAX_TOKENS" | "CONTINUATION" | "TOO_MANY_TOOL_CALLS") => Some(Stop::CutOff),
         Some("SAFETY" | "RECITATION" | "BLOCKLIST" | "PROHIBITED_CONTENT" | "SPII") => {
             Some(Stop::Refused)
         }
-        Some("IMAGE_SAFETY" | "IMAGE_PROHIBITED_CONTENT") => Some(Stop::Refused),
+        Some("IMAGE_SAFETY" | "IMAGE_PROHIBITED_CONTENT" | "IMAGE_RECITATION") => {
+            Some(Stop::Refused)
+        }
+        Some("LANGUAGE" | "ESCALATION" | "MODEL_ARMOR") => Some(Stop::Refused),
         _ => None,
     }
 }
@@ -196,6 +199,7 @@ pub fn reply(reply: &Reply, model: &str, usage: Buckets) -> Value {
 pub static DIALECT: Dialect = Dialect {
     path: |model| format!("/v1beta/models/{model}:generateContent"),
     user_message: |text| json!({ "role": "user", "parts": [{ "text": text }] }),
+    schema: |schema, _| Some(schema.clone()),
     body,
     read,
     answers,

@@ -71,42 +71,6 @@ pub fn declared(tools: &[Tool], declare: fn(&Tool) -> Value) -> Option<Value> {
     (!tools.is_empty()).then(|| tools.iter().map(declare).collect())
 }
 
-/// Whether OpenAI's strict mode takes the schema: each object must require all of its fields and
-/// allow no others.
-pub fn is_strict(schema: &Value) -> bool {
-    let mut fields = schema["properties"].as_object().into_iter().flatten();
-    let is_required = |name: &String| list(&schema["required"]).iter().any(|own| own == name);
-    match schema["type"].as_str() {
-        Some("object") => {
-            schema["additionalProperties"] == false
-                && fields.all(|(name, inner)| is_required(name) && is_strict(inner))
-        }
-        Some("array") => is_strict(&schema["items"]),
-        kind => kind.is_some(),
-    }
-}
-
-/// The schema as structured output wants it: no object allows other fields, and a choice of texts
-/// says that it is a text.
-pub fn closed(schema: &Value) -> Value {
-    let Value::Object(mut keys) = schema.clone() else {
-        return schema.clone();
-    };
-    if let Some(Value::Object(fields)) = keys.get_mut("properties") {
-        fields.values_mut().for_each(|inner| *inner = closed(inner));
-        keys.entry("additionalProperties").or_insert(false.into());
-    }
-    keys.entry("items")
-        .and_modify(|inner| *inner = closed(inner));
-    if schema["enum"]
-        .as_array()
-        .is_some_and(|all| all.iter().all(Value::is_string))
-    {
-        keys.entry("type").or_insert("string".into());
-    }
-    keys.into()
-}
-
 /// Lays `new` over `old`, object by object. A null in it changes nothing.
 pub fn overlay(old: &mut Value, new: &Value) {
     match (old, new) {

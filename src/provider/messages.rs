@@ -242,6 +242,13 @@ pub fn reply(reply: &Reply, model: &str, usage: Buckets) -> Value {
 /// Takes from a block what a stream sends after the block's start.
 fn take_deltas(block: &mut Value) -> Vec<Value> {
     let mut deltas = Vec::new();
+    if let Some(Value::Array(citations)) = block.get_mut("citations") {
+        deltas.extend(
+            citations
+                .drain(..)
+                .map(|citation| json!({ "type": "citations_delta", "citation": citation })),
+        );
+    }
     for key in ["text", "thinking", "signature"] {
         if let Some(text) = block.get_mut(key) {
             let text = std::mem::replace(text, json!(""));
@@ -257,10 +264,12 @@ fn take_deltas(block: &mut Value) -> Vec<Value> {
 
 pub fn frames(mut message: Value) -> Vec<String> {
     let blocks = std::mem::replace(&mut message["content"], json!([]));
-    let output = std::mem::replace(&mut message["usage"]["output_tokens"], json!(1));
+    let usage = message["usage"].clone();
+    message["usage"]["output_tokens"] = json!(1);
     let delta = json!({
         "stop_reason": message["stop_reason"].take(),
         "stop_sequence": message["stop_sequence"].take(),
+        "stop_details": message["stop_details"].take(),
     });
     let mut events = vec![json!({ "type": "message_start", "message": message })];
     for (index, mut block) in list(&blocks).iter().cloned().enumerate() {
@@ -272,9 +281,7 @@ pub fn frames(mut message: Value) -> Vec<String> {
         }
         events.push(json!({ "type": "content_block_stop", "index": index }));
     }
-    events.push(
-        json!({ "type": "message_delta", "delta": delta, "usage": { "output_tokens": output } }),
-    );
+    events.push(json!({ "type": "message_delta", "delta": delta, "usage": usage }));
     events.push(json!({ "type": "message_stop" }));
     events.iter().map(sse::frame).collect()
 }
@@ -282,13 +289,23 @@ pub fn frames(mut message: Value) -> Vec<String> {
 pub static DIALECT: Dialect = Dialect {
     path: |_| "/v1/messages".into(),
     user_message,
+    schema: |schema, _| super::schema::for_anthropic(schema),
     body,
     read,
     answers,
 };
 
-/// This API needs a limit, and every model allows this one.
-const MAX_TOKENS: u32 = 4096;
+/// This API needs a limit. So that ours decides no score, it is as much as the model's family allows.
+pub fn default_max_tokens(model: &str) -> u32 {
+    let is_any = |families: &[&str]| families.iter().any(|family| model.contains(family));
+    match () {
+        () if is_any(&["claude-3-haiku", "claude-3-opus", "claude-3-sonnet"]) => 4096,
+        () if is_any(&["claude-3-5"]) => 8192,
+        () if is_any(&["opus-4-0", "opus-4-1", "opus-4-2025", "opus-4@", "4-opus"]) => 32_000,
+        () if is_any(&["claude"]) => 64_000,
+        () => 32_000,
+    }
+}
 
 fn body(brief: &Brief, messages: &[Value]) -> Value {
     let declare = |tool: &Tool| json!({ "name": tool.name, "description": tool.description, "input_schema": tool.schema });
@@ -298,7 +315,7 @@ fn body(brief: &Brief, messages: &[Value]) -> Value {
         "system": Some(brief.system).filter(|text| !text.is_empty()),
         "messages": messages,
         "tools": declared(brief.tools, declare),
-        "max_tokens": brief.sampling.max_output_tokens.unwrap_or(MAX_TOKENS),
+        "max_tokens": brief.sampling.max_output_tokens.unwrap_or(default_max_tokens(brief.model)),
         "temperature": brief.sampling.temperature,
         "output_config": { "effort": brief.sampling.effort, "format": brief.schema.map(format) },
     })

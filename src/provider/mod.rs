@@ -8,19 +8,26 @@ mod conversation;
 mod gemini;
 mod json;
 mod messages;
+mod progress;
+mod response_events;
 mod responses;
+mod schema;
 pub mod sse;
 mod tally;
 mod translate;
 mod trouble;
 mod usage;
 
-pub use address::{Asked, Endpoint, default_url, is_azure, upstream_url};
+pub use address::{
+    Asked, PathKind, default_url, is_azure, is_embedding, key_variable, upstream_url,
+};
 pub use apis::{api_for, wants_confidence, write_whole};
 pub use assemble::whole_reply;
 pub use chat::ask_for_usage;
-pub use conversation::{Brief, Call, Conversation, Dialect, Reply, Tool, Turn};
-pub use json::{closed, error_message, is_strict};
+pub use conversation::{Brief, Call, Conversation, Dialect, Quirks, Reply, Tool, Turn};
+pub use json::error_message;
+pub use messages::default_max_tokens;
+pub use schema::{closed, filled, is_strict};
 pub use tally::Tally;
 pub use translate::{attach_images, fault_in_messages, read_tools, translate};
 pub use trouble::{Cause, Trouble, asked_wait};

@@ -3,9 +3,10 @@
 use serde_json::{Value, json};
 
 use super::conversation::confidence;
-use super::json::{arguments, declared, is_strict, list, string, text_of, tool, user_message};
+use super::json::{arguments, declared, list, string, text_of, tool, user_message};
+use super::schema::{filled, is_strict};
 use super::usage::{Reading, Sighting, Vocabulary, count, extra};
-use super::{Brief, Call, Conversation, Dialect, Reply, Tool, Turn, sse};
+use super::{Brief, Call, Conversation, Dialect, Reply, Tool, Turn};
 use crate::model::{Buckets, Extra, Stop, Unit};
 
 const VOCABULARY: Vocabulary = Vocabulary {
@@ -220,67 +221,10 @@ pub fn reply(reply: &Reply, model: &str, usage: Buckets) -> Value {
     })
 }
 
-/// The events before an item's last, for clients that read only the deltas.
-fn beginning(index: usize, item: &Value) -> Vec<Value> {
-    let event = |kind: &str, mut fields: Value| {
-        fields["type"] = json!(format!("response.{kind}"));
-        fields["output_index"] = json!(index);
-        fields["item_id"] = item["id"].clone();
-        fields
-    };
-    let mut begun = item.clone();
-    let mut deltas = Vec::new();
-    if item["type"] == "function_call" {
-        let delta = std::mem::replace(&mut begun["arguments"], json!(""));
-        deltas.push(event(
-            "function_call_arguments.delta",
-            json!({ "delta": delta }),
-        ));
-    } else if item["type"] == "message" {
-        begun["content"] = json!([]);
-        let parts = list(&item["content"])
-            .iter()
-            .filter(|part| part["type"] == "output_text");
-        for (place, part) in parts.enumerate() {
-            let empty = json!({ "type": "output_text", "text": "", "annotations": [] });
-            let added = json!({ "content_index": place, "part": empty });
-            let delta = json!({ "content_index": place, "delta": part["text"], "logprobs": [] });
-            deltas.extend([
-                event("content_part.added", added),
-                event("output_text.delta", delta),
-            ]);
-        }
-    }
-    [
-        vec![event("output_item.added", json!({ "item": begun }))],
-        deltas,
-    ]
-    .concat()
-}
-
-pub fn frames(whole: Value) -> Vec<String> {
-    let mut begun = whole.clone();
-    begun["status"] = json!("in_progress");
-    begun["output"] = json!([]);
-    begun["usage"] = Value::Null;
-    let mut events = vec![json!({ "type": "response.created", "response": begun })];
-    for (index, item) in list(&whole["output"]).iter().enumerate() {
-        events.extend(beginning(index, item));
-        events.push(
-            json!({ "type": "response.output_item.done", "output_index": index, "item": item }),
-        );
-    }
-    let last = match whole["status"].as_str() {
-        Some("incomplete") => "response.incomplete",
-        _ => "response.completed",
-    };
-    events.push(json!({ "type": last, "response": whole }));
-    events.iter().map(sse::frame).collect()
-}
-
 pub static DIALECT: Dialect = Dialect {
     path: |_| "/responses".into(),
     user_message,
+    schema: |schema, _| Some(filled(schema)),
     body,
     read,
     answers,

@@ -19,7 +19,10 @@ pub struct Tally {
     pub stop: Option<Stop>,
     beside: Vec<Extra>,
     refusals: messages::Refusals,
+    progress: super::progress::Progress,
     finished: bool,
+    /// A stream has sent its `[DONE]`.
+    is_done: bool,
     is_total: bool,
 }
 
@@ -36,7 +39,9 @@ impl Tally {
             stop: None,
             beside: Vec::new(),
             refusals: messages::Refusals::default(),
+            progress: Default::default(),
             finished: false,
+            is_done: false,
             is_total: false,
         }
     }
@@ -56,6 +61,7 @@ impl Tally {
     pub fn see_frame(&mut self, frame: &[u8]) -> bool {
         let data = sse::data(frame);
         if data == b"[DONE]" {
+            self.is_done = true;
             self.is_total |= self.api == Api::Chat && self.usage.is_some() && self.error.is_none();
         }
         let Ok(event) = serde_json::from_slice(&data) else {
@@ -88,6 +94,7 @@ impl Tally {
         if self.api == Api::Messages {
             self.refusals.see(event);
         }
+        self.progress.see(self.api, event);
         self.stop = seen.stop.or(self.stop);
         if !seen.beside.is_empty() {
             self.beside = seen.beside;
@@ -104,6 +111,20 @@ impl Tally {
     /// Whether the reply's usage has stopped running.
     pub fn is_total(&self) -> bool {
         self.is_total
+    }
+
+    /// Whether all of a reply has been seen that a client needs.
+    pub fn is_whole(&self) -> bool {
+        self.is_total && self.progress.is_reply
+    }
+
+    /// Why a reply that has ended is no answer to a request, if it is none.
+    pub fn lack(&self, has_tools: bool) -> Option<String> {
+        let is_unfinished = self.progress.is_reply && !self.finished && !self.is_done;
+        let lack = self.progress.lack(has_tools, self.stop.is_some());
+        is_unfinished
+            .then(|| "the stream ended before the reply was finished".into())
+            .or(lack)
     }
 
     pub fn buckets(&self) -> Buckets {

@@ -78,6 +78,8 @@ pub enum Cause {
     Credit,
     Access,
     Setting,
+    /// One request is above the account's limit for a whole minute.
+    Size,
 }
 
 impl Cause {
@@ -85,6 +87,9 @@ impl Cause {
         match self {
             Self::Credit => "Check the account's credit and its spending limits",
             Self::Access => "Check the key, the model's name and the base URL",
+            Self::Size => {
+                "No wait lets that request pass. Raise the account's limit, or shorten the prompt or `max_output_tokens`"
+            }
             Self::Setting => "Change the agent's settings for this model",
         }
     }
@@ -130,19 +135,50 @@ fn by_code(body: &Value) -> Option<Trouble> {
     }
 }
 
+/// OpenAI and Groq name both sizes, as in "Limit 4000, Requested 9100".
+fn is_above_the_limit(message: &str) -> bool {
+    let number_after = |word: &str| {
+        let (_, rest) = message.rsplit_once(word)?;
+        rest.split(|letter: char| !letter.is_ascii_digit())
+            .next()?
+            .parse::<u64>()
+            .ok()
+    };
+    let sizes = number_after(": limit ").zip(number_after("requested "));
+    sizes.map_or(
+        message.contains("request too large") && message.contains("per min"),
+        |(limit, requested)| requested > limit,
+    )
+}
+
 impl Trouble {
     /// An error inside a stream comes with status 200.
     pub fn of(status: u16, body: &Value, message: &str) -> Self {
+        let message = message.to_lowercase();
+        let says = |phrases: &[&str]| phrases.iter().any(|phrase| message.contains(phrase));
+        if matches!(status, 413 | 429) && is_above_the_limit(&message) {
+            return Self::Lasting(Cause::Size);
+        }
+        // A limit on output that no prompt leaves room for reads like a prompt that is too long.
+        let blames_the_limit = body["error"]["param"]
+            .as_str()
+            .is_some_and(|field| field.starts_with("max_"));
+        if status == 400
+            && says(&PROMPT_WORDS)
+            && (blames_the_limit
+                || says(&["max_tokens", "max_completion_tokens", "in the completion"]))
+        {
+            return Self::Unclear;
+        }
         if let Some(known) = by_quota(body).or_else(|| by_code(body)) {
             return known;
         }
-        let message = message.to_lowercase();
-        let says = |phrases: &[&str]| phrases.iter().any(|phrase| message.contains(phrase));
         // OpenRouter sends an error under 200, with its status as the code.
         let inner = body["error"]["code"].as_u64().filter(|_| status == 200);
         match inner.unwrap_or(status.into()) {
             402 => Self::Lasting(Cause::Credit),
             _ if says(&SPENT_WORDS) && !says(&["retry in"]) => Self::Lasting(Cause::Credit),
+            200 if says(&["pup_limited"]) => Self::Lasting(Cause::Access),
             413 => Self::Own,
             200 | 400 | 403 | 422 | 500 if says(&PROMPT_WORDS) => Self::Own,
             300..400 | 401 | 403..=405 => Self::Lasting(Cause::Access),

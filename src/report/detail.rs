@@ -338,7 +338,10 @@ fn agent((name, agent): (&String, &AgentSettings)) -> String {
         AgentKind::Command(_) => "your command",
         AgentKind::Cli(preset) => &preset.name,
     };
-    format!("agent `{name}`: {runner}, with the model {}", agent.model)
+    format!(
+        "agent `{name}`: {runner}, with the model {}",
+        agent.model_text()
+    )
 }
 
 fn reproduce(doc: &mut Document, focus: &Focus) {

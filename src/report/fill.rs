@@ -130,5 +130,5 @@ fn agent(name: &str, agent: &AgentSettings) -> String {
         AgentKind::Command(_) => "a command",
         AgentKind::Cli(preset) => &preset.name,
     };
-    format!("{kind} on {}", agent.model)
+    format!("{kind} on {}", agent.model_text())
 }

@@ -3,26 +3,36 @@
 use std::path::Path;
 
 use super::error::Error;
+use crate::endpoint::{Endpoint, KeySource};
 use crate::meter::{Access, Keys};
 use crate::model::{AgentKind, AgentSettings, Budget, Model, Provider, Settings, TrialId};
-use crate::price::{Prices, Seller, Served};
-use crate::provider::default_url;
+use crate::price::{Prices, Served};
 use crate::tape::Deck;
 
-pub fn base_url(agent: &AgentSettings, provider: Provider) -> &str {
-    let named = agent.base_urls.get(&provider);
-    named.map_or(default_url(provider), String::as_str)
-}
-
-pub fn access(agent: &AgentSettings, provider: Provider) -> Access {
+pub fn access(agent: &AgentSettings, endpoint: &Endpoint) -> Access {
     if agent.model == Model::Offline {
         Access::Offline
     } else if agent.login {
         Access::Login
-    } else if agent.base_urls.contains_key(&provider) {
-        Access::Open
-    } else {
+    } else if endpoint.needs_key {
         Access::Key
+    } else {
+        Access::Open
+    }
+}
+
+/// Lets the key in `variable` go to each address that has no key.
+pub fn give_key(settings: &mut Settings, variable: &str) {
+    for agent in settings
+        .agents
+        .values_mut()
+        .chain(&mut settings.judge.agent)
+    {
+        for provider in Provider::ALL {
+            if Endpoint::of(agent, provider).key == KeySource::None {
+                agent.key_envs.insert(provider, variable.to_owned());
+            }
+        }
     }
 }
 
@@ -66,14 +76,13 @@ pub fn check<'a>(
     agents: impl Iterator<Item = &'a AgentSettings> + Clone,
     budget: Budget,
 ) -> Result<(), Error> {
-    let keys = Keys::from_env();
+    let keys = Keys::of(settings);
     for agent in agents.clone() {
-        if let Some(provider) = provider_of(agent)
-            && access(agent, provider) == Access::Key
+        if let Some(endpoint) = provider_of(agent).map(|provider| Endpoint::of(agent, provider))
+            && access(agent, &endpoint) == Access::Key
             && !settings.tapes.is_closed()
         {
-            keys.headers(provider, base_url(agent, provider))
-                .map_err(Error::CannotStart)?;
+            keys.headers(&endpoint).map_err(Error::CannotStart)?;
         }
         if let Some(name) = agent.pass_env.iter().find(|name| keys.guards(name)) {
             return Err(Error::Invalid(format!(
@@ -90,20 +99,14 @@ pub fn check_prices<'a>(
     budget: Budget,
 ) -> Result<(), Error> {
     let prices = Prices::new(settings);
-    let has_price = |model, by| {
-        prices.has_price(Served {
-            model,
-            requested: None,
-            by,
-        })
-    };
+    let has_offline_price = |rehearsed| prices.has_price(Served::offline(rehearsed));
     let unpriced = |model: &str| {
         format!(
             "{model} has no price. Use its full name, or add `[prices.{model:?}]` to the experiment"
         )
     };
     if let Some(model) = settings.offline.price_as.as_ref().and_then(Model::name)
-        && !has_price("offline", Seller::Offline(None))
+        && !has_offline_price(None)
     {
         return Err(Error::Invalid(format!("--price-as: {}", unpriced(model))));
     }
@@ -111,11 +114,11 @@ pub fn check_prices<'a>(
         let rehearsed = agent.rehearses.as_ref().and_then(Model::name);
         let why = match &agent.model {
             Model::Named(provider, model)
-                if !has_price(model, Seller::At(base_url(agent, *provider))) =>
+                if !prices.has_price(Served::at(model, &Endpoint::of(agent, *provider))) =>
             {
                 unpriced(model)
             }
-            Model::Offline if !has_price("offline", Seller::Offline(rehearsed)) => {
+            Model::Offline if !has_offline_price(rehearsed) => {
                 "the model is `offline`, which has no price. Name a real model, or rehearse with \
                  --price-as PROVIDER/NAME"
                     .into()

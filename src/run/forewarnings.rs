@@ -59,7 +59,9 @@ pub fn held_back(prepared: &Prepared, experiment: &Experiment) -> BTreeMap<Strin
     let mut secrets = super::sandbox::secret_variables();
     let of_agents = settings.agents.values().flat_map(|agent| &agent.pass_env);
     let passed: Vec<_> = of_agents.chain(&experiment.sandbox.pass_env).collect();
-    secrets.retain(|name| !Keys::is_replaced(name) && !passed.contains(&name));
+    secrets.retain(|name| {
+        !Keys::is_replaced(name) && !prepared.keys.guards(name) && !passed.contains(&name)
+    });
     if prepared.confinement.is_some() && !secrets.is_empty() {
         all.insert("A command".into(), secrets);
     }

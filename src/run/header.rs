@@ -41,6 +41,7 @@ pub fn of(prepared: &Prepared, experiment: &Experiment) -> Result<Header, Error>
         tools: tools::versions(settings, true, &prepared.scratch, &prepared.cancel)?,
         held_back: held_back(prepared, experiment),
         sandbox: Default::default(),
+        priced_at: Some(jiff::Timestamp::now()),
         cwd: None,
         origin: None,
         earlier_comparisons: Vec::new(),

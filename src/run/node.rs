@@ -134,7 +134,17 @@ impl Order {
         if was_refused || cancel.is_cancelled() && (done.result.is_err() || swept.is_some()) {
             return Ok(Attempt::CutOff);
         }
+        if let (Some(ticket), Err(_)) = (&ticket, &done.result) {
+            ticket.look_for_silence((end - start).into());
+        }
         let service = ticket.map(|ticket| ticket.service()).unwrap_or_default();
+        if let Some(limit) = self.timeout(scene).filter(|_| service.has_timed_out) {
+            let why = format!(
+                "it timed out after {}, by the recorded latencies",
+                humantime::format_duration(limit)
+            );
+            done.result = Err(FailureKind::Timeout.with(why));
+        }
         // A row is cheap to do again, and its score must not rest on a request that was lost.
         let is_suspect = has_rows || done.result.is_err() || service.ended_in_outage();
         if service.lost_requests() > 0 && is_suspect {
@@ -188,6 +198,17 @@ impl Order {
         self.node.work.agent().map(|named| scene.agent(named))
     }
 
+    fn timeout(&self, scene: &Scene) -> Option<Duration> {
+        let has_default = match self.node.work {
+            Work::Program(_) => self.key.item.is_some(),
+            Work::Sweep => false,
+            _ => true,
+        };
+        (self.node.timeout)
+            .or(scene.stage.header.settings.timeout.map(Duration::from))
+            .or(has_default.then_some(DEFAULT_TIMEOUT))
+    }
+
     fn ticket(
         &self,
         agent: &str,
@@ -209,6 +230,7 @@ impl Order {
             node: self.key.node.to_string(),
             item: self.key.item.as_ref().map(ItemId::to_string),
             origin,
+            timeout: self.timeout(scene),
             upstreams: scene.stage.upstreams[agent].clone(),
             cancel: cancel.clone(),
         })
@@ -225,14 +247,6 @@ impl Order {
         let stage = &scene.stage;
         let settings = &stage.header.settings;
         let agent = self.agent(scene).map(|agent| &settings.agents[agent]);
-        let has_default = match self.node.work {
-            Work::Program(_) => self.key.item.is_some(),
-            Work::Sweep => false,
-            _ => true,
-        };
-        let timeout = (self.node.timeout)
-            .or(settings.timeout.map(Duration::from))
-            .or(has_default.then_some(DEFAULT_TIMEOUT));
         Assignment {
             site: Site {
                 lint: stage.prepared.lint.as_deref(),
@@ -251,7 +265,7 @@ impl Order {
                 _ => self.environment(scene, agent, ticket),
             },
             ticket,
-            timeout,
+            timeout: self.timeout(scene),
             cancel,
         }
     }

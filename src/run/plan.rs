@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::access::{access, base_url, check_prices, provider_of};
+use super::access::{access, check_prices, provider_of};
 use super::error::Error;
 use super::forewarnings::forewarnings;
 use super::prepare::Prepared;
@@ -35,6 +35,8 @@ pub struct Plan {
     pub upstreams: Vec<PlannedUpstream>,
     pub max_tokens: Option<u64>,
     pub max_cost: Option<f64>,
+    /// That limit counts only the requests that have a price.
+    pub is_default_cost: bool,
     pub warnings: Vec<String>,
 }
 
@@ -117,7 +119,12 @@ pub fn plan(experiment: &Experiment, cancel: &Cancel) -> Result<Plan, Error> {
             .collect(),
         replay: settings.tapes.replay.clone(),
         max_tokens: experiment.budget.tokens,
-        max_cost: experiment.budget.cost.map(|cost| cost.usd()),
+        is_default_cost: experiment.budget.default_cost().is_some(),
+        max_cost: experiment
+            .budget
+            .cost
+            .or(experiment.budget.default_cost())
+            .map(|cost| cost.usd()),
         warnings: forewarnings(&prepared, experiment),
     })
 }
@@ -135,18 +142,18 @@ fn reach(prepared: &Prepared, settings: &Settings) -> Reach {
 
 fn upstreams(name: &str, agent: &AgentSettings, prepared: &Prepared) -> Vec<PlannedUpstream> {
     let planned = |provider| {
-        let access = access(agent, provider);
-        let base = base_url(agent, provider);
-        let credentials = match (access, prepared.keys.headers(provider, base)) {
+        let endpoint = crate::endpoint::Endpoint::of(agent, provider);
+        let access = access(agent, &endpoint);
+        let credentials = match (access, prepared.keys.headers(&endpoint)) {
             (Access::Login, _) => "the agent's own login",
             (Access::Offline, _) | (Access::Open, Err(_)) => "none",
             (_, Ok(_)) => "your key",
             (Access::Key, Err(_)) => "a key that is not set",
         };
-        let url = (access != Access::Offline).then(|| base.to_owned());
+        let url = (access != Access::Offline).then_some(endpoint.base);
         PlannedUpstream {
             agent: name.to_owned(),
-            model: agent.model.to_string(),
+            model: agent.model_text(),
             url,
             credentials,
         }

@@ -121,6 +121,7 @@ impl Prepared {
                     sources,
                     corpus: &settings.corpus,
                     shelf: &shelf,
+                    keys: &Keys::of(settings),
                     scratch: &scratch,
                     cancel,
                 };
@@ -281,7 +282,7 @@ impl Prepared {
             scorer: judges.scorer,
             lint,
             arms: restore_arms(settings)?,
-            keys: Keys::from_env(),
+            keys: Keys::of(settings),
             scratch,
             cancel: cancel.clone(),
             behaviour: judges.behaviour,

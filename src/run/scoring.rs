@@ -139,6 +139,7 @@ pub fn score(
                 node: Settings::JUDGE.into(),
                 item: Some(item.to_string()),
                 origin: Instant::now(),
+                timeout: None,
                 upstreams: upstreams.clone(),
                 cancel: prepared.cancel.child_token(),
             })))

@@ -18,6 +18,7 @@ pub struct Shelving<'a> {
     pub corpus: &'a CorpusSettings,
     /// Takes the trees, as objects.
     pub shelf: &'a RunFolder,
+    pub keys: &'a Keys,
     pub scratch: &'a Scratch,
     pub cancel: &'a Cancel,
 }
@@ -94,7 +95,7 @@ impl Shelving<'_> {
     }
 
     fn put(&self, tree: &Seed) -> Result<Hash, Error> {
-        refuse_key_in_tree(&Keys::from_env(), tree)?;
+        refuse_key_in_tree(self.keys, tree)?;
         Ok(self.shelf.put_tree(tree)?)
     }
 }

@@ -6,9 +6,10 @@ use std::sync::atomic::AtomicU64;
 
 use tokio::runtime::{Handle, Runtime};
 
-use super::access::{access, base_url};
+use super::access::access;
 use super::error::Error;
 use super::prepare::Prepared;
+use crate::endpoint::Endpoint;
 use crate::meter::transport::{Clients, Live, Offline, Transport, loopback_client};
 use crate::meter::{self, Access, Ledger, Meter, Setup, Tapes, Upstream, Upstreams};
 use crate::model::{
@@ -76,26 +77,24 @@ fn upstreams(settings: &Settings) -> Result<BTreeMap<String, Arc<Upstreams>>, me
             .map(|own| (Settings::JUDGE, own)),
     );
     let uses_https = agents.clone().any(|(_, agent)| {
-        let is_https = |provider| base_url(agent, provider).starts_with("https");
+        let is_https = |provider| Endpoint::of(agent, provider).base.starts_with("https");
         agent.model != Model::Offline && Provider::ALL.into_iter().any(is_https)
     });
     let clients = Clients::new(uses_https && !settings.tapes.is_closed())?;
     let upstream = |agent: &AgentSettings, provider| {
-        let base = base_url(agent, provider);
-        let access = access(agent, provider);
+        let mut endpoint = Endpoint::of(agent, provider);
+        let access = access(agent, &endpoint);
         let transport: Arc<dyn Transport> = match access {
             Access::Offline => Arc::new(Offline::new(&settings.offline)),
             Access::Key | Access::Open | Access::Login => {
-                Arc::new(Live::new(provider, base, &clients))
+                Arc::new(Live::new(provider, &endpoint.base, &clients))
             }
         };
+        if access == Access::Offline {
+            endpoint.base = "the offline model".into();
+        }
         Upstream {
-            base: if access == Access::Offline {
-                "the offline model"
-            } else {
-                base
-            }
-            .to_owned(),
+            endpoint: Arc::new(endpoint),
             access,
             rehearses: agent
                 .rehearses
@@ -144,7 +143,7 @@ impl Stage {
         let meter = runtime.block_on(Meter::start(Setup {
             journal: journal.clone(),
             keys: prepared.keys.clone(),
-            prices: Prices::new(&header.settings),
+            prices: Prices::new(&header.settings).as_of(header.priced_at),
             limits: header.settings.limits.clone(),
             tapes,
             ledger,

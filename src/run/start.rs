@@ -33,6 +33,8 @@ pub struct Changed {
     pub on_miss: Option<OnMiss>,
     /// For this session alone.
     pub no_sandbox: bool,
+    /// For this session alone: the variable with the key for each base URL that has none.
+    pub key_env: Option<String>,
 }
 
 /// Starts a run. Whatever can be refused is refused before `out` is made.
@@ -104,6 +106,12 @@ pub fn resume(folder: &RunFolder, changed: Changed, control: Control) -> Result<
     reprice(&mut journal, &prices);
     let mut header = journal.header.clone();
     header.sandbox.is_off |= changed.no_sandbox;
+    header.priced_at = header
+        .priced_at
+        .or(journal.sessions.first().map(|session| session.started));
+    if let Some(variable) = &changed.key_env {
+        access::give_key(&mut header.settings, variable);
+    }
     let tapes = &mut header.settings.tapes;
     tapes.on_miss = changed.on_miss.unwrap_or(tapes.on_miss);
     let deck = access::deck(&header.settings, &[])?;

@@ -1,16 +1,20 @@
 //! The recordings of a replay, and which of them answers a request.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use regex::Regex;
 
+use super::fit::{Servers, misfit};
 use super::nearest;
 use super::recording::{Answer, Error, Place, Recording, Wanted};
 use super::source::each_recording;
 use crate::model::{AgentKind, Fields, Hash, Journal, Settings, TrialId};
+
+/// The order in which a larger pile is dealt is worked out once, and kept.
+const SMALL_PILE: usize = 8;
 
 /// A recording without its messages, which its key stands for.
 pub struct Card {
@@ -18,9 +22,9 @@ pub struct Card {
     /// Among the run's sources. The place after the last is the run itself.
     pub source: usize,
     pub answer: Answer,
-    place: Place,
-    settings: Arc<Fields>,
-    has_all_settings: bool,
+    pub place: Place,
+    pub(super) settings: Arc<Fields>,
+    pub(super) has_all_settings: bool,
     is_spare: bool,
 }
 
@@ -30,6 +34,7 @@ pub struct Deck {
     ignore: Vec<Regex>,
     /// The run's own replies answer its later requests, so that equal ones are paid once.
     grows: bool,
+    servers: Servers,
     piles: Mutex<Piles>,
 }
 
@@ -41,6 +46,50 @@ struct Piles {
     settings: HashSet<Arc<Fields>>,
     repeats: BTreeSet<u32>,
     used: HashSet<(TrialId, Hash)>,
+    /// By a pile's key, and by all that decides the order but the item.
+    queues: HashMap<(Hash, String), Queue>,
+}
+
+/// The cards of a pile that can answer some kind of request, the closest first.
+#[derive(Default)]
+struct Queue {
+    /// How many of the pile's cards have been looked at.
+    seen: usize,
+    all: VecDeque<Arc<Card>>,
+    by_item: HashMap<Option<String>, VecDeque<Arc<Card>>>,
+}
+
+impl Queue {
+    fn add(&mut self, pile: &[Arc<Card>], wanted: &Wanted, servers: &Servers) {
+        let unseen = pile[std::mem::replace(&mut self.seen, pile.len())..].iter();
+        let fits = |card: &&Arc<Card>| {
+            card.place.repeat == wanted.place.repeat && misfit(card, wanted, servers).is_none()
+        };
+        let mut cards: Vec<_> = unseen.filter(fits).collect();
+        cards.sort_by_key(|card| (Reverse(closeness(&card.place, wanted.place)), card.is_spare));
+        for card in cards {
+            self.by_item
+                .entry(card.place.item.clone())
+                .or_default()
+                .push_back(card.clone());
+            self.all.push_back(card.clone());
+        }
+    }
+
+    /// A retry must not use up the sample of another item that asks the same.
+    fn take(
+        &mut self,
+        item: &Option<String>,
+        mut claim: impl FnMut(&Card) -> bool,
+    ) -> Option<Arc<Card>> {
+        let mut first_of = |cards: &mut VecDeque<Arc<Card>>| {
+            std::iter::from_fn(|| cards.pop_front()).find(|card| claim(card))
+        };
+        self.by_item
+            .get_mut(item)
+            .and_then(&mut first_of)
+            .or_else(|| first_of(&mut self.all))
+    }
 }
 
 impl Deck {
@@ -52,7 +101,14 @@ impl Deck {
                 AgentKind::Cli(preset) => &preset.ignore[..],
                 _ => &[],
             });
+        let agents = settings.agents.values().chain(&settings.judge.agent);
         let deck = Self {
+            servers: Servers {
+                can_be_asked: !settings.tapes.is_closed(),
+                in_use: agents
+                    .flat_map(|agent| agent.base_urls.values().cloned())
+                    .collect(),
+            },
             sources: settings.tapes.replay.clone(),
             ignore: ignored
                 .map(|pattern| Regex::new(pattern))
@@ -139,68 +195,39 @@ impl Deck {
     /// A recording answers once in a trial, and only in its own repeat.
     pub fn draw(&self, wanted: &Wanted) -> Option<Arc<Card>> {
         let key = wanted.question.key(&self.ignore);
-        let Piles { cards, used, .. } = &mut *self.piles();
-        let card = cards
-            .get(&key)?
-            .iter()
-            .filter(|card| card.place.repeat == wanted.place.repeat)
-            .filter(|card| !used.contains(&(wanted.trial, card.id)))
-            .filter(|card| self.misfit(card, wanted).is_none())
-            .min_by_key(|card| (Reverse(closeness(&card.place, wanted.place)), card.is_spare))?;
-        used.insert((wanted.trial, card.id));
-        Some(card.clone())
-    }
-
-    /// Why a recording of the same messages cannot answer.
-    fn misfit(&self, card: &Card, wanted: &Wanted) -> Option<String> {
-        let recorded = &*card.settings;
-        let asked = &wanted.question.settings;
-        let names = recorded
-            .keys()
-            .chain(asked.keys().filter(|_| card.has_all_settings));
-        if let Some(name) = names
-            .into_iter()
-            .find(|name| recorded.get(*name) != asked.get(*name))
-        {
-            let show = |all: &Fields| all.get(name).map_or("not set".into(), ToString::to_string);
-            return Some(format!(
-                "its `{name}` is {:.80}, and the request's is {:.80}",
-                show(recorded),
-                show(asked)
-            ));
-        }
-        let answer = &card.answer;
-        let lacks_confidence = || {
-            answer
-                .reply()
-                .is_some_and(|reply| reply.confidence.is_none())
-        };
-        let is_too_long = || {
-            let limit = asked
-                .get("max_output_tokens")
-                .and_then(|limit| limit.as_f64());
-            limit.is_some_and(|limit| answer.tally(None).buckets().output as f64 > limit)
-        };
-        // The user chose any other source, and may replay it where its server no longer is.
-        let is_own = card.source == self.sources.len();
-        let is_from_elsewhere =
-            card.place.server.is_some() && card.place.server != wanted.place.server;
-        let why = if answer.simulated != wanted.simulated {
-            "only one of the two is for the offline model"
-        } else if answer.came_late {
-            "its reply came after the client had given up, as on a timeout"
-        } else if is_own && is_from_elsewhere {
-            "another server gave it"
-        } else if wanted.question.wants_confidence && lacks_confidence() {
-            "it has no confidence, which the request asks for"
-        } else if !card.has_all_settings && is_too_long() {
-            "its reply is longer than the request allows"
-        } else if answer.api != wanted.api && answer.reply().is_none() {
-            "its reply cannot be given in another API"
+        let Piles {
+            cards,
+            used,
+            queues,
+            ..
+        } = &mut *self.piles();
+        let pile = cards.get(&key)?;
+        let mut passing = Queue::default();
+        let queue = if pile.len() > SMALL_PILE {
+            let Wanted {
+                question,
+                api,
+                trial,
+                place,
+                simulated,
+            } = wanted;
+            let kind = (
+                trial,
+                api,
+                simulated,
+                &place.server,
+                &place.node,
+                &question.settings,
+                question.wants_confidence,
+            );
+            queues.entry((key, format!("{kind:?}"))).or_default()
         } else {
-            return None;
+            &mut passing
         };
-        Some(why.into())
+        queue.add(pile, wanted, &self.servers);
+        queue.take(&wanted.place.item, |card| {
+            used.insert((wanted.trial, card.id))
+        })
     }
 
     /// How the nearest recording differs from a request that none answers.
@@ -212,7 +239,10 @@ impl Deck {
         };
         let repeat = wanted.place.repeat;
         let misfits = cards.iter().filter(|card| card.place.repeat == repeat);
-        match misfits.map(|card| self.misfit(card, wanted)).min() {
+        match misfits
+            .map(|card| misfit(card, wanted, &self.servers))
+            .min()
+        {
             None => format!("it was recorded only in other repeats than {repeat}"),
             Some(None) => "each recording of it has already answered in this trial".into(),
             Some(Some(why)) => format!("the nearest has the same messages, but {why}"),
@@ -220,10 +250,9 @@ impl Deck {
     }
 }
 
-/// Greater is closer. A retry must not use up the sample of another item that asks the same.
-fn closeness(recorded: &Place, wanted: &Place) -> [bool; 5] {
+/// Greater is closer.
+fn closeness(recorded: &Place, wanted: &Place) -> [bool; 4] {
     [
-        recorded.item == wanted.item,
         recorded.server == wanted.server,
         recorded.arm == wanted.arm,
         recorded.cap == wanted.cap,

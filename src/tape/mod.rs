@@ -4,12 +4,14 @@
 //! reads and writes the form that is exchanged, and the `deck` deals recordings to a replay.
 
 mod deck;
+mod fit;
 mod local;
 mod nearest;
 mod portable;
 mod question;
 mod recorder;
 mod recording;
+mod shown;
 mod source;
 
 pub use deck::Deck;
@@ -18,4 +20,4 @@ pub use portable::line;
 pub use question::Question;
 pub use recorder::Recorder;
 pub use recording::{Answer, Error, Place, Recording, Wanted};
-pub use source::each_recording;
+pub use source::{each_recording, edited_tapes};

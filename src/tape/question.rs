@@ -1,16 +1,15 @@
 //! A request, cut down to what can change its reply, and the same in every API.
 
-use std::collections::BTreeMap;
-
 use regex::Regex;
 use serde_json::{Value, json};
 
 use super::local::untagged;
+use super::shown::{attachments, error_marks, field_orders};
 use crate::model::{Api, Fields, Hash, sorted_json};
 use crate::provider::{Conversation, Tool, Turn, wants_confidence};
 
 /// Keys that the conversation covers, or that do not change what a model says.
-const NO_SETTINGS: [&str; 24] = [
+const NO_SETTINGS: [&str; 23] = [
     "cache_control",
     "client_metadata",
     "contents",
@@ -33,25 +32,13 @@ const NO_SETTINGS: [&str; 24] = [
     "system",
     "systemInstruction",
     "tools",
-    "top_logprobs",
     "user",
 ];
-/// Keys under which a request holds, or points to, input that is not text.
-const ATTACHMENTS: [&str; 13] = [
-    "cachedContent",
-    "conversation",
-    "file",
-    "fileData",
-    "file_data",
-    "file_id",
-    "file_url",
-    "image_url",
-    "inlineData",
-    "inline_data",
-    "input_audio",
-    "previous_response_id",
-    "source",
-];
+/// The settings that hold what is to be embedded.
+const INPUTS: [&str; 3] = ["input", "content", "requests"];
+/// Settings of our own, for what the messages and tools leave out. A log from elsewhere has none.
+pub const FIELD_ORDER: &str = "field_order";
+pub const ERROR_MARKS: &str = "tool_errors";
 
 #[derive(Clone)]
 pub struct Question {
@@ -85,25 +72,13 @@ fn tool(tool: &Tool) -> Value {
     json!({ "type": "function", "function": function })
 }
 
-/// Stands for each image, file or stored context with its hash.
-fn attachments(value: &Value, found: &mut Vec<Turn>) {
-    let fields: BTreeMap<_, _> = value.as_object().into_iter().flatten().collect();
-    for (key, inner) in fields {
-        if ATTACHMENTS.contains(&key.as_str()) && !inner.is_null() {
-            found.push(Turn::User(format!(
-                "[{key} {}]",
-                Hash::of(sorted_json(inner))
-            )));
-        } else if [
-            "messages", "content", "contents", "parts", "input", "output",
-        ]
-        .contains(&&**key)
-        {
-            for part in inner.as_array().into_iter().flatten() {
-                attachments(part, found);
-            }
-        }
+/// As text, without the empty `items` and `properties` that only some APIs need in a schema.
+pub fn canonical(value: &Value) -> String {
+    let mut text = sorted_json(value);
+    for empty in [r#""items":{},"#, r#""properties":{},"#] {
+        text = text.replace(empty, "");
     }
+    text
 }
 
 /// A setting under the name that a tape gives it. 0 and 0.0 are one temperature.
@@ -154,6 +129,23 @@ impl Question {
     pub fn of(api: Api, model: &str, request: &Value) -> Self {
         let mut conversation = Conversation::read(api, request);
         attachments(request, &mut conversation.turns);
+        let mut settings = settings(api, request);
+        let mut orders = Vec::new();
+        let schemas = conversation.tools.iter().map(|tool| &tool.schema);
+        schemas
+            .chain(&conversation.schema)
+            .for_each(|schema| field_orders(schema, &mut orders));
+        for (name, text) in [
+            (FIELD_ORDER, orders.join(" ")),
+            (ERROR_MARKS, error_marks(request)),
+        ] {
+            if !text.is_empty() {
+                settings.insert(
+                    name.into(),
+                    format!("{:.12}", Hash::of(text).to_string()).into(),
+                );
+            }
+        }
         let system = untagged(&conversation.system);
         let system =
             (!system.trim().is_empty()).then(|| json!({ "role": "system", "content": system }));
@@ -164,7 +156,7 @@ impl Question {
                 .chain(conversation.turns.iter().map(message))
                 .collect(),
             tools: conversation.tools.iter().map(tool).collect(),
-            settings: settings(api, request),
+            settings,
             wants_confidence: wants_confidence(request),
         }
     }
@@ -187,8 +179,11 @@ impl Question {
         let tools = self
             .tools
             .iter()
-            .map(|tool| format!("tool {}", sorted_json(&tool["function"])));
-        messages.chain(tools.map(without_ignored))
+            .map(|tool| format!("tool {}", canonical(&tool["function"])));
+        let inputs = INPUTS.iter().filter_map(|name| self.settings.get(*name));
+        messages
+            .chain(tools.map(without_ignored))
+            .chain(inputs.map(|input| format!("input {}", sorted_json(input))))
     }
 
     /// The same for requests that differ at most in their settings.

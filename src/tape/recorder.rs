@@ -76,8 +76,8 @@ impl Recorder {
         }
     }
 
-    /// The recording outlives a `kill -9` once this returns.
-    pub fn add(&self, request: u64, recording: Recording) -> io::Result<()> {
+    /// The recording outlives a `kill -9` once this returns. Gives the digest of the lines that it added.
+    pub fn add(&self, request: u64, recording: Recording) -> io::Result<Hash> {
         let Recording {
             id,
             question,
@@ -108,7 +108,8 @@ impl Recorder {
         };
         serde_json::to_writer(&mut lines, &Line::Recording(Box::new(stored)))?;
         lines.push(b'\n');
-        state.append(&self.path, &lines)
+        state.append(&self.path, &lines)?;
+        Ok(Hash::of(lines))
     }
 }
 
@@ -134,12 +135,21 @@ impl Stored {
     }
 }
 
-/// `counted_in` gives the trial that counts a request, by the request's number.
+/// What a journal says of one request.
+pub struct Journalled {
+    pub counted_in: Option<TrialId>,
+    pub digest: Option<Hash>,
+}
+
+/// `requests` are those of the tape's session, by number. Gives how many digests it has met.
 pub fn read(
     path: &Path,
-    counted_in: impl Fn(u64) -> Option<TrialId>,
+    requests: &HashMap<u64, Journalled>,
     take: &mut dyn FnMut(Recording),
-) -> Result<(), Error> {
+) -> Result<usize, Error> {
+    let has_digests = requests.values().any(|request| request.digest.is_some());
+    let mut met = 0;
+    let mut added = Vec::new();
     let unreadable = |error| Error::Unreadable(path.to_owned(), error);
     let mut reader = BufReader::new(File::open(path).map_err(unreadable)?);
     let mut parts = Vec::new();
@@ -151,14 +161,24 @@ pub fn read(
         if !line.ends_with(b"\n") {
             break;
         }
+        added.extend_from_slice(&line);
         let damaged = || Error::BadLine(path.to_owned(), number, "the tape is damaged".into());
         match serde_json::from_slice(&line).map_err(|_| damaged())? {
             Line::Part(part) => parts.push(part.to_string().into()),
             Line::Recording(stored) => {
-                let trial = counted_in(stored.request);
+                let known = requests.get(&stored.request);
+                let found = Hash::of(std::mem::take(&mut added));
+                match known.and_then(|request| request.digest) {
+                    Some(digest) if digest != found => return Err(Error::Edited(path.to_owned())),
+                    Some(_) => met += 1,
+                    // A kill came before the journal could vouch for it.
+                    None if has_digests => continue,
+                    None => {}
+                }
+                let trial = known.and_then(|request| request.counted_in);
                 take(stored.with_parts(&parts, trial).ok_or_else(damaged)?);
             }
         }
     }
-    Ok(())
+    Ok(met)
 }

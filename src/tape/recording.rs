@@ -17,6 +17,8 @@ pub enum Error {
     Unreadable(PathBuf, io::Error),
     #[error("{}, line {}: {}", .0.display(), .1, .2)]
     BadLine(PathBuf, usize, String),
+    #[error("the tape {} was changed after its run, whose journal holds its digests. To edit recordings, write them out with `routebench tape` first", .0.display())]
+    Edited(PathBuf),
     #[error("{} holds no recording. A run has none if it had --no-record", .0.display())]
     Empty(PathBuf),
     #[error(
@@ -69,6 +71,12 @@ pub struct Answer {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tier: Option<String>,
     pub latency: Option<Micros>,
+    /// The latency, shared with the other requests that its server had in flight.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub busy: Option<Micros>,
+    /// The same among those of its node run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub waited: Option<Micros>,
     /// The offline model gave it.
     pub simulated: bool,
     /// Its client had gone before it was whole. In a replay it would come at once, and so turn a
@@ -86,6 +94,13 @@ impl Answer {
     pub fn reply(&self) -> Option<Reply> {
         let (reply, _) = (Dialect::of(self.api).read)(&self.json())?;
         Some(reply)
+    }
+
+    pub fn is_embedding(&self) -> bool {
+        let body = self.json();
+        ["/data/0/embedding", "/embedding", "/embeddings"]
+            .iter()
+            .any(|place| body.pointer(place).is_some())
     }
 
     /// Its usage, as the meter reads it.

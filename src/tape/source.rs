@@ -1,10 +1,12 @@
 //! Reading the recordings of a run folder or a file.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use super::portable;
+use super::recorder::{self, Journalled};
 use super::recording::{Error, Recording};
-use super::{portable, recorder};
+use crate::model::Journal;
 use crate::store::RunFolder;
 
 /// In the order in which they were made. A source without any is an error.
@@ -15,7 +17,11 @@ pub fn each_recording(source: &Path, mut take: impl FnMut(Recording)) -> Result<
         take(recording);
     };
     if source.is_dir() {
-        of_run(&RunFolder::at(source), &mut take)?;
+        let folder = RunFolder::at(source);
+        let journal = folder.read()?;
+        for (path, requests) in tapes_of(&folder, &journal) {
+            recorder::read(&path, &requests, &mut take)?;
+        }
     } else {
         portable::read(source, &mut take)?;
     }
@@ -25,18 +31,34 @@ pub fn each_recording(source: &Path, mut take: impl FnMut(Recording)) -> Result<
     Ok(())
 }
 
-fn of_run(folder: &RunFolder, take: &mut dyn FnMut(Recording)) -> Result<(), Error> {
-    let journal = folder.read()?;
-    let counted: HashMap<_, _> = (journal.requests.iter())
-        .filter(|request| request.owner.is_some() || request.is_judging())
-        .map(|request| ((request.session, request.start.id), request.start.trial))
-        .collect();
-    for (place, session) in journal.sessions.iter().enumerate() {
-        let path = folder.tape_path(&session.id);
-        if path.exists() {
-            let counted_in = |request| counted.get(&(place, request)).copied();
-            recorder::read(&path, counted_in, take)?;
-        }
+/// Each session's tape that is there, with what the journal says of that session's requests.
+fn tapes_of(folder: &RunFolder, journal: &Journal) -> Vec<(PathBuf, HashMap<u64, Journalled>)> {
+    let paths = journal
+        .sessions
+        .iter()
+        .map(|session| folder.tape_path(&session.id));
+    let mut tapes: Vec<_> = paths.map(|path| (path, HashMap::new())).collect();
+    for request in &journal.requests {
+        let is_counted = request.owner.is_some() || request.is_judging();
+        let known = Journalled {
+            counted_in: is_counted.then_some(request.start.trial),
+            digest: request.end.as_ref().and_then(|end| end.taped),
+        };
+        tapes[request.session].1.insert(request.start.id, known);
     }
-    Ok(())
+    tapes.retain(|(path, _)| path.exists());
+    tapes
+}
+
+/// The tapes of a run in which a recording was changed, or from which one was removed.
+pub fn edited_tapes(folder: &RunFolder, journal: &Journal) -> Vec<PathBuf> {
+    let is_edited = |(path, requests): &(PathBuf, HashMap<u64, Journalled>)| {
+        let digests = requests.values().filter(|request| request.digest.is_some());
+        recorder::read(path, requests, &mut drop).ok() != Some(digests.count())
+    };
+    tapes_of(folder, journal)
+        .into_iter()
+        .filter(is_edited)
+        .map(|(path, _)| path)
+        .collect()
 }

@@ -138,6 +138,22 @@ fn init_lists_the_labels_and_shows_no_column_that_gives_one_away() {
 }
 
 #[test]
+fn init_lists_no_answers_that_are_no_classes_and_takes_any_alias() {
+    let bench = Bench::new();
+    bench.write(
+        "a.csv",
+        "question,answer\na,yes\nb,yes\nc,no\nd,no\ne,no\nf,Oslo\n",
+    );
+    bench
+        .run("init quiz --rows a.csv")
+        .exits(0)
+        .never_says("Oslo");
+    let trivia =
+        line(json!({ "question": "Who?", "answer": { "aliases": ["Bob"], "value": "Robert" } }));
+    assert!(!first_request("a.jsonl", &trivia, "", "Bob").contains("aliases"));
+}
+
+#[test]
 fn init_asks_where_it_cannot_tell() {
     let essay = format!("question,answer\nWhy?,{}\n", "word ".repeat(30));
     for (rows, cause) in [

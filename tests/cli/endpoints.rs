@@ -113,7 +113,9 @@ fn serve_once(mut socket: TcpStream) -> std::io::Result<()> {
         .filter_map(|line| line.strip_prefix("content-length: ")?.parse::<usize>().ok())
         .sum();
     reader.read_exact(&mut vec![0; length])?;
-    let usage = json!({ "choices": [], "usage": { "prompt_tokens": 9, "completion_tokens": 1 } });
+    let choice = json!({ "delta": { "content": "{}" }, "finish_reason": "stop" });
+    let usage =
+        json!({ "choices": [choice], "usage": { "prompt_tokens": 9, "completion_tokens": 1 } });
     let body = format!("data: {usage}\n\ndata: [DONE]\n\n");
     write!(
         socket,

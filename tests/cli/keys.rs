@@ -23,7 +23,7 @@ fn the_upstream_gets_the_key_and_the_agent_a_stand_in() {
     bench.json(
         0,
         &format!(
-            "run e.toml {}",
+            "run e.toml --key-env MY_COPY {}",
             upstream.flags("chat messages gemini; env >\"$ROUTEBENCH_CWD/env\"")
         ),
     );

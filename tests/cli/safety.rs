@@ -86,7 +86,10 @@ fn the_real_key_goes_only_with_a_request_that_shows_the_stand_in() {
     let upstream = Upstream::billing([1, 0, 1]);
     let bench = Bench::with_arm(1, ONE_CALL).env("OPENAI_API_KEY", "made-up-real-key");
     let flags = upstream.flags(&format!("chat; OPENAI_API_KEY=guess {}", client("chat")));
-    bench.json(0, &format!("run e.toml --arm arm.toml {flags}"));
+    bench.json(
+        0,
+        &format!("run e.toml --arm arm.toml --key-env OPENAI_API_KEY {flags}"),
+    );
     let sent = upstream.requests();
     assert_eq!(sent[0].headers["authorization"], "Bearer made-up-real-key");
     assert_eq!(sent[1].headers.get("authorization"), None);

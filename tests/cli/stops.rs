@@ -167,7 +167,12 @@ fn a_budget_holds_when_usage_is_lost_or_the_endpoint_is_unknown() {
         cut_at: (request.number > 0).then_some(30),
         ..request.answer([2000, 0, 0])
     };
-    let silent = |_: &Request| Reply::json(200, &json!({ "choices": [] }));
+    let silent = |_: &Request| {
+        Reply::json(
+            200,
+            &json!({ "choices": [{ "message": { "content": "{}" } }] }),
+        )
+    };
     // Each request is billed 2,000 tokens, so the third passes the budget.
     for (upstream, request, most) in [
         (Upstream::new(cut), "chat+stream ", 3),

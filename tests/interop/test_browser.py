@@ -65,7 +65,7 @@ def test_a_dark_phone_shows_the_decision_and_its_limits_first_and_an_arm_leads_t
     summary = bench.json("run", "tickets/experiment.toml", "--out=run")
     seen = look(bench, 360, DARK)
     assert " ".join(seen["first_screen"][:2]) == summary["answer"]
-    assert all(limit in " ".join(seen["first_screen"]) for limit in ("replayed", "optimistic", "tickets.csv"))
+    assert all(limit in " ".join(seen["first_screen"]) for limit in ("replayed", "assumed", "tickets.csv"))
     assert (seen["overflow"], seen["clipped"], seen["unfolded"]) == (0, 0, 0)
     assert [title.split(":")[0] for title in seen["opened_by_link"]] == ["small against large"]
     assert seen["paper"] == "rgb(20, 24, 29)"

@@ -31,7 +31,9 @@ def test_the_langgraph_example_completes_a_verified_run(bench):
 
 def test_each_request_of_an_official_sdk_is_metered_as_the_sdk_counts_it(bench):
     program = f"python3 -B '{bench.repository}/tests/interop/sdk_agent.py'"
-    bench.json(*SMALL, "--exclude=dirty.sh", "--model=offline", "--program", program)
+    (bench.root / "counted").touch()
+    (bench.root / "e.toml").write_text("sandbox.write = ['counted']")
+    bench.json(*SMALL, "e.toml", "--exclude=dirty.sh", "--model=offline", "--program", program)
     rows = csv.DictReader(bench.output("routebench", "report", "run", "--format=csv", "--per=request").splitlines())
     counted = (bench.root / "counted").read_text().split()
     assert len(counted) == 8

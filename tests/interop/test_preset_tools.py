@@ -140,7 +140,7 @@ def drive(bench: Any, cli: Cli, calls: list[Call], *, shell: bool = False, read_
     (bench.root / "prompt.md").write_text("Work.\n")
     (bench.root / "arm.toml").write_text(ARM.format(read_only=json.dumps(read_only)))
     (bench.root / "e.toml").write_text(
-        "arms = ['arm.toml']\nrepeat = 1\n"
+        "arms = ['arm.toml']\nrepeat = 1\nsandbox.write = ['left']\n"
         "[corpus]\nroot = 'corpus'\nitems = ['clean.sh']\n[checker]\nenabled = false\n"
         f"[agents.default]\nkind = '{cli.kind}'\nmodel = '{cli.model}'\nshell = {json.dumps(shell)}\n"
     )

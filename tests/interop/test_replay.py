@@ -28,3 +28,29 @@ def test_a_cli_replays_its_own_run_on_another_day(bench, cli):
 
 def test_the_langgraph_example_replays_its_own_run(bench):
     assert_replays_for_nothing(bench, "arms/examples/langgraph/experiment.toml", "--repeat=2", cwd=bench.repository)
+
+
+RAG = """
+from google import genai
+from openai import OpenAI
+
+openai, google = OpenAI(), genai.Client()
+(vector,) = openai.embeddings.create(model="text-embedding-3-small", input="sky").data
+(other,) = google.models.embed_content(model="gemini-embedding-001", contents="sky").embeddings
+with openai.responses.stream(model="gpt-5", input="What colour?") as stream:
+    texts = [event.text for event in stream if event.type == "response.output_text.done"]
+    assert texts == [stream.get_final_response().output_text]
+print(len(vector.embedding), len(other.values))
+"""
+
+
+def test_an_app_that_embeds_and_streams_is_rehearsed_and_replayed_from_a_portable_tape(bench):
+    (bench.root / "app.py").write_text(RAG)
+    (bench.root / "rows.csv").write_text("question,answer\nWhat colour?,1536 3072\n")
+    (bench.root / "e.toml").write_text("repeat = 1\ncorpus.rows = 'rows.csv'\njudge.expect = 'answer'")
+    run = ("run", "e.toml", "--model=offline", "--program", 'python3 "$ROUTEBENCH_CWD/app.py"')
+    (first,) = bench.json(*run, "--out=run")["trials"]
+    (bench.root / "tape.jsonl").write_text(bench.output("routebench", "tape", "run"))
+    (again,) = bench.json(*run, "--replay=tape.jsonl")["trials"]
+    assert (first["solved"], first["requests"], first["unmetered_requests"]) == (1, 3, 0)
+    assert (again["solved"], again["replayed_requests"], again["tokens"]) == (1, 3, first["tokens"])

@@ -10,9 +10,9 @@ def test_the_step_passes_on_the_demo_and_fails_a_change_that_costs_quality(bench
     bench.env = {name: bench.env[name] for name in ("PATH", "HOME")} | {"GITHUB_STEP_SUMMARY": str(summary)}
     bench.output("routebench", "init", "bench", "--demo")
     bench.output("bash", "-ec", step)
-    assert summary.read_text().startswith("**Switch to cascade")
+    assert "\n**Switch to cascade" in summary.read_text()
 
     (bench.root / "bench/cascade.toml").write_text((bench.root / "bench/small.toml").read_text())
     bench.output("rm", "-r", "results", summary)
     bench.output("bash", "-ec", step, code=1)
-    assert summary.read_text().startswith("**Stay with large")
+    assert "\n**Stay with large" in summary.read_text()

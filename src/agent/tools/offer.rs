@@ -40,7 +40,7 @@ pub fn tools(agent: &AgentSettings, job: &Assignment) -> Vec<Tool> {
     }
     if let Some(contract) = &job.node.contract {
         tools.push(Tool {
-            schema: contract.schema.clone(),
+            schema: crate::provider::filled(&contract.schema),
             ..tool(SUBMIT, "End the task with its result.", &[])
         });
     }

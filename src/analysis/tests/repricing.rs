@@ -61,6 +61,8 @@ fn the_offline_model_is_repriced_as_the_model_that_it_stands_in_for() {
 #[test]
 fn a_runs_settings_say_what_the_offline_model_costs() {
     let served = Served {
+        vendor: None,
+        busy: None,
         model: "offline",
         requested: None,
         by: Seller::Offline(None),

@@ -186,7 +186,10 @@ fn preview(row: &Fields, roles: &Roles, scoring: &Scoring, prompt: &str) -> Stri
         "\nThe first prompt:\n{}\n\nIts right answer, matched as \"{}\": {:.400}\n\n",
         lines.join("\n"),
         scoring.expectation.matching,
-        answers.join(" or ")
+        match &answers[..] {
+            [only] => only.clone(),
+            several => format!("any of {several:?}"),
+        }
     )
 }
 

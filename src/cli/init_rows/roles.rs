@@ -10,8 +10,8 @@ use crate::config::nearest;
 use crate::model::{cell_text, column_key, lettered_options};
 
 // The usual names of columns, the likeliest first.
-const ANSWERS: &str = "answer answers answerkey answer_key expected expected_answer expected_output \
-    correct_answer final_answer gold ground_truth ideal label_text label target reference output solution";
+const ANSWERS: &str = "answers answer answerkey answer_key expected expected_answer expected_output \
+    correct_answer final_answer gold ground_truth ideal label_text label target references reference output solution";
 const QUESTIONS: &str =
     "question prompt messages query problem instruction input text sentence premise sentence1";
 /// These are part of what is asked, in the order in which a prompt shows them.

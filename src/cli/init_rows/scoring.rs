@@ -12,6 +12,8 @@ use crate::score::Expectation;
 
 /// A prompt lists the labels of a classification that has no more than these.
 const MOST_LABELS: usize = 200;
+/// A column with one of these words in its name holds classes, however rare each is.
+const CLASSES: &str = "label class category intent sentiment topic tag";
 /// No model would repeat a longer answer word for word.
 const MOST_WORDS: usize = 12;
 
@@ -61,13 +63,20 @@ fn of_options(roles: &Roles, answers: &[Value]) -> Result<Scoring, String> {
     if letters.accepts(answers) {
         return Ok(letters);
     }
-    if sampled().all(|(row, answer)| {
-        roles
-            .options
-            .of_row(row)
-            .iter()
-            .any(|option| option.trim() == answer.trim())
-    }) {
+    let could_be_places = sampled().all(|(row, answer)| {
+        answer
+            .parse()
+            .is_ok_and(|place: usize| place <= roles.options.of_row(row).len())
+    });
+    if !could_be_places
+        && sampled().all(|(row, answer)| {
+            roles
+                .options
+                .of_row(row)
+                .iter()
+                .any(|option| option.trim() == answer.trim())
+        })
+    {
         return Ok(scoring(
             roles,
             Matching::Exact,
@@ -117,6 +126,26 @@ pub fn choose(roles: &Roles, answers: &[Value], is_named: bool) -> Result<Scorin
     if lists_options(roles) && letters.accepts(answers) {
         return Ok(letters);
     }
+    let is_one_answer = |answer: &Value| {
+        let entries = answer.as_array().filter(|entries| entries.len() > 1);
+        entries.is_some_and(|entries| {
+            roles.answer.has_word(CLASSES) || entries.iter().all(Value::is_number)
+        })
+    };
+    if !is_named && answers.iter().any(is_one_answer) {
+        return Err(format!(
+            "`{name}` holds lists. If any one entry is a right answer, add --answer. If the whole list is, \
+             write each as an object such as {{\"list\": [...]}}"
+        ));
+    }
+    if answers
+        .iter()
+        .any(|answer| answer["choices"].is_array() && answer["labels"].is_array())
+    {
+        return Err(format!(
+            "`{name}` holds the options too. Put those into a column `choices`, in a random order"
+        ));
+    }
     let exact = scoring(roles, Matching::Exact, None, "");
     let texts: Vec<_> = answers
         .iter()
@@ -128,12 +157,17 @@ pub fn choose(roles: &Roles, answers: &[Value], is_named: bool) -> Result<Scorin
             .map(String::as_str)
             .filter(|text| !text.is_empty()),
     );
+    let one_of = format!(
+        "Answer with one of these: {}",
+        Vec::from_iter(labels.iter().copied()).join(" | ")
+    );
     let numbers = scoring(roles, Matching::Number, None, "Answer with a number.");
     if labels.iter().all(|text| is_only_a_number(text)) && numbers.accepts(answers) {
         let are_codes = roles.answer.has_word("label class target")
             && labels.len() <= MOST_LABELS
             && 2 * labels.len() <= texts.len();
-        return match are_codes && !is_named {
+        return match are_codes {
+            true if is_named => Ok(scoring(roles, Matching::Number, None, &one_of)),
             true => Err(format!(
                 "`{name}` holds codes, whose meaning a model cannot know. Write the classes' names in their place. \
                  If the questions explain them, add --answer"
@@ -145,7 +179,8 @@ pub fn choose(roles: &Roles, answers: &[Value], is_named: bool) -> Result<Scorin
         .iter()
         .filter_map(|answer| serde_json::from_str(&cell_text(answer)).ok())
         .collect();
-    if objects.len() == answers.len() && !objects[0].contains_key("answer_start") {
+    // Some objects only list the answers that are accepted.
+    if objects.len() == answers.len() && texts.iter().all(|text| text.starts_with('{')) {
         let keys = indexmap::IndexSet::<_>::from_iter(
             objects
                 .iter()
@@ -167,12 +202,16 @@ pub fn choose(roles: &Roles, answers: &[Value], is_named: bool) -> Result<Scorin
              with --answer. Or name this one, and then score it with a `[judge] check`"
         ));
     }
-    if labels.len() <= MOST_LABELS && labels.len() > 1 && 2 * labels.len() <= texts.len() {
-        let instruction = format!(
-            "Answer with one of these: {}",
-            Vec::from_iter(labels).join(" | ")
-        );
-        return Ok(scoring(roles, Matching::Exact, None, &instruction));
+    if !(2..=MOST_LABELS).contains(&labels.len()) {
+        return Ok(exact);
     }
-    Ok(exact)
+    // To list answers that are no classes would give them away.
+    let is_rare = |label: &&&str| texts.iter().filter(|text| text == *label).nth(1).is_none();
+    let are_classes =
+        roles.answer.has_word(CLASSES) || 50 * labels.iter().filter(is_rare).count() <= texts.len();
+    Ok(if are_classes {
+        scoring(roles, Matching::Exact, None, &one_of)
+    } else {
+        exact
+    })
 }

@@ -142,7 +142,11 @@ pub fn policy(commands: &Commands, is_for_users: bool) -> Result<Policy, Error> 
     let write = all(&commands.sandbox.write);
     // A rule needs something to hold on to.
     for path in write.iter().filter(|path| !path.exists()) {
-        fs::create_dir_all(path).map_err(|why| {
+        let made = match path.parent().filter(|_| path.extension().is_some()) {
+            Some(folder) => fs::create_dir_all(folder).and_then(|()| fs::write(path, "")),
+            None => fs::create_dir_all(path),
+        };
+        made.map_err(|why| {
             Error::CannotStart(format!(
                 "`[sandbox] write` names {}, which cannot be made: {why}",
                 path.display()

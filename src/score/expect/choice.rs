@@ -56,7 +56,7 @@ fn letter(found: &Captures) -> Option<char> {
 
 /// The inner `None` is a verdict for several options, which is not then narrowed to one.
 fn last_verdict(text: &str) -> Option<Option<char>> {
-    static VERDICTS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+    static VERDICTS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
         let filler = r"(?:[\s:,]|(?i:therefore|thus|likely|most|probably|indeed|actually|option|choice|letter|the)\b)*";
         let nouns =
             r"(?:answer|closest(?: \w+)?|(?:correct|best|right) (?:option|choice|statement))";
@@ -70,6 +70,7 @@ fn last_verdict(text: &str) -> Option<Option<char>> {
             pattern(&format!(
                 r"(?m)(?i:\b(?:option|choice|answer) |^|[,.] ){LETTER}{is_right}"
             )),
+            pattern(&format!(r"(?i:\bit(?: is|'s| must be) ){LETTER}\.?$")),
         ]
     });
     // After "A" or "I", another word shows that it was no letter.

@@ -31,6 +31,15 @@ fn accepted(cell: &Value) -> Vec<String> {
         Value::Array(entries) => entries.iter().map(cell_text).collect(),
         // As in SQuAD, which also says where each stands in its passage.
         Value::Object(fields) if fields.contains_key("answer_start") => accepted(&cell["text"]),
+        // As in TriviaQA.
+        Value::Object(fields) if fields.keys().any(|key| key.eq_ignore_ascii_case("aliases")) => {
+            let is_answer = |key: &str| ["value", "aliases"].contains(&key.to_lowercase().as_str());
+            fields
+                .iter()
+                .filter(|(key, _)| is_answer(key))
+                .flat_map(|(_, inner)| accepted(inner))
+                .collect()
+        }
         Value::String(cell) => match texts_in(cell) {
             Some(entries) => entries,
             None => vec![text::result_of(cell).unwrap_or(cell).to_owned()],

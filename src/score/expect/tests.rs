@@ -165,6 +165,28 @@ fn a_right_answer_that_would_be_misread_is_refused() {
 }
 
 #[test]
+fn a_mark_that_changes_a_word_is_no_decoration() {
+    let changed = [
+        ("toxic", "non-toxic"),
+        ("spam", "not_spam"),
+        ("5", "It is -5"),
+        ("C", "C++"),
+    ];
+    assert_all(Matching::Contains, Some(false), &changed);
+    assert_all(
+        Matching::Contains,
+        Some(true),
+        &[("Paris", "a Paris-based firm"), ("spam", "_spam_")],
+    );
+    assert_all(
+        Matching::Exact,
+        Some(false),
+        &[("__init__", "init"), ("5", "5!"), ("5!", "5")],
+    );
+    assert_all(Matching::Exact, Some(true), &[("yes", "Yes!")]);
+}
+
+#[test]
 fn choice_takes_the_option_that_a_reply_settles_on() {
     let replies = [
         "c",
@@ -181,6 +203,7 @@ fn choice_takes_the_option_that_a_reply_settles_on() {
         "A. Rome: no.\nB. Bern: no.\nC. Paris: yes.\nSo option C is correct.",
         "None fits exactly, but the closest is (C).",
         "I would choose C, and I am sure.",
+        "The answer is not A. It is C.",
         "The answer is (C) and (D). However, only (C) is listed.",
     ];
     assert_all(

@@ -13,7 +13,7 @@ const WORDS_AROUND: usize = 3;
 const MOST_LAYERS: usize = 16;
 
 /// What a reply may put around its answer.
-const WRAPPERS: [(&str, &str); 15] = [
+const WRAPPERS: [(&str, &str); 16] = [
     ("**", ""),
     ("", "**"),
     ("__", "__"),
@@ -28,6 +28,7 @@ const WRAPPERS: [(&str, &str); 15] = [
     ("\\(", "\\)"),
     ("\\[", "\\]"),
     ("", "."),
+    ("", "!"),
     ("", "。"),
 ];
 
@@ -86,7 +87,13 @@ fn unwrapped(text: &str) -> Option<&str> {
 }
 pub fn equals(reply: &str, right: &str) -> bool {
     let bare = |text: &str| folded(undecorated(&plain_characters(text)));
-    bare(reply) == bare(right)
+    // Marks that the right answer has are part of it, as in `__init__` and `5!`.
+    let keeps = |mark| !right.contains(mark) || reply.contains(mark);
+    let is_factorial =
+        right.trim_end().ends_with(char::is_numeric) && reply.trim_end().ends_with('!');
+    let has_marks =
+        keeps("__") && (keeps("!") || right.contains(char::is_alphabetic)) && !is_factorial;
+    has_marks && bare(reply) == bare(right)
 }
 
 pub fn contains(reply: &str, right: &str) -> bool {
@@ -103,9 +110,33 @@ pub fn contains(reply: &str, right: &str) -> bool {
     let mut places = reply.match_indices(&right).map(|(start, _)| start);
     places.any(|start| {
         let end = start + right.len();
-        is_border(right.chars(), reply[..start].chars().rev())
+        !is_changed(&reply[..start], &right, &reply[end..])
+            && is_border(right.chars(), reply[..start].chars().rev())
             && is_border(right.chars().rev(), reply[end..].chars())
     })
+}
+
+/// Whether marks join a word to something that changes it, as in `non-toxic`, `not_spam`, `-5` and `C++`.
+fn is_changed(before: &str, word: &str, after: &str) -> bool {
+    let follows_a_word = |mark| {
+        before
+            .strip_suffix(mark)
+            .is_some_and(|rest: &str| rest.ends_with(char::is_alphanumeric))
+    };
+    let is_negated = ["non-", "not-", "un-", "anti-", "no-"]
+        .iter()
+        .any(|prefix| before.ends_with(prefix));
+    let is_negative =
+        before.ends_with('-') && !follows_a_word('-') && word.starts_with(char::is_numeric);
+    let goes_on = after
+        .strip_prefix('_')
+        .is_some_and(|rest| rest.starts_with(char::is_alphanumeric));
+    is_negated
+        || is_negative
+        || follows_a_word('_')
+        || goes_on
+        || after.starts_with("++")
+        || after.starts_with('#')
 }
 
 /// Whether a word ends between these characters, each from the border outwards.

@@ -63,6 +63,8 @@ stored! {
         scoring_rules: u32,
         #[serde(default, skip_serializing_if = "is_default")]
         sandbox: SandboxSettings,
+        #[serde(default)]
+        priced_at: Option<jiff::Timestamp>,
     }
 }
 

@@ -141,6 +141,8 @@ stored! {
         model: Option<String>,
         #[serde(default, skip_serializing_if = "is_default")]
         rehearses: Option<String>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        vendor: Option<String>,
         start: Micros,
         #[serde(default, skip_serializing_if = "is_default")]
         held: Micros,
@@ -188,6 +190,10 @@ stored! {
         stop: Option<Stop>,
         #[serde(default, skip_serializing_if = "is_default")]
         allowances: Vec<Allowance>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        busy: Option<Micros>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        taped: Option<crate::model::Hash>,
     }
 }
 

@@ -159,9 +159,13 @@ stored! {
         kind: AgentKind,
         model: Model,
         base_urls: BTreeMap<Provider, String>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        key_envs: BTreeMap<Provider, String>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        vendor: Option<String>,
         login: bool,
         max_turns: u32,
-        max_output_tokens: u32,
+        max_output_tokens: Option<u32>,
         #[serde(default)]
         rehearses: Option<Model>,
         #[serde(default)]
@@ -200,6 +204,7 @@ stored! {
         Offline,
         Own,
         Named(provider: Provider, name: String),
+        Hosted(text: String),
     }
 }
 
@@ -233,6 +238,8 @@ stored! {
         factors: BTreeMap<String, f64>,
         #[serde(default)]
         assumed: bool,
+        #[serde(default, skip_serializing_if = "is_default")]
+        per_hour: Option<Money>,
     }
 }
 
@@ -248,6 +255,8 @@ stored! {
     struct Budget {
         tokens: Option<u64>,
         cost: Option<Money>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        has_default: Option<bool>,
     }
 }
 

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::model::{Api, Fields, Hash};
-use crate::tape::question::{Question, setting};
+use crate::tape::question::{FIELD_ORDER, Question, setting};
 use crate::tape::recording::{Answer, Place, Recording};
 
 const MOST: f64 = 1e9;
@@ -60,6 +60,8 @@ struct Line {
     settings: Option<Fields>,
     confidence: Option<f64>,
     latency_s: Option<f64>,
+    busy_s: Option<f64>,
+    waited_s: Option<f64>,
     repeat: Option<Count>,
     arm: Option<String>,
     item: Option<Value>,
@@ -112,8 +114,11 @@ impl Line {
                 "`confidence` is no probability from 0 to 1",
             ),
             (
-                self.latency_s.is_some_and(|own| !(0.0..1e6).contains(&own)),
-                "`latency_s` is no number of seconds",
+                [self.latency_s, self.busy_s, self.waited_s]
+                    .iter()
+                    .flatten()
+                    .any(|seconds| !(0.0..1e6).contains(seconds)),
+                "`latency_s` is no number of seconds, or `busy_s` or `waited_s` is none",
             ),
         ];
         faults
@@ -188,19 +193,24 @@ impl Line {
             Some(native) => (native.api, native.body.into(), native.tier),
             None => (Api::Chat, self.chat_body(id), None),
         };
-        let latency = self.latency_s.map(Duration::from_secs_f64);
+        let span =
+            |seconds: Option<f64>| seconds.map(|seconds| Duration::from_secs_f64(seconds).into());
         let answer = Answer {
             api,
             status: 200,
             body: body.to_string(),
             tier,
-            latency: latency.map(Into::into),
+            latency: span(self.latency_s),
+            busy: span(self.busy_s),
+            waited: span(self.waited_s),
             simulated: self.simulated.unwrap_or(false),
             came_late: false,
         };
         let mut request = json!({ "tools": self.tools, "temperature": self.temperature });
         request["messages"] = self.messages.into();
         let mut question = Question::of(Api::Chat, &self.model, &request);
+        // A log may have sorted the keys of its tools.
+        question.settings.remove(FIELD_ORDER);
         let others = self.settings.iter().flatten();
         question
             .settings

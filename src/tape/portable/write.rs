@@ -22,13 +22,22 @@ fn has_plain_content(answer: &Answer) -> bool {
     let body = answer.json();
     let all = |key: &str| body[key].as_array().into_iter().flatten();
     match answer.api {
-        Api::Chat => all("choices").count() == 1,
-        Api::Gemini => all("candidates").count() <= 1,
-        Api::Messages => true,
+        Api::Chat => {
+            let choice = &body["choices"][0];
+            let has = |place| choice.pointer(place).is_some();
+            all("choices").count() == 1
+                && !has("/message/annotations/0")
+                && !has("/logprobs/content/0/top_logprobs/0")
+        }
+        Api::Gemini => {
+            all("candidates").count() <= 1 && body["candidates"][0]["groundingMetadata"].is_null()
+        }
+        Api::Messages => all("content").all(|block| block["citations"][0].is_null()),
         Api::Responses => all("output").all(|item| {
             let kind = item["type"].as_str();
             matches!(kind, Some("message" | "function_call" | "reasoning"))
                 && item["namespace"].is_null()
+                && item["content"][0]["annotations"][0].is_null()
         }),
     }
 }
@@ -41,14 +50,24 @@ pub fn line(recording: &Recording) -> Option<Value> {
         answer,
         ..
     } = recording;
-    let reply = answer.reply().filter(|_| !answer.came_late)?;
+    let is_embedding = answer.is_embedding();
+    let reply = answer
+        .reply()
+        .or(is_embedding.then(Default::default))
+        .filter(|_| !answer.came_late)?;
     let tally = answer.tally(Some(question.model.clone()));
-    let usage = tally.usage.as_ref().map(|_| tally.buckets())?;
+    // Gemini may report none for an embedding.
+    let usage = (tally.usage.is_some() || is_embedding).then(|| tally.buckets())?;
     let call = |call| message(&Turn::Call(call))["tool_calls"][0].take();
     let calls: Vec<_> = reply.calls.into_iter().map(call).collect();
     let mut settings = question.settings.clone();
+    let overlapped = |waited: &crate::model::Micros| {
+        answer
+            .latency
+            .is_some_and(|latency| waited.seconds() < 0.9 * latency.seconds() - 0.01)
+    };
     let some = |count: u64| (count > 0).then_some(count);
-    let is_plain = has_plain_bill(&tally) && has_plain_content(answer);
+    let is_plain = !is_embedding && has_plain_bill(&tally) && has_plain_content(answer);
     let native = || json!({ "api": answer.api, "body": answer.json(), "tier": answer.tier });
     let mut line = json!({
         "model": question.model,
@@ -67,6 +86,8 @@ pub fn line(recording: &Recording) -> Option<Value> {
         "settings": recording.has_all_settings.then_some(&settings),
         "confidence": reply.confidence,
         "latency_s": answer.latency.map(|latency| latency.seconds()),
+        "busy_s": answer.busy.map(|busy| busy.seconds()),
+        "waited_s": answer.waited.filter(overlapped).map(|waited| waited.seconds()),
         "repeat": place.repeat,
         "arm": place.arm,
         "item": place.item,

@@ -70,7 +70,9 @@ fn a_tape_holds_no_key_even_where_a_reply_and_then_a_request_quote_it() {
     const KEY: &str = "sk-made-up-for-tests";
     let upstream =
         reader(|request| (request.number == 0).then(|| request.headers["authorization"].clone()));
-    let bench = Bench::with_arm(1, ONE_CALL).env("OPENAI_API_KEY", KEY);
+    let bench = Bench::with_arm(1, ONE_CALL)
+        .env("OPENAI_API_KEY", KEY)
+        .env("OPENAI_BASE_URL", &upstream.url);
     record_and_replay(&bench, &upstream);
     assert!(upstream.requests()[1].body.to_string().contains(KEY));
 

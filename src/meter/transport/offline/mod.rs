@@ -2,6 +2,7 @@
 //! Its usage is a real tokenizer's count, and its delay follows a set pace.
 
 mod answer;
+mod embeddings;
 mod findings;
 mod repair;
 mod script;
@@ -17,7 +18,7 @@ use tokio::time::Instant;
 
 use super::{Incoming, NoAnswer, Outgoing, Transport};
 use crate::model::{Api, Buckets, Hash, OfflineSettings, sorted_json};
-use crate::provider::{Asked, Call, Conversation, Endpoint, Reply, Turn, wants_confidence};
+use crate::provider::{Asked, Call, Conversation, PathKind, Reply, Turn, wants_confidence};
 
 const MODEL: &str = "offline";
 const JSON: &str = "application/json";
@@ -100,15 +101,23 @@ impl Offline {
 
     async fn answer(&self, outgoing: Outgoing) -> Incoming {
         let began = Instant::now();
-        let endpoint = Endpoint::of(outgoing.method == Method::POST, &outgoing.path);
+        let endpoint = PathKind::of(outgoing.method == Method::POST, &outgoing.path);
         let (api, request) = match (endpoint, serde_json::from_slice::<Value>(&outgoing.body)) {
-            (Endpoint::Billed(_), Err(_)) => {
+            (PathKind::Billed(_), Err(_)) => {
                 return refusal(StatusCode::BAD_REQUEST, "reads only plain JSON");
             }
-            (Endpoint::Billed(api), Ok(request)) if !outgoing.path.ends_with("/embeddings") => {
-                (api, request)
+            (PathKind::Billed(_), Ok(request)) if crate::provider::is_embedding(&outgoing.path) => {
+                let model = Asked::read(&outgoing.path, &outgoing.body)
+                    .model
+                    .unwrap_or_default();
+                return Incoming::whole(
+                    StatusCode::OK,
+                    JSON,
+                    embeddings::reply(&request, &model).to_string(),
+                );
             }
-            (Endpoint::Free, Ok(request)) => return count(&request),
+            (PathKind::Billed(api), Ok(request)) => (api, request),
+            (PathKind::Free, Ok(request)) => return count(&request),
             _ => return refusal(StatusCode::NOT_FOUND, "has no such endpoint"),
         };
         let thinking = tokio::task::spawn_blocking(move || think(api, &request));
