@@ -47,14 +47,16 @@ fn read(path: &str) -> Result<Table, Box<dyn Error>> {
         .map(BTreeMap::len)
         .max()
         .ok_or("the table is empty")?;
-    let complete = configs.into_values().filter(|own| own.len() == items);
+    let complete = configs.into_values().filter(|marks| marks.len() == items);
     Ok(dearest_first(
-        complete.map(|own| own.into_values().collect()).collect(),
+        complete
+            .map(|marks| marks.into_values().collect())
+            .collect(),
     ))
 }
 
 fn dearest_first(mut marks: Vec<Vec<Mark>>) -> Table {
-    let cost = |own: &[Mark]| own.iter().map(|mark| mark.cost).sum::<f64>();
+    let cost = |arm: &[Mark]| arm.iter().map(|mark| mark.cost).sum::<f64>();
     marks.sort_by(|a, b| cost(b).total_cmp(&cost(a)));
     Table { marks }
 }
@@ -92,17 +94,17 @@ impl Games {
     }
 
     fn bill(&self) -> String {
-        let evaluations = self.mean(|own| own.evaluations);
-        let dollars = self.mean(|own| own.dollars);
+        let evaluations = self.mean(|game| game.evaluations);
+        let dollars = self.mean(|game| game.dollars);
         format!("{evaluations:.1}% | {dollars:.1}%")
     }
 }
 
 fn best(name: &str, table: &Table) {
-    let scores: Vec<_> = table.marks.iter().map(|own| score(own)).collect();
+    let scores: Vec<_> = table.marks.iter().map(|marks| score(marks)).collect();
     let top = scores.iter().copied().fold(0.0, f64::max);
     let show = |budget: &str, policy, games: Games| {
-        let regret = games.mean(|own| top - own.chosen.map_or(0.0, |arm| scores[arm]));
+        let regret = games.mean(|game| top - game.chosen.map_or(0.0, |arm| scores[arm]));
         println!(
             "| {name} | {budget} | {policy} | {regret:.2} | {} |",
             games.bill()
@@ -126,7 +128,7 @@ fn cheapest(name: &str, table: &Table, wanted: Option<usize>) {
     let games = Games::of(|seed| table.game(seed).search(Goal::Cheapest, None));
     let least = score(&table.marks[0]) - MARGIN;
     let confirmed = |holds: &dyn Fn(usize) -> bool| {
-        games.mean(|own| f64::from(own.confirmed && own.chosen.is_some_and(holds)))
+        games.mean(|game| f64::from(game.confirmed && game.chosen.is_some_and(holds)))
     };
     let wrongly = confirmed(&|arm| score(&table.marks[arm]) < least - 1e-9);
     let found = wanted.map(|wanted| format!("{:.1}%", confirmed(&|arm| arm == wanted)));
@@ -156,7 +158,10 @@ fn ladder() -> Table {
 
 fn main() -> Result<(), Box<dyn Error>> {
     let mut tables = Vec::new();
-    for path in std::env::args().skip(1).filter(|own| own != "--bench") {
+    for path in std::env::args()
+        .skip(1)
+        .filter(|argument| argument != "--bench")
+    {
         let table = read(&path)?;
         tables.push((
             path.rsplit('/').next().unwrap_or_default().to_owned(),

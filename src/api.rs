@@ -9,14 +9,14 @@ use std::sync::OnceLock;
 use crate::analysis::{
     self, Audit, AuditedTrial, Ceiling, Comparison, Gate, Judgment, Record, Summary,
 };
-use crate::arm::Schedule;
 use crate::error::{Error, ErrorKind};
 use crate::experiment::{self, Experiment, Margin, Options};
+use crate::graph::arm::Schedule;
+use crate::plan::search;
+use crate::plan::simulate::{self, Advice, Scenario, Simulation};
 use crate::process::Cancel;
 use crate::report::{self, Format, fill};
 use crate::run::{self, Control};
-use crate::search;
-use crate::simulate::{self, Advice, Scenario, Simulation};
 use crate::store::{Problem, RunFolder};
 
 impl Experiment {
@@ -162,8 +162,8 @@ impl Run {
         let journal = self.record.whole();
         let arms = &journal.header.settings.arms;
         let seed = folder.open_seed(journal.header.fingerprint)?;
-        let mut problems = folder.audit(journal, &seed, &serde_json::json!(self.summary()))?;
-        for path in crate::tape::edited_tapes(folder, journal) {
+        let mut problems = folder.audit(journal, &seed)?;
+        for path in crate::llm::tape::edited_tapes(folder, journal) {
             let name = path.strip_prefix(folder.path()).unwrap_or(&path);
             problems.push(Problem::Edited(name.display().to_string()));
         }
@@ -203,7 +203,7 @@ impl Run {
         }
         let problems = problems.iter().map(report::problem).collect();
         let mut audit = Audit::new(problems, unfinished, trials);
-        if audit.rows(|own| own.no_verdict) > 0 {
+        if audit.rows(|rows| rows.no_verdict) > 0 {
             audit.stop_reason = rejudged.stop_reason.as_deref().map(report::stop_of_verify);
         }
         Ok(audit)

@@ -1,6 +1,8 @@
 //! The one error that leaves the library, and the kind that each module's errors are of.
 
-use crate::{analysis, arm, corpus, experiment, run, score, simulate, store, workspace};
+use crate::graph::arm;
+use crate::plan::simulate;
+use crate::{analysis, corpus, experiment, run, score, store, workspace};
 
 /// Why routebench could not do what was asked. Its message says what, where, and what to do next.
 /// A node that fails is no error: it is an outcome in the summary.
@@ -113,8 +115,8 @@ impl From<analysis::Error> for Error {
     }
 }
 
-impl From<crate::tape::Error> for Error {
-    fn from(error: crate::tape::Error) -> Self {
+impl From<crate::llm::tape::Error> for Error {
+    fn from(error: crate::llm::tape::Error) -> Self {
         Self::new(ErrorKind::Invalid, error)
     }
 }

@@ -27,29 +27,22 @@
 //! # }
 //! ```
 
-mod agent;
 mod analysis;
 mod api;
-mod arm;
 mod cli;
 mod config;
 mod corpus;
-mod endpoint;
 mod error;
 mod experiment;
-mod meter;
+mod graph;
+mod llm;
 mod model;
-mod price;
+mod plan;
 mod process;
-mod provider;
 mod report;
 mod run;
-mod schedule;
 mod score;
-mod search;
-mod simulate;
 mod store;
-mod tape;
 #[doc(hidden)]
 pub mod workloads;
 mod workspace;
@@ -63,15 +56,15 @@ pub use analysis::{
 };
 
 pub use api::Run;
-pub use arm::Schedule;
 #[doc(hidden)]
 pub use cli::command_line;
 pub use error::{Error, ErrorKind};
 pub use experiment::{ArmSpec, Experiment, Options};
+pub use graph::arm::Schedule;
 pub use model::{Confinement, CorpusCounts, Goal, Measure, OnMiss};
 #[doc(hidden)]
-pub use search::table;
-pub use simulate::{
+pub use plan::search::table;
+pub use plan::simulate::{
     BoundBy, Knee, LimitSource, PathPart, PredictedSaving, Prediction, RateLimit, Scenario,
     Simulation,
 };

@@ -4,13 +4,13 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
-use crate::arm::Arm;
 use crate::corpus::{Globs, Manifest};
-use crate::meter::transport::{Clients, Live, loopback_client};
-use crate::meter::{self, Access, Caller, Ledger, Meter, Setup, Upstream};
+use crate::graph::arm::Arm;
+use crate::graph::schedule::Scheduler;
+use crate::llm::meter::transport::{Clients, Live, loopback_client};
+use crate::llm::meter::{self, Access, Caller, Ledger, Meter, Setup, Upstream};
+use crate::llm::price::Prices;
 use crate::model::{Event, ItemId, Outcome, Provider, TrialId, TrialStart, Written};
-use crate::price::Prices;
-use crate::schedule::Scheduler;
 use crate::store::{RunFolder, Writer};
 use crate::{Experiment, Options};
 
@@ -78,8 +78,8 @@ pub fn with_meter(dir: &Path, time: impl FnOnce(&dyn Fn(bool))) {
             .expect("a loopback port")
     );
     let setup = Setup {
-        tapes: crate::meter::Tapes {
-            recorder: Some(crate::tape::Recorder::new(dir.join("tape.jsonl"))),
+        tapes: crate::llm::meter::Tapes {
+            recorder: Some(crate::llm::tape::Recorder::new(dir.join("tape.jsonl"))),
             ..Default::default()
         },
         journal: Arc::new(new_journal(dir)),
@@ -109,7 +109,10 @@ pub fn with_meter(dir: &Path, time: impl FnOnce(&dyn Fn(bool))) {
             [(
                 Provider::Openai,
                 Upstream {
-                    endpoint: Arc::new(crate::endpoint::Endpoint::open(Provider::Openai, &base)),
+                    endpoint: Arc::new(crate::llm::endpoint::Endpoint::open(
+                        Provider::Openai,
+                        &base,
+                    )),
                     access: Access::Open,
                     rehearses: None,
                     transport: Arc::new(Live::new(Provider::Openai, &base, &clients)),

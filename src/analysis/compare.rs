@@ -6,14 +6,14 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::confidence::Confidence;
-use super::means::ArmMeans;
-use super::method::Method;
-use super::metric::Metric;
-use super::quality::{ScoreGap, pair_runs, verification};
+use super::diagnostics::shortfall::{Contest, Reason};
+use super::quality::score::{ScoreGap, pair_runs, verification};
 use super::record::{Error, Record};
-use super::shortfall::{Contest, Reason};
-use super::stats::Pairs;
+use super::stats::confidence::Confidence;
+use super::stats::fieller::Pairs;
+use super::stats::means::ArmMeans;
+use super::stats::method::Method;
+use super::stats::metric::Metric;
 use super::summary::Summary;
 use crate::model::{CorpusCounts, Header, Journal, Model, Scoring};
 
@@ -65,7 +65,7 @@ pub struct Difference {
 fn judging(header: &Header) -> Vec<(&'static str, Value)> {
     let judge = &header.settings.judge;
     let checker = judge.checker.as_ref();
-    let version = checker.and_then(|own| header.tools.get(&own.run[0]));
+    let version = checker.and_then(|checker| header.tools.get(&checker.run[0]));
     let rows = header.settings.rows.as_ref();
     let (expect, matching, check) = match rows.and_then(|rows| rows.scoring.as_ref()) {
         Some(Scoring::Expect {
@@ -85,25 +85,37 @@ fn judging(header: &Header) -> Vec<(&'static str, Value)> {
         ("[judge] field", json!(rows.map(|rows| &rows.field))),
         (
             "[judge] recheck",
-            json!(header.settings.task().map(|own| own.recheck)),
+            json!(header.settings.task().map(|task| task.recheck)),
         ),
-        ("[checker] run", json!(checker.map(|own| &own.run))),
+        ("[checker] run", json!(checker.map(|checker| &checker.run))),
         ("[checker] version", json!(version)),
-        ("[checker] format", json!(checker.map(|own| own.format))),
-        ("[checker] parse", json!(checker.map(|own| &own.parse))),
+        (
+            "[checker] format",
+            json!(checker.map(|checker| checker.format)),
+        ),
+        (
+            "[checker] parse",
+            json!(checker.map(|checker| &checker.parse)),
+        ),
         (
             "[checker] suppression",
-            json!(checker.map(|own| &own.suppression)),
+            json!(checker.map(|checker| &checker.suppression)),
         ),
-        ("[checker] blanket", json!(checker.map(|own| &own.blanket))),
-        ("[checker] comment", json!(checker.map(|own| &own.comment))),
+        (
+            "[checker] blanket",
+            json!(checker.map(|checker| &checker.blanket)),
+        ),
+        (
+            "[checker] comment",
+            json!(checker.map(|checker| &checker.comment)),
+        ),
         (
             "[checker] config_files",
-            json!(checker.map(|own| &own.config_files)),
+            json!(checker.map(|checker| &checker.config_files)),
         ),
         (
             "[checker] timeout",
-            json!(checker.map(|own| own.timeout.seconds())),
+            json!(checker.map(|checker| checker.timeout.seconds())),
         ),
         ("[judge] behaviour", json!(judge.behaviour)),
         (
@@ -120,7 +132,7 @@ fn judging(header: &Header) -> Vec<(&'static str, Value)> {
             header
                 .settings
                 .task()
-                .map_or(json!(judge.may_change), |own| json!(own.may_change)),
+                .map_or(json!(judge.may_change), |task| json!(task.may_change)),
         ),
         ("[corpus] setup", json!(header.settings.corpus.setup)),
     ]
@@ -129,9 +141,12 @@ fn judging(header: &Header) -> Vec<(&'static str, Value)> {
 /// The models that a run's check asked for. One that the offline model answered is another model.
 fn judging_models(journal: &Journal) -> BTreeSet<&str> {
     let agent = journal.header.settings.judge.agent.as_ref();
-    let is_offline = agent.is_some_and(|own| own.model == Model::Offline);
-    let requests = journal.requests.iter().filter(|own| own.is_judging());
-    let asked = requests.filter_map(|own| own.start.model.as_deref());
+    let is_offline = agent.is_some_and(|agent| agent.model == Model::Offline);
+    let requests = journal
+        .requests
+        .iter()
+        .filter(|request| request.is_judging());
+    let asked = requests.filter_map(|request| request.start.model.as_deref());
     asked
         .map(|model| if is_offline { "offline" } else { model })
         .collect()
@@ -152,7 +167,7 @@ fn judge_differences(one: &Journal, other: &Journal) -> Vec<JudgeDifference> {
             second: json!(second),
         });
     }
-    all.retain(|own| own.first != own.second);
+    all.retain(|difference| difference.first != difference.second);
     all
 }
 

@@ -3,10 +3,10 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::bill::Usage;
-use super::metric::Metric;
+use super::cost::bill::Usage;
+use super::cost::steps::{Step, covered};
 use super::record::Record;
-use super::steps::{Step, covered};
+use super::stats::metric::Metric;
 use crate::model::{Grade, ItemId, TrialRecord};
 
 /// What an item cost. A node that ran for several items is split evenly among them.
@@ -34,7 +34,10 @@ impl ItemBill {
 
     fn of_step(step: &Step) -> Self {
         let usage = Usage::of_steps([step].into_iter());
-        let served = step.requests.iter().filter(|own| !own.is_providers_fault());
+        let served = step
+            .requests
+            .iter()
+            .filter(|request| !request.is_providers_fault());
         Self {
             calls: Some(u8::from(step.is_call).into()),
             requests: Some(served.count() as f64),
@@ -89,7 +92,7 @@ pub struct ItemResult {
     pub metered: ItemBill,
     /// How long at least one of its own nodes was running.
     pub time_s: Option<f64>,
-    /// The nodes that ran for it, in order: `cheap > dear`.
+    /// The nodes that ran for it, in order: `small > big`.
     pub path: Arc<str>,
 }
 
@@ -139,7 +142,7 @@ pub fn results(record: &Record, trial: &TrialRecord, steps: &[Step]) -> Vec<Item
             metered.add(part.bill.metered(), part.share);
         }
         let steps = || parts.iter().map(|part| part.step);
-        let own: Vec<_> = steps().filter(|step| step.item.is_some()).collect();
+        let of_item: Vec<_> = steps().filter(|step| step.item.is_some()).collect();
         let nodes: Vec<_> = steps().map(|step| step.node).collect();
         let path: Arc<str> = nodes.join(" > ").into();
         // Thousands of items share a few paths.
@@ -149,8 +152,8 @@ pub fn results(record: &Record, trial: &TrialRecord, steps: &[Step]) -> Vec<Item
             score,
             bill,
             metered,
-            time_s: (!own.is_empty() && !own.iter().any(|step| step.is_replayed()))
-                .then(|| covered(&own).seconds()),
+            time_s: (!of_item.is_empty() && !of_item.iter().any(|step| step.is_replayed()))
+                .then(|| covered(&of_item).seconds()),
             path,
         });
     }

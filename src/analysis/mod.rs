@@ -3,83 +3,57 @@
 //! Nothing here writes a sentence. Reasons and warnings are enums with their figures, and the
 //! public text fields beside them stay empty until `report` has worded them.
 
-mod audit;
-mod bill;
-mod cache;
-mod ceiling;
-mod classes;
-mod columns;
 mod compare;
-mod conclusion;
-mod confidence;
+mod cost;
 mod decision;
-mod differences;
-mod disagreement;
+mod diagnostics;
 mod earlier;
-mod estimate;
-mod forewarning;
 mod items;
-mod judgment;
-mod means;
-mod method;
-mod metric;
-mod narrow;
-mod paired;
-mod projection;
 mod quality;
-mod race;
 mod record;
-mod replayed;
-mod routing;
-mod scorecard;
-mod search;
-mod service;
-mod shortfall;
-pub mod stats;
-mod steps;
+mod rounds;
+mod stats;
 mod summarise;
 mod summary;
-mod tasks;
 mod trial;
-mod warning;
-mod warnings;
 
-pub use audit::{Audit, AuditedTrial, Rescored};
-pub use bill::{Latency, NodeBill, Spent, Tokens, Usage};
-pub use classes::LostClass;
 pub use compare::{Comparison, compare};
+pub use cost::bill::{Latency, NodeBill, Spent, Tokens, Usage};
 pub use decision::{Gate, GateCheck, GateResult, Objection, PassedOver, Rule};
+pub use diagnostics::audit::{Audit, AuditedTrial, Rescored};
+pub use diagnostics::forewarning::Forewarning;
 pub use earlier::earlier_comparisons;
-pub use estimate::{Estimate, Note, Reading};
-pub use forewarning::Forewarning;
-pub use judgment::{Grades, Judgment, Remark};
-pub use means::ArmMeans;
-pub use method::margin;
-pub use metric::Metric;
+pub use quality::classes::LostClass;
+pub use quality::judgment::{Grades, Judgment, Remark};
+pub use stats::estimate::{Estimate, Note, Reading};
+pub use stats::fieller;
+pub use stats::means::ArmMeans;
+pub use stats::method::margin;
+pub use stats::metric::Metric;
 
-pub use ceiling::{Ceiling, Point, ceilings};
-pub use confidence::Confidence;
-pub use differences::ScoreDifferences;
-pub use disagreement::{Attempt, Disagreement, Disagreements};
+pub use cost::projection::project;
+pub use cost::replayed::ReplaySource;
+pub use cost::routing::Portion;
+pub use cost::steps::{Step, critical_path, slots, span};
+pub use diagnostics::shortfall::{Reason, Side};
+pub use diagnostics::warning::{Caveat, TrialName, Warning};
 pub use items::ItemResult;
-pub use projection::project;
-pub use quality::{QualityReading, Reach, ScoreGap};
-pub use race::{Evaluation, RaceResults};
+pub use quality::ceiling::{Ceiling, Point, ceilings};
+pub use quality::disagreement::{Attempt, Disagreement, Disagreements};
+pub use quality::score::{QualityReading, Reach, ScoreGap};
+pub use quality::scorecard::{FieldScore, Group, Scorecard, Spending};
+pub use quality::tasks::{TaskChanges, TaskFindings};
 pub use record::{Error, Record};
-pub use replayed::ReplaySource;
-pub use routing::Portion;
-pub use scorecard::{FieldScore, Group, Scorecard, Spending};
-pub use search::{Chosen, Holdout, Racer, Search, Sequence, SmallHoldout, Standing};
-pub use shortfall::{Reason, Side};
-pub use steps::{Step, critical_path, slots, span};
+pub use rounds::race::{Evaluation, RaceResults};
+pub use rounds::search::{Chosen, Holdout, Racer, Search, Sequence, SmallHoldout, Standing};
+pub use stats::confidence::Confidence;
+pub use stats::differences::ScoreDifferences;
 pub use summarise::summarise;
 pub use summary::{
     Action, CapCheck, CapSaving, CostBasis, Decision, Pairing, Projection, Quality, Saving, Status,
     Summary,
 };
-pub use tasks::{TaskChanges, TaskFindings};
 pub use trial::Trial;
-pub use warning::{Caveat, TrialName, Warning};
 
 #[cfg(test)]
 mod tests;

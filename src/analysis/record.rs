@@ -2,18 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use super::cache::find_inherited_reads;
-use super::columns::Column;
+use super::cost::cache::find_inherited_reads;
 use super::earlier::count_earlier;
-use super::method::Method;
-use super::narrow::narrow;
-use crate::arm::{self, Arm};
+use super::quality::columns::Column;
+use super::rounds::narrow::narrow;
+use super::stats::method::Method;
 use crate::corpus::Findings;
 use crate::experiment::find_groups;
+use crate::graph::arm::{self, Arm};
+use crate::llm::price::reprice;
 use crate::model::{
     AgentSettings, ArmSource, Groups, ItemId, Journal, OwnPrice, Request, Row, Settings,
 };
-use crate::price::reprice;
 use crate::store::{self, RunFolder};
 
 #[derive(Debug, thiserror::Error)]
@@ -121,7 +121,7 @@ impl Record {
 
     pub fn set_margin(&mut self, margin: f64) {
         self.journals()
-            .for_each(|own| own.header.settings.judge.margin = Some(margin));
+            .for_each(|journal| journal.header.settings.judge.margin = Some(margin));
     }
 
     /// One for each item, in their order.

@@ -2,19 +2,21 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::bill::Spent;
-use super::classes::lost_classes;
-use super::confidence::Confidence;
+use super::cost::bill::Spent;
+use super::cost::replayed;
 use super::decision::{decide, frontier};
-use super::method::Method;
-use super::metric::Metric;
-use super::paired::Paired;
+use super::diagnostics::warnings;
+use super::quality::classes::lost_classes;
+use super::quality::scorecard::Scorecard;
+use super::quality::tasks::TaskFindings;
 use super::record::Record;
-use super::scorecard::Scorecard;
+use super::rounds::conclusion;
+use super::stats::confidence::Confidence;
+use super::stats::method::Method;
+use super::stats::metric::Metric;
+use super::stats::paired::Paired;
 use super::summary::{CapSaving, CostBasis, Pairing, Quality, Saving, Status, Summary};
-use super::tasks::TaskFindings;
 use super::trial::Trial;
-use super::{conclusion, replayed, warnings};
 use crate::model::{CorpusCounts, Journal, Model};
 
 /// The figures alone: no text is worded, and nothing is predicted.
@@ -25,7 +27,7 @@ pub fn summarise(record: &Record) -> Summary {
     let mut missing: BTreeSet<_> = whole
         .unfinished()
         .iter()
-        .map(|lot| lot.trial.repeat)
+        .map(|trial_plan| trial_plan.trial.repeat)
         .collect();
     missing.extend(whole.awaits_round().then_some(1));
     let mut tools = header.tools.clone();
@@ -140,8 +142,8 @@ fn compare_arms(summary: &mut Summary, record: &Record) {
                     gap,
                 });
             }
-            let is_scored_apart = summary.quality.last().is_some_and(|own| {
-                (&own.arm, own.cap) == (arm, cap) && !own.differing.disagreements.is_empty()
+            let is_scored_apart = summary.quality.last().is_some_and(|last| {
+                (&last.arm, last.cap) == (arm, cap) && !last.differing.disagreements.is_empty()
             });
             let differences = paired.differences;
             let is_same = differences.files.is_empty() && differences.answers.is_empty();

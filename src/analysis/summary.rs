@@ -5,20 +5,20 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::bill::Spent;
-use super::classes::LostClass;
+use super::cost::bill::Spent;
+use super::cost::replayed::ReplaySource;
 use super::decision::{GateResult, Objection, PassedOver};
-use super::disagreement::Disagreements;
-use super::estimate::Estimate;
-use super::means::ArmMeans;
-use super::metric::Metric;
-use super::quality::ScoreGap;
-use super::replayed::ReplaySource;
-use super::scorecard::Scorecard;
-use super::search::{Search, Sequence};
-use super::tasks::TaskFindings;
+use super::diagnostics::warning::{Caveat, Warning};
+use super::quality::classes::LostClass;
+use super::quality::disagreement::Disagreements;
+use super::quality::score::ScoreGap;
+use super::quality::scorecard::Scorecard;
+use super::quality::tasks::TaskFindings;
+use super::rounds::search::{Search, Sequence};
+use super::stats::estimate::Estimate;
+use super::stats::means::ArmMeans;
+use super::stats::metric::Metric;
 use super::trial::Trial;
-use super::warning::{Caveat, Warning};
 use crate::model::CorpusCounts;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
@@ -299,7 +299,7 @@ impl Summary {
 
     /// Whether the user named any. A search that pays once for equal requests replays itself.
     pub(crate) fn has_tapes(&self) -> bool {
-        self.replayed.iter().any(|own| !own.is_own_run)
+        self.replayed.iter().any(|source| !source.is_own_run)
     }
 
     /// The models whose price the user made up.
@@ -317,8 +317,12 @@ impl Summary {
     }
 
     pub(crate) fn saving(&self, arm: &str, cap: u32, metric: Metric) -> Option<&Estimate> {
-        let is_wanted = |own: &&Saving| own.arm == arm && own.cap == cap && own.metric == metric;
-        self.savings.iter().find(is_wanted).map(|own| &own.estimate)
+        let is_wanted =
+            |saving: &&Saving| saving.arm == arm && saving.cap == cap && saving.metric == metric;
+        self.savings
+            .iter()
+            .find(is_wanted)
+            .map(|saving| &saving.estimate)
     }
 
     pub(crate) fn has_inherited_cache(&self) -> bool {

@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::bill::{NodeBill, Usage};
+use super::cost::bill::{NodeBill, Usage};
+use super::cost::routing::{Portion, Routing, before_claims};
+use super::cost::service::Service;
+use super::cost::steps::{Step, critical_path, slots, span};
 use super::items::{self, ItemResult};
-use super::judgment::Judgment;
+use super::quality::judgment::Judgment;
 use super::record::Record;
-use super::routing::{Portion, Routing, before_claims};
-use super::service::Service;
-use super::stats::mean;
-use super::steps::{Step, critical_path, slots, span};
+use super::stats::fieller::mean;
 use crate::model::{Micros, NodeKind, Outcome, TrialRecord};
 
 /// One arm, at one cap, once. Its figures include its failures and retries.

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::exit::{Exit, invalid};
-use super::output::Answer;
+use super::output::AnswerFormat;
 use crate::{Error, Run, report};
 
 const EXAMPLES: &str = "\
@@ -18,7 +18,7 @@ pub struct Args {
     /// A run folder; one un-routed trial is enough, or for rows one arm for each model
     run: PathBuf,
     #[command(flatten)]
-    answer: Answer,
+    answer: AnswerFormat,
 }
 
 impl Args {

@@ -5,11 +5,11 @@ use std::path::Path;
 use serde_json::json;
 
 use super::exit::{Exit, invalid};
-use super::output::Answer;
-use crate::arm::{self, Arm, differences};
+use super::output::AnswerFormat;
 use crate::config::Source;
 use crate::corpus::rows::Use;
 use crate::experiment::{Variants, Vary};
+use crate::graph::arm::{self, Arm, differences};
 use crate::model::Fields;
 use crate::report::{self, ArmView, Document};
 use crate::{Error, Experiment, Options};
@@ -38,7 +38,7 @@ pub struct Args {
     #[arg(long, value_name = "JSON", requires = "node")]
     state: Option<String>,
     #[command(flatten)]
-    answer: Answer,
+    answer: AnswerFormat,
 }
 
 impl Args {
@@ -68,7 +68,7 @@ impl Args {
 fn is_experiment(path: &Path) -> bool {
     let file = Source::read(path)
         .ok()
-        .and_then(|own| own.parse::<toml::Table>().ok());
+        .and_then(|source| source.parse::<toml::Table>().ok());
     let has_arms = |file: toml::Table| {
         ["arms", "corpus", "vary"]
             .iter()
@@ -103,7 +103,7 @@ fn of_files(specs: &[String], vary: &[String]) -> Result<Vec<Arm>, Error> {
     };
     let written = specs.iter().map(|spec| load(spec, &Fields::new()));
     let all = variants.of(written.collect::<Result<_, _>>()?, 0)?;
-    Ok(all.into_iter().map(|own| own.arm).collect())
+    Ok(all.into_iter().map(|candidate| candidate.arm).collect())
 }
 
 /// An arm that asks may read any column, and only an experiment knows which of them the rows have.
@@ -114,7 +114,7 @@ fn load(spec: &str, params: &Fields) -> Result<Arm, arm::Error> {
     }
 }
 
-fn try_router(arm: &Arm, node: &str, state: &str, answer: &Answer) -> Result<(), Error> {
+fn try_router(arm: &Arm, node: &str, state: &str, answer: &AnswerFormat) -> Result<(), Error> {
     let state = serde_json::from_str(state).map_err(|why| {
         invalid(format!(
             "--state is no JSON object: {why}. Write it as '{{\"findings\": 3}}'"

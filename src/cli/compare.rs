@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::exit::Exit;
-use super::output::Answer;
+use super::output::AnswerFormat;
 use crate::{Error, Run, report};
 
 /// Set two runs of one corpus side by side on calls, tokens and dollars
@@ -15,7 +15,7 @@ pub struct Args {
     /// The run to hold against it
     second: PathBuf,
     #[command(flatten)]
-    answer: Answer,
+    answer: AnswerFormat,
 }
 
 impl Args {

@@ -14,7 +14,11 @@ fn size(plan: &Plan) -> String {
     };
     let trials = plural(plan.trials.len(), "trial");
     match &plan.rounds {
-        None if plan.variants.iter().all(|own| own.settings.is_empty()) => {
+        None if plan
+            .variants
+            .iter()
+            .all(|variant| variant.settings.is_empty()) =>
+        {
             format!("The run would have {trials} and {calls}.")
         }
         None => format!(
@@ -61,22 +65,25 @@ pub fn describe(plan: &Plan) -> Document {
         if plan
             .rounds
             .as_ref()
-            .is_some_and(|own| own.holdout.is_some())
+            .is_some_and(|rounds| rounds.holdout.is_some())
         {
             doc.paragraph("Only the items of the hold-out can confirm the choice.");
         }
         doc.paragraph(reach(margin));
     }
     match &plan.rounds {
-        Some(_) => doc.list(plan.variants.iter().map(|own| &own.arm), usize::MAX),
+        Some(_) => doc.list(plan.variants.iter().map(|variant| &variant.arm), usize::MAX),
         None => trials(&mut doc, plan),
     }
-    let upstreams = plan.upstreams.iter().map(|own| match &own.url {
+    let upstreams = plan.upstreams.iter().map(|upstream| match &upstream.url {
         Some(url) => format!(
             "agent {}: {} at {url}; credentials: {}",
-            own.agent, own.model, own.credentials
+            upstream.agent, upstream.model, upstream.credentials
         ),
-        None => format!("agent {}: the offline model, which is simulated", own.agent),
+        None => format!(
+            "agent {}: the offline model, which is simulated",
+            upstream.agent
+        ),
     });
     let tapes = plan
         .replay

@@ -7,8 +7,8 @@ use schemars::generate::SchemaSettings;
 
 use super::exit::{Exit, invalid};
 use super::output::print;
-use crate::arm::ArmFile;
 use crate::experiment::ExperimentFile;
+use crate::graph::arm::ArmFile;
 use crate::{Error, Summary, report};
 
 #[derive(clap::Subcommand)]

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use super::exit::{Exit, invalid};
 use super::init_rows::{Starter, starter};
 use super::output::{print, word};
+use crate::Error;
 use crate::corpus::{Seed, select_items};
+use crate::graph::arm;
 use crate::model::CorpusSettings;
-use crate::{Error, arm};
 
 const EXPERIMENT: &str = include_str!("experiment.toml");
 

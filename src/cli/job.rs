@@ -81,7 +81,7 @@ pub struct Sandbox {
 #[derive(clap::Args)]
 pub struct Items {
     /// The files that get work; may be repeated [default: the shell scripts]
-    #[arg(long, value_name = "GLOB", alias = "include")]
+    #[arg(long, value_name = "GLOB")]
     items: Vec<String>,
     /// Files that get no work; may be repeated
     #[arg(long, value_name = "GLOB")]

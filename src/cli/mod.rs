@@ -95,7 +95,7 @@ fn dispatch() -> Result<Exit, Error> {
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     start_log(cli.verbose);
     crate::process::claim_all_children();
-    let of_verb = matches.subcommand().map_or(&matches, |(_, own)| own);
+    let of_verb = matches.subcommand().map_or(&matches, |(_, inner)| inner);
     match cli.verb {
         Verb::Run(args) => args.run(of_verb),
         Verb::Search(args) => args.run(of_verb),

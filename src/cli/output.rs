@@ -38,22 +38,20 @@ pub fn word(path: &Path) -> String {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Format {
-    #[value(alias = "table")]
     Text,
     Json,
-    #[value(alias = "md")]
     Markdown,
 }
 
 /// The format of an answer that is no summary.
 #[derive(clap::Args)]
-pub struct Answer {
+pub struct AnswerFormat {
     /// How to print the result
     #[arg(long, value_enum, default_value = "text", ignore_case = true)]
     format: Format,
 }
 
-impl Answer {
+impl AnswerFormat {
     pub fn print(&self, figures: &impl serde::Serialize, document: Document) -> Result<(), Error> {
         print(match self.format {
             Format::Text => document.terminal(),
@@ -65,10 +63,8 @@ impl Answer {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum SummaryFormat {
-    #[value(alias = "table")]
     Text,
     Json,
-    #[value(alias = "md")]
     Markdown,
     Html,
     Csv,
@@ -124,13 +120,13 @@ impl Showing {
         }
     }
 
-    pub fn for_answer(&self) -> Answer {
+    pub fn for_answer(&self) -> AnswerFormat {
         let format = match self.format {
             SummaryFormat::Json => Format::Json,
             SummaryFormat::Markdown => Format::Markdown,
             _ => Format::Text,
         };
-        Answer { format }
+        AnswerFormat { format }
     }
 
     /// Opens a run, to be held to the gates.

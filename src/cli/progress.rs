@@ -6,11 +6,12 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::exit::signals;
 use super::output::tell;
+use crate::plan::search;
 use crate::report::visible;
 use crate::report::words::count;
 use crate::run::{self, Control, Finish, Progress};
 use crate::store::RunFolder;
-use crate::{Error, report, search};
+use crate::{Error, report};
 
 const STEPS: f64 = 10_000.0;
 

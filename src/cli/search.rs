@@ -17,8 +17,8 @@ Examples:
 #[derive(clap::Args)]
 #[command(
     after_help = EXAMPLES,
-    mut_arg("repeat", |own| own.hide(true)),
-    mut_arg("shard", |own| own.hide(true))
+    mut_arg("repeat", |flag| flag.hide(true)),
+    mut_arg("shard", |flag| flag.hide(true))
 )]
 pub struct Args {
     /// What to look for

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::exit::Exit;
-use super::output::Answer;
+use super::output::AnswerFormat;
 use crate::experiment::{Caps, Tokens};
 use crate::{Error, Run, Scenario, Schedule, report};
 
@@ -45,7 +45,7 @@ pub struct Args {
     #[arg(long, value_name = "N", value_parser = whole_number)]
     cores: Option<NonZeroU64>,
     #[command(flatten)]
-    answer: Answer,
+    answer: AnswerFormat,
 }
 
 /// Written as a number of tokens is.

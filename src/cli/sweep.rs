@@ -6,9 +6,10 @@ use serde_json::json;
 
 use super::exit::{Exit, signals};
 use super::job::Items;
-use super::output::Answer;
+use super::output::AnswerFormat;
 use crate::report::{Document, corpus_line};
-use crate::run::{Prepared, forewarnings};
+use crate::run::Prepared;
+use crate::run::forewarnings;
 use crate::{Error, Experiment};
 
 const EXAMPLES: &str = "\
@@ -30,7 +31,7 @@ pub struct Args {
     #[command(flatten)]
     sandbox: super::job::Sandbox,
     #[command(flatten)]
-    answer: Answer,
+    answer: AnswerFormat,
 }
 
 impl Args {

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use super::exit::Exit;
 use super::output::{print, tell};
+use crate::Error;
+use crate::llm::tape;
 use crate::report::words::plural;
-use crate::{Error, tape};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::exit::{Exit, invalid, signals};
 use super::job::{Budget, Items, Sandbox};
-use super::output::{Answer, tell};
+use super::output::{AnswerFormat, tell};
 use crate::api::audit_of_damage;
 use crate::model::Scoring;
 use crate::{Error, Experiment, Options, Run, experiment, report};
@@ -38,7 +38,7 @@ pub struct Args {
     #[command(flatten)]
     sandbox: Sandbox,
     #[command(flatten)]
-    answer: Answer,
+    answer: AnswerFormat,
     #[command(flatten)]
     budget: Budget,
 }
@@ -86,7 +86,7 @@ fn tell_commands(run: &Run) {
     }
     let sandbox = &run.record.journal.header.sandbox;
     if sandbox.is_off || !settings.corpus.wrap.is_empty() {
-        tell("The run's own settings turn the sandbox off.".to_owned());
+        tell("The run's own settings turn the sandbox off.");
     } else if !sandbox.write.is_empty() {
         tell(format!(
             "The run's own settings let it write {}",
@@ -99,7 +99,7 @@ fn stored_run(
     folder: &Path,
     budget: &Budget,
     sandbox: &Sandbox,
-    answer: &Answer,
+    answer: &AnswerFormat,
 ) -> Result<Exit, Error> {
     let (tokens, usd) = budget.limits();
     let changed = crate::run::Changed {

@@ -132,7 +132,10 @@ pub fn init(root: &Path, excluded: &[RelPath]) -> io::Result<()> {
         }
         output(git.args(step))?;
     }
-    let lines: String = excluded.iter().map(|own| format!("/{own}\n")).collect();
+    let lines: String = excluded
+        .iter()
+        .map(|folder| format!("/{folder}\n"))
+        .collect();
     std::fs::create_dir_all(root.join(".git/info"))?;
     std::fs::write(root.join(".git/info/exclude"), lines)
 }

@@ -47,13 +47,13 @@ impl Ignored {
     }
 
     pub fn covers(&self, path: &RelPath, is_folder: bool) -> bool {
-        let own = Path::new(path.as_str());
-        if self.kept.contains(own) {
+        let relative = Path::new(path.as_str());
+        if self.kept.contains(relative) {
             return false;
         }
-        let mut folders_above = own.ancestors().skip(1);
+        let mut folders_above = relative.ancestors().skip(1);
         self.patterns.matches(path)
-            || self.is_listed(own, is_folder)
+            || self.is_listed(relative, is_folder)
             || folders_above.any(|folder| self.is_listed(folder, true))
     }
 

@@ -28,7 +28,7 @@ impl<Item: AsRef<str> + Clone> Findings<Item> {
 
     pub fn place(&self, item: &str) -> Option<usize> {
         self.0
-            .binary_search_by(|(own, _)| own.as_ref().cmp(item))
+            .binary_search_by(|(listed, _)| listed.as_ref().cmp(item))
             .ok()
     }
 

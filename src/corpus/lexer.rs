@@ -174,7 +174,7 @@ impl<'a> Lexer<'a> {
                 self.keep_long(text);
             }
         }
-        if !self.goes_on && self.open.iter().all(|own| *own == Open::Group) {
+        if !self.goes_on && self.open.iter().all(|open| *open == Open::Group) {
             self.code.fresh_lines.push(self.length - self.rest.len());
         }
     }

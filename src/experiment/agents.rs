@@ -11,8 +11,8 @@ use super::providers::Providers;
 use super::values::{BaseUrl, KeyVariable, ModelName};
 use super::variants::Candidate;
 use super::vary::agent_setting;
-use crate::arm::Work;
 use crate::config::nearest;
+use crate::graph::arm::Work;
 use crate::model::{AgentKind, AgentSettings, Fields, Model, Preset, Provider, Settings};
 
 type Tables = BTreeMap<String, AgentFile>;
@@ -145,16 +145,16 @@ fn misfit(work: &Work, agent: &AgentSettings) -> Option<&'static str> {
 /// Where a check's requests go: as `[agents.judge]` says, or else where the default agent's do.
 pub fn for_check(file: &ExperimentFile, options: &Options) -> Result<AgentSettings, Error> {
     let declared = with_flags(file.agents.clone().unwrap_or_default(), options)?;
-    let own = declared.get(JUDGE_TABLE).unwrap_or(&declared["default"]);
+    let table = declared.get(JUDGE_TABLE).unwrap_or(&declared["default"]);
     let agent = AgentFile {
         command: Some("the check".into()),
         // The check names its own model, so this one only says where its requests go.
-        model: own
+        model: table
             .model
             .clone()
-            .filter(|model| own.key_env.is_some() || !matches!(model.0, Model::Named(..))),
-        base_url: own.base_url.clone(),
-        key_env: own.key_env.clone(),
+            .filter(|model| table.key_env.is_some() || !matches!(model.0, Model::Named(..))),
+        base_url: table.base_url.clone(),
+        key_env: table.key_env.clone(),
         ..AgentFile::default()
     };
     settings(JUDGE_TABLE, &agent, &BTreeMap::new(), &Providers::of(file)?)
@@ -196,7 +196,10 @@ fn named_model(table: Option<&AgentFile>) -> Option<Model> {
 /// error, since that agent would quietly run with other settings, at another address.
 pub fn check_unused(file: &ExperimentFile, arms: &[Candidate]) -> Result<Vec<String>, Error> {
     let declared = file.agents.clone().unwrap_or_default();
-    let used: BTreeSet<_> = arms.iter().flat_map(|own| own.arm.agents()).collect();
+    let used: BTreeSet<_> = arms
+        .iter()
+        .flat_map(|candidate| candidate.arm.agents())
+        .collect();
     let tables = used.iter().map(|agent| table_of(file, agent));
     let has_check = file
         .judge
@@ -236,7 +239,10 @@ pub fn idle_flag(options: &Options, arms: &[Candidate]) -> Option<String> {
         ("--agent-command", options.agent_command.is_some()),
     ];
     let (flag, _) = flags.into_iter().find(|(_, is_given)| *is_given)?;
-    let used: BTreeSet<_> = arms.iter().flat_map(|own| own.arm.agents()).collect();
+    let used: BTreeSet<_> = arms
+        .iter()
+        .flat_map(|candidate| candidate.arm.agents())
+        .collect();
     let first = used.first()?;
     let is_heard = used.contains("default") || used.contains(Settings::PROGRAM_AGENT);
     (!is_heard).then(|| {

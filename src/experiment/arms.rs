@@ -5,7 +5,7 @@ use std::path::Path;
 use super::error::{Error, invalid};
 use super::file::ArmEntry;
 use super::options::ArmSpec;
-use crate::arm::{self, Arm};
+use crate::graph::arm::{self, Arm};
 use crate::model::{ArmSource, Fields, StoredArm, Variant};
 
 const DEFAULT: [&str; 2] = ["unrouted", "routed"];
@@ -119,7 +119,9 @@ fn program_name(command: &str) -> String {
                 .contains(['=', ' ', '\n', ';'])
     });
     let is_script = |word: &&String| {
-        let extension = Path::new(word).extension().and_then(|own| own.to_str());
+        let extension = Path::new(word)
+            .extension()
+            .and_then(|ending| ending.to_str());
         extension.is_some_and(|text| text.chars().all(char::is_alphabetic))
     };
     let word = words.iter().find(is_script).or(words.first());

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use crate::arm;
 use crate::config::Diagnostics;
+use crate::graph::arm;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -7,7 +7,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::values::{
-    Argv, BaseUrl, Caps, Dollars, GlobList, Limit, Margin, ModelName, Pattern, Repeat, Span, Tokens,
+    Argv, BaseUrl, Caps, Dollars, GlobList, KeyVariable, Limit, Margin, MaxCost, ModelName,
+    Pattern, Repeat, Span, Tokens,
 };
 use crate::model::{Api, CheckerFormat, Fields, Matching, Provider};
 
@@ -26,7 +27,7 @@ pub struct ExperimentFile {
     /// A budget for the whole run.
     pub max_tokens: Option<Tokens>,
     /// A budget for the whole run, in dollars, or "none". The default is 10.
-    pub max_cost: Option<super::values::MaxCost>,
+    pub max_cost: Option<MaxCost>,
     /// How long to wait out a provider's outage before the run stops, such as "5m".
     pub patience: Option<Span>,
     /// Whether the run folder keeps each request and reply. The default is true.
@@ -41,7 +42,7 @@ pub struct ExperimentFile {
     /// A node takes `default` unless it names another; a program takes `program`.
     pub agents: Option<BTreeMap<String, AgentFile>>,
     /// Changes to a built-in provider, or a new one. A model names it as PROVIDER/NAME.
-    pub providers: Option<BTreeMap<String, super::providers::ProviderFile>>,
+    pub providers: Option<BTreeMap<String, ProviderFile>>,
     /// Changes to a built-in CLI preset, or a new CLI.
     pub presets: Option<BTreeMap<String, PresetFile>>,
     /// Your own rates, by the model's name as it is asked for or as the server reports it.
@@ -192,7 +193,7 @@ pub struct AgentFile {
     /// Where the meter forwards this agent's requests.
     pub base_url: Option<BaseUrl>,
     /// The variable that holds this agent's key. A `base_url` gets no other.
-    pub key_env: Option<super::values::KeyVariable>,
+    pub key_env: Option<KeyVariable>,
     /// Pass the agent's own credentials upstream, in place of an API key.
     pub login: Option<bool>,
     /// The built-in agent's limit of requests for one call.
@@ -269,6 +270,17 @@ pub struct PresetFile {
     pub hold_back: Option<Vec<String>>,
     /// Regular expressions for what a replay does not match on, such as the date in a prompt.
     pub ignore: Option<Vec<Pattern>>,
+}
+
+/// A key that is left out keeps the built-in provider's value.
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ProviderFile {
+    pub base_url: Option<BaseUrl>,
+    /// The API that it speaks; by default `chat`.
+    pub api: Option<Api>,
+    /// The variable that holds its key; by default it needs none.
+    pub key_env: Option<KeyVariable>,
 }
 
 /// Dollars for a million tokens.

@@ -7,8 +7,8 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use petgraph::unionfind::UnionFind;
 
-use crate::arm::{Arm, Work};
 use crate::config::variables;
+use crate::graph::arm::{Arm, Work};
 use crate::model::{Grouping, Groups, Hash, Row, RowSettings, Settings};
 
 /// A shorter text that rows share is more likely a category than a document.

@@ -8,9 +8,9 @@ use serde::Deserialize;
 
 use super::error::{Error, invalid};
 use super::values::Limit;
+use crate::graph::schedule::throttle::MINUTE;
+use crate::llm::price::is_same_model;
 use crate::model::{AgentSettings, Model, RateLimits, Settings};
-use crate::price::is_same_model;
-use crate::schedule::throttle::MINUTE;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -26,9 +26,9 @@ const VARIABLES: [&str; 12] = [
 pub fn resolve(file: &ExperimentFile) -> Result<BTreeMap<String, Preset>, Error> {
     let builtin: BTreeMap<String, PresetFile> =
         toml::from_str(include_str!("presets.toml")).expect("the presets are valid");
-    let own = file.presets.clone().unwrap_or_default();
+    let tables = file.presets.clone().unwrap_or_default();
     let mut presets = BTreeMap::new();
-    for (name, given) in builtin.into_iter().chain(own) {
+    for (name, given) in builtin.into_iter().chain(tables) {
         let refuse = |why| Error::Invalid(format!("[presets.{name}]: {why}"));
         let mut preset = match presets.remove(&name) {
             Some(base) => base,
@@ -83,7 +83,7 @@ fn adjust(preset: &mut Preset, given: PresetFile) {
     replace(&mut preset.litter, given.litter.map(|globs| globs.0));
     replace(&mut preset.hold_back, given.hold_back);
     if let Some(ignored) = given.ignore {
-        preset.ignore = ignored.into_iter().map(|own| own.0).collect();
+        preset.ignore = ignored.into_iter().map(|pattern| pattern.0).collect();
     }
 }
 

@@ -2,27 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use schemars::JsonSchema;
-use serde::Deserialize;
-
 use super::error::{Error, flag, invalid};
-use super::file::{AgentFile, ExperimentFile};
+use super::file::{AgentFile, ExperimentFile, ProviderFile};
 use super::values::{BaseUrl, KeyVariable};
 use crate::config::nearest;
-use crate::endpoint::{VENDORS, Vendor, origin};
+use crate::llm::endpoint::{VENDORS, Vendor, origin};
+use crate::llm::protocol::{default_url, is_azure, key_variable};
 use crate::model::{Api, Model, Provider};
-use crate::provider::{default_url, is_azure, key_variable};
-
-/// A key that is left out keeps the built-in provider's value.
-#[derive(Clone, Default, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct ProviderFile {
-    base_url: Option<BaseUrl>,
-    /// The API that it speaks; by default `chat`.
-    api: Option<Api>,
-    /// The variable that holds its key; by default it needs none.
-    key_env: Option<KeyVariable>,
-}
 
 /// The built-in ones and the experiment's. OpenAI, Anthropic and Google are here only if it has their table.
 #[derive(Default)]

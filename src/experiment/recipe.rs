@@ -10,8 +10,8 @@ use super::arms::{Listing, with_here};
 use super::error::Error;
 use super::file::ArmEntry;
 use super::options::Options;
-use crate::arm::{Arm, builtin_names};
 use crate::config::{Source, portable_path};
+use crate::graph::arm::{Arm, builtin_names};
 use crate::model::{Journal, Model, Settings};
 
 const PATHS: [[&str; 2]; 4] = [
@@ -49,14 +49,17 @@ pub fn write(
     let mut recipe = Recipe(path.map(read).transpose()?.unwrap_or_default());
     recipe.anchor(path.and_then(|path| path.parent()).unwrap_or(Path::new("")));
     recipe.0.remove("vary");
-    let arms = listing.entries.iter().map(|own| entry(own, listing.base));
+    let arms = listing
+        .entries
+        .iter()
+        .map(|listed| entry(listed, listing.base));
     recipe.set(&["arms"], Some(arms.collect::<Vec<_>>()));
     recipe.set_job(options, settings);
     recipe.set_agents(options, settings);
     let prices = options.prices.as_deref().map(read).transpose()?;
     let prices = prices
         .as_ref()
-        .and_then(|own| own.get("prices")?.as_table());
+        .and_then(|table| table.get("prices")?.as_table());
     for (model, rates) in prices.into_iter().flatten() {
         recipe.set(&["prices", model], Some(rates.clone()));
     }
@@ -128,7 +131,10 @@ impl Recipe {
         self.set(&["repeat"], Some(1));
         self.set(&["caps"], Some(settings.caps.clone()));
         self.set(&["timeout"], options.timeout.map(span));
-        self.set(&["max_tokens"], options.max_tokens.map(|own| own as i64));
+        self.set(
+            &["max_tokens"],
+            options.max_tokens.map(|tokens| tokens as i64),
+        );
         let max_cost = options.max_cost.map(|usd| {
             if usd.is_finite() {
                 Value::from(usd)
@@ -209,7 +215,7 @@ pub fn best(whole: &Journal, finalists: &[Arm]) -> Option<String> {
     let settings = &whole.header.settings;
     let search = settings.search()?;
     let holdout = whole.rounds.last().filter(|round| round.is_last)?;
-    let kept: Vec<_> = holdout.stints.iter().map(|stint| stint.arm).collect();
+    let kept: Vec<_> = holdout.batches.iter().map(|batch| batch.arm).collect();
     let chosen = *kept.last()?;
     let mut recipe = Recipe(search.recipe.parse().ok()?);
     let entry = |arm: &usize| recipe.0.get("arms")?.get(search.origins[*arm]).cloned();

@@ -13,9 +13,9 @@ use super::values::{Caps, GlobList, Limit, Margin, MaxCost, ModelName, Repeat, S
 use super::variants::Variants;
 use super::vary::Vary;
 use super::{agents, checker, limits, prices, recipe, rounds, rows, sandbox};
-use crate::arm::{Arm, Work};
 use crate::config::{Source, portable_path};
 use crate::corpus::rows::sample;
+use crate::graph::arm::{Arm, Work};
 use crate::model::{
     AgentSettings, Budget, CorpusSettings, JudgeSettings, OfflineSettings, Row, RowSettings,
     SandboxSettings, Settings, Shard, TapeSettings,
@@ -56,7 +56,7 @@ pub fn resolve(path: Option<&Path>, options: &Options) -> Result<Experiment, Err
         .unwrap_or(Path::new(""));
     let corpus = file.corpus.take().unwrap_or_default();
     let mut options = options.clone();
-    if file.offline.as_ref().and_then(|own| own.rehearse) == Some(true) {
+    if file.offline.as_ref().and_then(|offline| offline.rehearse) == Some(true) {
         options.model.get_or_insert("offline".into());
     }
     let options = &options;
@@ -78,9 +78,9 @@ pub fn resolve(path: Option<&Path>, options: &Options) -> Result<Experiment, Err
         table_of: &|agent| agents::table_of(&file, agent).to_owned(),
     };
     let candidates = variants.of(listing.load_all()?, 1)?;
-    let arms: Vec<_> = candidates.iter().map(|own| &own.arm).collect();
+    let arms: Vec<_> = candidates.iter().map(|candidate| &candidate.arm).collect();
     let mut corpus_settings = corpus_settings(&corpus, options)?;
-    tasks::furnish(&mut corpus_settings, &corpus, base)?;
+    tasks::set_up(&mut corpus_settings, &corpus, base)?;
     corpus_settings
         .ignore
         .extend(pattern_for(rows_file.as_deref(), root.as_deref()));
@@ -91,7 +91,9 @@ pub fn resolve(path: Option<&Path>, options: &Options) -> Result<Experiment, Err
         base,
     };
     let (row_settings, [rows, left_out]) = data.load(&file, options, &arms)?;
-    let task = row_settings.as_ref().and_then(|own| own.task.as_ref());
+    let task = row_settings
+        .as_ref()
+        .and_then(|settings| settings.task.as_ref());
     let sources = task.zip(data.path).map(|(task, file)| {
         TaskSources::of(task, &corpus_settings, [&rows, &left_out], base, file)
     });
@@ -115,7 +117,7 @@ pub fn resolve(path: Option<&Path>, options: &Options) -> Result<Experiment, Err
     warnings.extend(agents::idle_flag(options, &candidates));
     let judge = judge(&mut file, &corpus, options, &arms, rows_file.is_some())?;
     let of_check = judge.agent.as_ref();
-    let declared_judge = of_check.and_then(|own| agents::declared_for_check(&file, own));
+    let declared_judge = of_check.and_then(|agent| agents::declared_for_check(&file, agent));
     let mut prices = prices::resolve(file.prices.unwrap_or_default())?;
     if let Some(path) = &options.prices {
         prices.extend(prices::read_prices(path)?);
@@ -123,15 +125,21 @@ pub fn resolve(path: Option<&Path>, options: &Options) -> Result<Experiment, Err
     let caps = options.caps.iter().map(u32::to_string);
     let caps: Option<Caps> = flag("--cap", caps.reduce(|list, cap| format!("{list},{cap}")))?;
     let repeat: Option<Repeat> = flag("--repeat", options.repeat)?;
-    let timeout: Option<Limit> = flag("--timeout", options.timeout.map(|own| own.as_secs_f64()))?;
+    let timeout: Option<Limit> = flag(
+        "--timeout",
+        options.timeout.map(|limit| limit.as_secs_f64()),
+    )?;
     if options.goal.is_some() || options.until_decided {
         warnings.extend(rounds::check_arms(&arms)?);
     }
-    let origins = candidates.iter().map(|own| own.origin).collect();
+    let origins = candidates
+        .iter()
+        .map(|candidate| candidate.origin)
+        .collect();
     let mut settings = Settings {
         arms: candidates
             .into_iter()
-            .map(|own| own.stored(sources.is_some()))
+            .map(|candidate| candidate.stored(sources.is_some()))
             .collect(),
         caps: caps.or(file.caps).map_or(vec![2], |caps| caps.0),
         repeat: repeat.or(file.repeat).map_or(3, |repeat| repeat.0),
@@ -154,7 +162,7 @@ pub fn resolve(path: Option<&Path>, options: &Options) -> Result<Experiment, Err
     let is_unscored = settings
         .rows
         .as_ref()
-        .is_some_and(|own| own.scoring.is_none());
+        .is_some_and(|rows| rows.scoring.is_none());
     if is_unscored && !settings.judge.cost_only {
         let why = "Nothing will score the answers, so the run cannot say whether an arm is as \
                    good. Set `[judge] expect` or `check` in an experiment.";
@@ -292,7 +300,7 @@ fn read(path: &Path) -> Result<ExperimentFile, Error> {
     let source = Source::read(path).map_err(|why| unreadable(&why))?;
     let is_named_toml = path
         .extension()
-        .is_some_and(|own| own.eq_ignore_ascii_case("toml"));
+        .is_some_and(|ending| ending.eq_ignore_ascii_case("toml"));
     source
         .parse()
         .map_err(|complaint| match source.parse::<toml::Table>() {
@@ -371,7 +379,7 @@ fn judge(
         behaviour_timeout: judge
             .behaviour_timeout
             .or(judge.check_timeout)
-            .map_or(BEHAVIOUR_TIMEOUT, |own| own.0)
+            .map_or(BEHAVIOUR_TIMEOUT, |limit| limit.0)
             .into(),
         allow_suppressions: !options.no_suppressions && judge.allow_suppressions != Some(false),
         // No file is a row's own, so none is another's either.

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use super::error::{Error, invalid};
 use super::groups::find_groups;
 use super::options::Options;
-use crate::arm::{Arm, Work};
-use crate::endpoint::Endpoint;
+use crate::graph::arm::{Arm, Work};
+use crate::llm::endpoint::Endpoint;
+use crate::llm::price::{Prices, Served};
 use crate::model::{Goal, ItemId, Model, Rounds, Row, SearchSettings, Settings};
-use crate::price::{Prices, Served};
 
 const DEFAULT_HOLDOUT: f64 = 0.3;
 
@@ -67,7 +67,7 @@ pub fn apply(
 }
 
 /// A run in rounds starts a corpus-scope node anew for each batch of rows.
-/// One that asks a model is refused, since its arm would look dearer than it is.
+/// One that asks a model is refused, since its arm would look costlier than it is.
 /// A command may only set something up, so it gets a warning.
 pub fn check_arms(arms: &[&Arm]) -> Result<Vec<String>, Error> {
     let mut warnings = BTreeSet::new();
@@ -81,7 +81,7 @@ pub fn check_arms(arms: &[&Arm]) -> Result<Vec<String>, Error> {
             match node.work {
                 Work::Agent { .. } | Work::Ask(_) => {
                     return invalid(format!(
-                        "the {fact}, and the arm {} would look dearer than it is. Measure that \
+                        "the {fact}, and the arm {} would look costlier than it is. Measure that \
                          arm with a plain `run`",
                         arm.name
                     ));

@@ -7,10 +7,10 @@ use serde_json::Value;
 
 use super::error::{Error, invalid};
 use super::file::{CorpusFile, GroupEntry, JudgeFile};
-use crate::arm::{Arm, Ask};
 use crate::corpus::rows::{self, Problem, Request, Selection, Use};
+use crate::graph::arm::{Arm, Ask};
+use crate::llm::protocol::{fault_in_messages, read_tools};
 use crate::model::{ArmSource, Fields, Grouping, Matching, Row, RowSettings, Scoring};
-use crate::provider::{fault_in_messages, read_tools};
 use crate::score::Expectation;
 
 /// `base` is the experiment's folder.

@@ -1,4 +1,4 @@
-//! An experiment's tasks, and what furnishes any workspace: `setup`, `share` and `wrap`.
+//! An experiment's tasks, and what sets up any workspace: `setup`, `share` and `wrap`.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::error::{Error, invalid};
 use super::file::{CorpusFile, JudgeFile};
 use super::values::Argv;
-use crate::arm::{Arm, Node, Work};
 use crate::config::{nearest, portable_path, render, variables};
+use crate::graph::arm::{Arm, Node, Work};
 use crate::model::{CorpusSettings, RelPath, Row, RowSettings, TaskSettings};
 
 /// What the templates of `wrap` see beside a task's row.
@@ -67,11 +67,14 @@ pub fn settings(corpus: &CorpusFile, judge: &JudgeFile) -> Result<Option<TaskSet
 }
 
 /// Fills in `setup`, `share` and `wrap`. `base` is the experiment's folder.
-pub fn furnish(settings: &mut CorpusSettings, file: &CorpusFile, base: &Path) -> Result<(), Error> {
+pub fn set_up(settings: &mut CorpusSettings, file: &CorpusFile, base: &Path) -> Result<(), Error> {
     let here = base.join(".").canonicalize().unwrap_or_default();
     let here = here.to_string_lossy();
     let fill = |word: &String| word.replace("{{ here }}", &here).replace("{{here}}", &here);
-    let filled = |argv: &Option<Argv>| argv.as_ref().map(|own| own.0.iter().map(fill).collect());
+    let filled = |argv: &Option<Argv>| {
+        argv.as_ref()
+            .map(|words| words.0.iter().map(fill).collect())
+    };
     settings.setup = filled(&file.setup);
     settings.wrap = filled(&file.wrap).unwrap_or_default();
     for folder in file.share.iter().flatten() {
@@ -108,7 +111,7 @@ pub fn columns(corpus: &CorpusSettings, rows: Option<&RowSettings>) -> Result<Ve
     names.retain(|name| !WRAP_VARIABLES.contains(&name.as_str()));
     if let Some(name) = names
         .iter()
-        .find(|name| rows.is_some_and(|own| own.is_hidden(name)))
+        .find(|name| rows.is_some_and(|settings| settings.is_hidden(name)))
     {
         return invalid(format!(
             "`wrap` reads `{name}`, a hidden column that only the judge may see"
@@ -168,7 +171,7 @@ impl TaskSources {
             .iter()
             .cloned()
             .chain(others)
-            .filter_map(|own| own.overlay);
+            .filter_map(|source| source.overlay);
         let secrets = overlays.chain(file.canonicalize().ok()).collect();
         Ok(Self { all, secrets })
     }
@@ -199,7 +202,7 @@ impl TaskSource {
         view.entry("item").or_insert(row.id.as_str().into());
         // An empty cell would turn `repos/{{ repo }}` into the folder of all the repositories.
         view.retain(|_, cell| {
-            !cell.is_null() && cell.as_str().is_none_or(|own| !own.trim().is_empty())
+            !cell.is_null() && cell.as_str().is_none_or(|text| !text.trim().is_empty())
         });
         for text in view.values_mut().filter(|cell| cell.is_string()) {
             *text = text.as_str().map(str::trim).into();
@@ -229,13 +232,13 @@ impl TaskSource {
             revision: task
                 .revision
                 .as_ref()
-                .map(|own| text("revision", own))
+                .map(|template| text("revision", template))
                 .transpose()?,
             setup: corpus.setup.as_ref().map(words).transpose()?,
             overlay: task
                 .overlay
                 .as_ref()
-                .map(|own| folder("overlay", own))
+                .map(|template| folder("overlay", template))
                 .transpose()?,
         };
         match &source.overlay {

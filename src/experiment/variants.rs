@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::error::{Error, invalid};
 use super::vary::{MAX_VARIANTS, Vary, agent_setting, label};
-use crate::arm::{self, Arm};
 use crate::config::nearest;
+use crate::graph::arm::{self, Arm};
 use crate::model::{Fields, StoredArm, Variant};
 
 /// An arm with one choice of settings.
@@ -63,7 +63,7 @@ impl Variants<'_> {
         }
         let is_used = |key: &&str| {
             all.iter()
-                .any(|own| own.variant.settings.contains_key(*key))
+                .any(|candidate| candidate.variant.settings.contains_key(*key))
         };
         match self.vary.keys().find(|key| !is_used(key)) {
             Some(key) => invalid(unused(key, &choices)),
@@ -89,9 +89,11 @@ impl Variants<'_> {
         for of_agents in self.vary.combinations(is_agents) {
             let mut variant = Variant::default();
             for agent in first.agents() {
-                let own = settings_of(&(self.table_of)(agent), &of_agents);
-                if !own.is_empty() {
-                    variant.agents.insert(agent.to_owned(), label(agent, &own));
+                let varied = settings_of(&(self.table_of)(agent), &of_agents);
+                if !varied.is_empty() {
+                    variant
+                        .agents
+                        .insert(agent.to_owned(), label(agent, &varied));
                 }
             }
             variant.settings = params.clone().into_iter().chain(of_agents).collect();
@@ -108,7 +110,7 @@ impl Variants<'_> {
 
     fn uses(&self, arm: &Arm, key: &str) -> bool {
         match agent_setting(key) {
-            Some((table, _)) => (arm.agents().iter()).any(|own| (self.table_of)(own) == table),
+            Some((table, _)) => (arm.agents().iter()).any(|agent| (self.table_of)(agent) == table),
             None => arm.params.contains_key(key),
         }
     }
@@ -123,11 +125,11 @@ impl Variants<'_> {
 
 /// What a variant's settings change of one agent's table, by the keys of that table.
 pub fn settings_of(table: &str, settings: &Fields) -> Fields {
-    let own = |(key, value): (&String, &serde_json::Value)| {
+    let of_table = |(key, value): (&String, &serde_json::Value)| {
         let (_, setting) = agent_setting(key).filter(|(agent, _)| *agent == table)?;
         Some((setting.to_owned(), value.clone()))
     };
-    settings.iter().filter_map(own).collect()
+    settings.iter().filter_map(of_table).collect()
 }
 
 fn check_count(variants: usize) -> Result<(), Error> {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::error::{Error, invalid};
-use crate::arm::plain;
+use crate::graph::arm::plain;
 use crate::model::Fields;
 
 pub const MAX_VARIANTS: usize = 10_000;
@@ -35,7 +35,7 @@ pub fn label(name: &str, settings: &Fields) -> String {
 /// A flag's value: a number or a truth value if it reads as one, and else text.
 fn typed(text: &str) -> Value {
     let text = text.trim();
-    let number = || text.parse::<f64>().ok().filter(|own| own.is_finite());
+    let number = || text.parse::<f64>().ok().filter(|number| number.is_finite());
     match serde_json::from_str(text) {
         Ok(value @ (Value::Number(_) | Value::Bool(_) | Value::String(_))) => value,
         _ => number().map_or(text.into(), Value::from),
@@ -56,7 +56,7 @@ impl Vary {
                     "--vary takes KEY=A,B, as in threshold=0.5,0.9, and not {flag:?}"
                 ));
             };
-            let values = values.split(',').filter(|own| !own.trim().is_empty());
+            let values = values.split(',').filter(|value| !value.trim().is_empty());
             given
                 .entry(key.trim())
                 .or_default()
@@ -73,7 +73,8 @@ impl Vary {
             // TOML reads a dotted key without quotes as tables within tables.
             Value::Object(inner) => {
                 let mut inner = inner.into_iter();
-                return inner.try_for_each(|(name, own)| self.add(&format!("{key}.{name}"), own));
+                return inner
+                    .try_for_each(|(name, nested)| self.add(&format!("{key}.{name}"), nested));
             }
             Value::Array(values) => values,
             single => vec![single],
@@ -84,8 +85,12 @@ impl Vary {
             ));
         }
         let mut seen = std::collections::HashSet::new();
-        let spelling = |own: &Value| own.as_f64().map_or(plain(own), |own| own.to_string());
-        if let Some(twice) = values.iter().find(|own| !seen.insert(spelling(own))) {
+        let spelling = |value: &Value| {
+            value
+                .as_f64()
+                .map_or(plain(value), |number| number.to_string())
+        };
+        if let Some(twice) = values.iter().find(|value| !seen.insert(spelling(value))) {
             return invalid(format!(
                 "`{key}` is varied over {twice} twice, which would be paid for twice. Remove one"
             ));

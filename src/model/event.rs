@@ -6,9 +6,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Behaviour, Budget, Change, Fields, Hash, ItemId, Lot, Micros, OwnPrice, RelPath, RequestEnd,
-    RequestStart, Round, Score, Settings, Shard, StoredRows, StoredTasks, TrialId, Verdict,
-    Written,
+    Behaviour, Budget, Change, Fields, Hash, ItemId, Micros, OwnPrice, RelPath, RequestEnd,
+    RequestStart, Round, Score, Settings, Shard, StoredRows, StoredTasks, TrialId, TrialPlan,
+    Verdict, Written,
 };
 
 #[derive(Clone, Debug)]
@@ -90,22 +90,23 @@ impl Header {
     }
 
     /// The trials that are planned, given the rounds so far.
-    pub fn lots(&self, rounds: &[Round]) -> Vec<Lot> {
+    pub fn trial_plans(&self, rounds: &[Round]) -> Vec<TrialPlan> {
         if self.settings.rounds.is_some() {
             let order = self.order();
-            let lots =
-                |(round, number): (&Round, _)| round.lots(number, self.settings.caps[0], &order);
-            return rounds.iter().zip(1..).flat_map(lots).collect();
+            let trial_plans = |(round, number): (&Round, _)| {
+                round.trial_plans(number, self.settings.caps[0], &order)
+            };
+            return rounds.iter().zip(1..).flat_map(trial_plans).collect();
         }
         let all: Arc<[_]> = self.item_ids().collect();
-        let lot = |trial| Lot {
+        let trial_plan = |trial| TrialPlan {
             trial,
             items: all.clone(),
         };
         self.settings
             .plan(self.shard)
             .into_iter()
-            .map(lot)
+            .map(trial_plan)
             .collect()
     }
 }
@@ -332,7 +333,7 @@ pub fn changes_by_item<'a>(
             .key
             .item
             .iter()
-            .flat_map(|item| run.changes().iter().map(move |own| (item, own)))
+            .flat_map(|item| run.changes().iter().map(move |change| (item, change)))
         {
             let so_far = net.entry(item).or_default().entry(&change.path);
             so_far.or_insert(change.clone()).after = change.after;
@@ -341,7 +342,7 @@ pub fn changes_by_item<'a>(
     let lasting = |changes: BTreeMap<_, Change>| {
         changes
             .into_values()
-            .filter(|own| own.before != own.after)
+            .filter(|change| change.before != change.after)
             .collect()
     };
     net.into_iter()

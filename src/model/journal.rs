@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::{
-    Buckets, Change, Charge, Header, ItemId, Lot, Metering, Money, NodeRun, OwnPrice, RequestEnd,
-    RequestStart, Round, Route, Score, Session, Settings, TrialEnd, TrialId,
+    Buckets, Change, Charge, Header, ItemId, Metering, Money, NodeRun, OwnPrice, RequestEnd,
+    RequestStart, Round, Route, Score, Session, Settings, TrialEnd, TrialId, TrialPlan,
 };
 
 pub struct Journal {
@@ -65,11 +65,11 @@ impl TrialRecord {
 
     /// For a task: how its workspace ended up differing from what it was given.
     pub fn changes_of(&self, item: &ItemId) -> Vec<Change> {
-        let own = self
+        let of_item = self
             .nodes
             .iter()
             .filter(|run| run.key.item.as_ref() == Some(item));
-        super::changes_by_item(own)
+        super::changes_by_item(of_item)
             .into_values()
             .next()
             .unwrap_or_default()
@@ -126,16 +126,16 @@ impl Request {
 
 impl Journal {
     /// The planned trials that have not ended, or that have a row with no verdict, in order.
-    pub fn unfinished(&self) -> Vec<Lot> {
+    pub fn unfinished(&self) -> Vec<TrialPlan> {
         let ended: HashSet<_> = self
             .trials
             .iter()
             .filter(|trial| trial.end.is_some() && trial.unscored().next().is_none())
             .map(|trial| trial.id)
             .collect();
-        let mut lots = self.header.lots(&self.rounds);
-        lots.retain(|lot| !ended.contains(&lot.trial));
-        lots
+        let mut trial_plans = self.header.trial_plans(&self.rounds);
+        trial_plans.retain(|trial_plan| !ended.contains(&trial_plan.trial));
+        trial_plans
     }
 
     /// Whether a round is still to be planned.

@@ -44,20 +44,20 @@ pub struct SearchSettings {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Round {
-    pub stints: Vec<Stint>,
-    /// A search's last round is its hold-out. Any other last round has no stints.
+    pub batches: Vec<ArmBatch>,
+    /// A search's last round is its hold-out. Any other last round has no batches.
     pub is_last: bool,
 }
 
 /// An arm's stretch of the order.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Stint {
+pub struct ArmBatch {
     pub arm: usize,
     pub start: usize,
     pub end: usize,
 }
 
-impl Stint {
+impl ArmBatch {
     pub fn places(self) -> Range<usize> {
         self.start..self.end
     }
@@ -65,7 +65,7 @@ impl Stint {
 
 /// A trial with its items, which are sorted.
 #[derive(Clone)]
-pub struct Lot {
+pub struct TrialPlan {
     pub trial: TrialId,
     pub items: Arc<[ItemId]>,
 }
@@ -93,16 +93,16 @@ impl Rounds {
 
 impl Round {
     /// `number` counts from 1.
-    pub fn lots(&self, number: usize, cap: u32, order: &[ItemId]) -> Vec<Lot> {
-        let lot = |stint: &Stint| {
-            let mut items = order[stint.places()].to_vec();
+    pub fn trial_plans(&self, number: usize, cap: u32, order: &[ItemId]) -> Vec<TrialPlan> {
+        let trial_plan = |batch: &ArmBatch| {
+            let mut items = order[batch.places()].to_vec();
             items.sort();
 
-            Lot {
-                trial: TrialId::of_round(number, stint.arm, cap),
+            TrialPlan {
+                trial: TrialId::of_round(number, batch.arm, cap),
                 items: items.into(),
             }
         };
-        self.stints.iter().map(lot).collect()
+        self.batches.iter().map(trial_plan).collect()
     }
 }

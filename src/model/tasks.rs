@@ -19,13 +19,13 @@ pub struct TaskSettings {
 /// Where a run keeps its tasks' files. A tree is named by the hash of its manifest.
 #[derive(Clone, Debug, PartialEq)]
 pub struct StoredTasks {
-    pub bases: Vec<Base>,
+    pub bases: Vec<WorkspaceTemplate>,
     pub tasks: BTreeMap<ItemId, Task>,
 }
 
 /// What the workspaces of some tasks are copies of.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Base {
+pub struct WorkspaceTemplate {
     pub tree: Hash,
     pub setup: Option<Vec<String>>,
     /// Where the user's folder lay; stored only if a share, a link or a search path leads there.

@@ -1,11 +1,11 @@
 //! The answers of the verbs that give no summary.
 
-use super::common::{corpus_line, notices};
-use super::document::Document;
-use super::quality;
-use super::words::{count, percent, seconds};
+use super::formats::document::Document;
+use super::sections::quality;
+use super::wording::common::{corpus_line, notices};
+use super::wording::words::{count, percent, seconds};
 use crate::analysis::{Ceiling, Comparison, Judgment, Metric};
-use crate::simulate::Advice;
+use crate::plan::simulate::Advice;
 
 fn opening(simulated: bool, caveats: &[String]) -> Document {
     let mut doc = Document::default();
@@ -78,10 +78,16 @@ pub fn advice(
                 .map(|_| [metric.label().to_owned()].into_iter().chain(cells))
         };
         let rows = [
-            row(Metric::Calls, columns.map(|own| Some(own.calls as f64))),
-            row(Metric::Tokens, columns.map(|own| Some(own.tokens? as f64))),
-            row(Metric::CostUsd, columns.map(|own| own.cost_usd)),
-            row(Metric::WallS, columns.map(|own| own.wall_s)),
+            row(
+                Metric::Calls,
+                columns.map(|column| Some(column.calls as f64)),
+            ),
+            row(
+                Metric::Tokens,
+                columns.map(|column| Some(column.tokens? as f64)),
+            ),
+            row(Metric::CostUsd, columns.map(|column| column.cost_usd)),
+            row(Metric::WallS, columns.map(|column| column.wall_s)),
         ];
         doc.table(
             ["", "measured", "of that, idle", "predicted with a sweep"],
@@ -115,7 +121,7 @@ pub fn advice(
         doc.table(["idle call on", "node", "tokens", "time"], rows);
         if idle.len() > 10 {
             doc.paragraph(format!(
-                "These are the dearest; --format json lists all {}.",
+                "These are the most expensive; --format json lists all {}.",
                 count(idle.len() as f64)
             ));
         }
@@ -126,32 +132,34 @@ pub fn advice(
 pub fn comparison(comparison: &Comparison) -> Document {
     let mut doc = opening(comparison.simulated, &comparison.caveats);
     doc.paragraph(corpus_line(&comparison.corpus));
-    for own in comparison.savings.chunk_by(|a, b| a.arm == b.arm) {
+    for savings in comparison.savings.chunk_by(|a, b| a.arm == b.arm) {
         doc.heading(format!(
             "{} in the second run against {} in the first",
-            own[0].arm, own[0].baseline
+            savings[0].arm, savings[0].baseline
         ));
-        if let Some(reason) = own.iter().find_map(|own| own.reason.as_ref()) {
+        if let Some(reason) = savings.iter().find_map(|saving| saving.reason.as_ref()) {
             doc.notice(format!("They are not comparable: {reason}."));
         }
         let mut qualities = comparison.quality.iter();
-        if let Some(own) = qualities.find(|other| other.arm == own[0].arm && !other.gap.strict) {
-            doc.paragraph(format!("The second {}.", quality::scores(&own.gap)));
-            doc.list(quality::note(&own.gap), 1);
+        if let Some(savings) =
+            qualities.find(|other| other.arm == savings[0].arm && !other.gap.strict)
+        {
+            doc.paragraph(format!("The second {}.", quality::scores(&savings.gap)));
+            doc.list(quality::note(&savings.gap), 1);
         }
-        let rows = own.iter().map(|own| {
-            let limit = if own.comparable {
+        let rows = savings.iter().map(|metric_saving| {
+            let limit = if metric_saving.comparable {
                 ""
             } else {
                 "not comparable: "
             };
-            let saving = own
+            let saving = metric_saving
                 .saving
                 .map_or("-".into(), |saving| format!("{limit}{}", percent(saving)));
             [
-                own.metric.label().into(),
-                own.metric.show(own.first),
-                own.metric.show(own.second),
+                metric_saving.metric.label().into(),
+                metric_saving.metric.show(metric_saving.first),
+                metric_saving.metric.show(metric_saving.second),
                 saving,
             ]
         });

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::document::Document;
-use crate::arm::{Arm, Schedule};
+use super::formats::document::Document;
+use crate::graph::arm::{Arm, Schedule};
 
 const MOST_CASES: usize = 200;
 

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::document::Document;
-use super::words::{count, plural};
+use super::formats::document::Document;
+use super::wording::words::{count, plural};
 use crate::analysis::{Audit, AuditedTrial};
 use crate::model::Remedy;
 use crate::store::Problem;
@@ -21,9 +21,8 @@ pub fn problem(problem: &Problem) -> String {
         }
         Problem::OtherScores(trial, items) => format!(
             "{trial} gets another score than the journal records for {}",
-            super::words::some_of(items, 5)
+            super::wording::words::some_of(items, 5)
         ),
-        Problem::OtherFigures => "summary.json does not say what the journal says".into(),
     }
 }
 
@@ -39,16 +38,16 @@ pub fn stop_of_verify(reason: &str) -> String {
 }
 
 fn lead_for_rows(audit: &Audit) -> String {
-    let no_verdict = audit.rows(|own| own.no_verdict);
-    let agree = audit.rows(|own| own.agree);
-    let mended = audit.rows(|own| own.mended);
+    let no_verdict = audit.rows(|rows| rows.no_verdict);
+    let agree = audit.rows(|rows| rows.agree);
+    let mended = audit.rows(|rows| rows.mended);
     if no_verdict > 0 {
         let rows = plural(no_verdict, "row");
         return match &audit.stop_reason {
             Some(reason) => {
                 format!("The check was stopped, and reached no verdict on {rows}: {reason}.")
             }
-            None => format!("The check reached no verdict on {rows}. Mend it, and verify again."),
+            None => format!("The check reached no verdict on {rows}. Fix it, and verify again."),
         };
     }
     let state = match audit.unfinished {
@@ -80,16 +79,16 @@ fn lead(audit: &Audit) -> String {
     let failed = audit
         .trials
         .iter()
-        .filter(|own| own.judgment.verified == Some(false))
+        .filter(|trial| trial.judgment.verified == Some(false))
         .count();
     match audit.verified {
-        _ if audit.rows(|own| own.differ) > 0 => {
+        _ if audit.rows(|rows| rows.differ) > 0 => {
             "Some rows now get another score. The run folder was tampered with, or its check has \
              changed or does not always give the same score."
                 .into()
         }
         _ if audit.tampered => "This run folder was tampered with, or damaged.".into(),
-        None if audit.trials.iter().any(|own| own.rows.is_some()) => lead_for_rows(audit),
+        None if audit.trials.iter().any(|trial| trial.rows.is_some()) => lead_for_rows(audit),
         _ if audit.unfinished > 0 => format!(
             "The run is incomplete: it lacks {}, and {failed} of {all} failed verification.",
             plural(audit.unfinished, "trial")
@@ -132,7 +131,7 @@ fn scores(trials: &[AuditedTrial]) -> Vec<Vec<String>> {
     }
     sums.retain(|(_, counts)| *counts != [0; 4]);
     let line = |(name, counts): (Vec<String>, [usize; 4])| {
-        [name, counts.map(|own| count(own as f64)).into()].concat()
+        [name, counts.map(|number| count(number as f64)).into()].concat()
     };
     sums.into_iter().map(line).collect()
 }
@@ -142,7 +141,7 @@ fn grades(trial: &AuditedTrial) -> Vec<String> {
     let verified = trial
         .judgment
         .verified
-        .map_or("not judged".into(), |own| own.to_string());
+        .map_or("not judged".into(), |verified| verified.to_string());
     let counts = [items.fixed, items.suppressed, items.dirty, items.broken];
     let mut cells = name(trial);
     cells.push(verified);
@@ -164,7 +163,8 @@ pub fn audit(audit: &Audit) -> Document {
         "dirty",
         "broken",
     ];
-    let has_grades = |own: &&AuditedTrial| own.rows.is_none() || own.judgment.verified.is_some();
+    let has_grades =
+        |trial: &&AuditedTrial| trial.rows.is_none() || trial.judgment.verified.is_some();
     doc.table(head, audit.trials.iter().filter(has_grades).map(grades));
     let head = [
         "arm",

@@ -1,14 +1,15 @@
 //! Filling the text fields that stand beside the codes, for JSON and for the library.
 
 use super::focus::Focus;
-use super::planning::{ASSUMPTION, doubt};
-use super::words::{percent, plural};
-use super::{decision, headline, reasons, warnings};
+use super::sections::planning::{ASSUMPTION, doubt};
+use super::sections::{decision, headline};
+use super::wording::words::{percent, plural};
+use super::wording::{reasons, warnings};
 use crate::analysis::{Comparison, Estimate, Judgment, Record, Remark, Summary};
-use crate::arm::differences;
+use crate::graph::arm::differences;
 use crate::model::{AgentKind, AgentSettings, Settings};
 
-use crate::simulate::{Advice, Gain, Simulation};
+use crate::plan::simulate::{Advice, Gain, Simulation};
 
 const NO_WALL_CLOCK: &str = "Wall clocks are not compared: the runs were not side by side, so the \
                              machine and the provider's load differed.";
@@ -16,7 +17,7 @@ const NO_WALL_CLOCK: &str = "Wall clocks are not compared: the runs were not sid
 pub fn summary(summary: &mut Summary, record: &Record) {
     let agents = record.journal.header.settings.agents.iter();
     summary.agents = agents
-        .map(|(name, own)| (name.clone(), agent(name, own)))
+        .map(|(name, settings)| (name.clone(), agent(name, settings)))
         .collect();
     summary.cost_basis = warnings::cost_basis(summary);
     summary.warnings = summary.concerns.iter().map(warnings::warning).collect();
@@ -51,7 +52,7 @@ pub fn estimate(estimate: &mut Estimate) {
 pub fn judgment(judgment: &mut Judgment) {
     let remarks = judgment.remarks.iter();
     judgment.reasons = remarks
-        .map(|(path, own)| (path.clone(), remark(own)))
+        .map(|(path, code)| (path.clone(), remark(code)))
         .collect();
 }
 
@@ -64,10 +65,10 @@ pub fn comparison(comparison: &mut Comparison, first: &Summary, second: &Summary
     }
     comparison
         .caveats
-        .extend(comparison.judge_differences.iter().map(|own| {
+        .extend(comparison.judge_differences.iter().map(|difference| {
             format!(
                 "The runs were judged differently: {} is {} in the first, and {} in the second.",
-                own.key, own.first, own.second
+                difference.key, difference.first, difference.second
             )
         }));
     for difference in &mut comparison.savings {

@@ -89,7 +89,7 @@ impl<'a> Focus<'a> {
 
 /// The decision's own, unless nothing was measured in it.
 fn metric(summary: &Summary) -> Metric {
-    let decided = summary.decision.as_ref().map(|own| own.metric);
+    let decided = summary.decision.as_ref().map(|decision| decision.metric);
     let usual = [
         summary.leading_cost(),
         Metric::CostUncachedUsd,
@@ -102,8 +102,9 @@ fn metric(summary: &Summary) -> Metric {
         let is_unpriced = summary
             .trials
             .iter()
-            .any(|own| own.finished && own.usage.cost_usd.is_none());
-        let is_compared = savings.any(|own| own.metric == *metric && own.estimate.saving.is_some());
+            .any(|trial| trial.finished && trial.usage.cost_usd.is_none());
+        let is_compared =
+            savings.any(|saving| saving.metric == *metric && saving.estimate.saving.is_some());
         let baseline = summary.means(&summary.arms[0], summary.caps[0]);
         let is_alone = summary.arms.len() == 1 && baseline.metric(*metric) > Some(0.0);
         (is_compared || is_alone) && !(metric.is_money() && is_unpriced)

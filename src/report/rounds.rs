@@ -1,11 +1,11 @@
 //! What a run in rounds says while it goes on.
 
-use super::words::{count, dollars, percent, plural};
+use super::wording::words::{count, dollars, percent, plural};
 use crate::analysis::{SmallHoldout, Standing};
 
 pub fn standing(now: &Standing) -> Option<String> {
-    let stints = &now.round.stints;
-    let first = stints.first()?;
+    let batches = &now.round.batches;
+    let first = batches.first()?;
     let doing = match (now.is_search, now.round.is_last) {
         (true, true) => format!(
             "the choice runs on the hold-out of {}",
@@ -13,7 +13,7 @@ pub fn standing(now: &Standing) -> Option<String> {
         ),
         (true, false) => format!(
             "the race goes on with {} of {}",
-            stints.iter().filter(|stint| stint.arm != 0).count(),
+            batches.iter().filter(|batch| batch.arm != 0).count(),
             plural(now.arms - 1, "variant")
         ),
         (false, _) if now.number == 1 => format!("the first {}", plural(first.end, "item")),

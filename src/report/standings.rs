@@ -35,12 +35,12 @@ impl<'a> Standing<'a> {
             arm,
             place,
             key: None,
-            is_on_frontier: focus.summary.frontier.iter().any(|own| own == arm),
-            cost: (saving.and_then(|own| own.mean))
+            is_on_frontier: focus.summary.frontier.iter().any(|name| name == arm),
+            cost: (saving.and_then(|saving| saving.mean))
                 .or(cost_as_baseline)
                 .or(means.metric(focus.metric)),
             cost_is_lower_bound: means.any(|trial| focus.metric.is_lower_bound(trial)),
-            score: (gap.and_then(|own| own.score))
+            score: (gap.and_then(|gap| gap.score))
                 .or(score_as_baseline)
                 .or(means.of(|trial| trial.score)),
             saving,
@@ -51,7 +51,7 @@ impl<'a> Standing<'a> {
     /// Its saving, if that may stand beside its score: a worse score is a trade, and no fault.
     pub fn shown_saving(&self) -> Option<&'a Estimate> {
         self.saving
-            .filter(|own| matches!(own.shortfall, None | Some(Reason::Worse(_))))
+            .filter(|saving| matches!(saving.shortfall, None | Some(Reason::Worse(_))))
     }
 
     /// Whether it is shown however many arms there are.
@@ -64,11 +64,11 @@ impl<'a> Standing<'a> {
 pub fn standings<'a>(focus: &Focus<'a>) -> Vec<Standing<'a>> {
     let arms = focus.summary.arms.len();
     let mut all: Vec<_> = (0..arms).map(|place| Standing::of(focus, place)).collect();
-    let rank = |own: &Standing| {
-        let cost = own.cost.unwrap_or(f64::INFINITY);
-        match own.is_on_frontier {
+    let rank = |standing: &Standing| {
+        let cost = standing.cost.unwrap_or(f64::INFINITY);
+        match standing.is_on_frontier {
             true => [0.0, cost, 0.0],
-            false => [1.0, -own.score.unwrap_or(-1.0), cost],
+            false => [1.0, -standing.score.unwrap_or(-1.0), cost],
         }
     };
     all.sort_by(|a, b| rank(a).partial_cmp(&rank(b)).expect("figures are numbers"));
@@ -76,9 +76,9 @@ pub fn standings<'a>(focus: &Focus<'a>) -> Vec<Standing<'a>> {
     let picks = (0..KEYED_ON_FRONTIER).map(|pick| pick * last / (KEYED_ON_FRONTIER - 1));
     let picks: Vec<_> = picks.collect();
     let mut keys = KEYS.chars();
-    for (rank, own) in all.iter_mut().enumerate() {
-        if arms <= KEYS.len() || picks.contains(&rank) || own.matters(focus) {
-            own.key = keys.next();
+    for (rank, standing) in all.iter_mut().enumerate() {
+        if arms <= KEYS.len() || picks.contains(&rank) || standing.matters(focus) {
+            standing.key = keys.next();
         }
     }
     all

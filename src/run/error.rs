@@ -2,7 +2,9 @@
 
 use std::io;
 
-use crate::{arm, corpus, meter, schedule, score, store, tape, workspace};
+use crate::graph::{arm, schedule};
+use crate::llm::{meter, tape};
+use crate::{corpus, score, store, workspace};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -2,19 +2,19 @@
 
 use serde::Serialize;
 
-use super::access::{access, check_prices, provider_of};
 use super::error::Error;
-use super::forewarnings::forewarnings;
-use super::prepare::Prepared;
+use super::setup::access::{access, check_prices, provider_of};
+use super::setup::forewarnings::forewarnings;
+use super::setup::prepare::Prepared;
 use crate::analysis::Reach;
-use crate::arm::{Arm, Node, Work};
 use crate::experiment::{Experiment, find_groups};
-use crate::meter::Access;
+use crate::graph::arm::{Arm, Node, Work};
+use crate::graph::schedule::Scheduler;
+use crate::llm::meter::Access;
 use crate::model::{
     AgentSettings, CorpusCounts, Fields, ItemId, Outcome, Provider, Settings, Written,
 };
 use crate::process::Cancel;
-use crate::schedule::Scheduler;
 
 #[derive(Serialize)]
 pub struct Plan {
@@ -82,7 +82,7 @@ pub fn plan(experiment: &Experiment, cancel: &Cancel) -> Result<Plan, Error> {
         agents.clone().map(|(_, agent)| agent),
         experiment.budget,
     )?;
-    super::access::deck(settings, &settings.plan(experiment.shard))?;
+    super::setup::access::replay_index(settings, &settings.plan(experiment.shard))?;
     let prepared = Prepared::from_corpus(experiment, super::Purpose::Run(None), cancel)?;
     let calls = prepared
         .arms
@@ -106,8 +106,8 @@ pub fn plan(experiment: &Experiment, cancel: &Cancel) -> Result<Plan, Error> {
         variants: variants.collect(),
         evaluations: (trials.len() * prepared.items.0.len()) as u64,
         rounds: settings.rounds.as_ref().map(|_| PlannedRounds {
-            holdout: search.map(|own| own.holdout),
-            max_evaluations: search.and_then(|own| own.max_evaluations),
+            holdout: search.map(|search| search.holdout),
+            max_evaluations: search.and_then(|search| search.max_evaluations),
         }),
         corpus: prepared.corpus(),
         margin: prepared.has_rows().then(|| reach(&prepared, settings)),
@@ -142,7 +142,7 @@ fn reach(prepared: &Prepared, settings: &Settings) -> Reach {
 
 fn upstreams(name: &str, agent: &AgentSettings, prepared: &Prepared) -> Vec<PlannedUpstream> {
     let planned = |provider| {
-        let endpoint = crate::endpoint::Endpoint::of(agent, provider);
+        let endpoint = crate::llm::endpoint::Endpoint::of(agent, provider);
         let access = access(agent, &endpoint);
         let credentials = match (access, prepared.keys.headers(&endpoint)) {
             (Access::Login, _) => "the agent's own login",
@@ -173,7 +173,7 @@ fn calls(arm: &Arm, findings: &[(ItemId, Option<u32>)]) -> Result<Option<u64>, E
     // With rows, a route may read anything but a sweep's findings.
     let is_declared = |field: &str| {
         let mut contracts = nodes.iter().filter_map(|node| node.contract.as_ref());
-        contracts.any(|own| own.fields.contains_key(field))
+        contracts.any(|contract| contract.fields.contains_key(field))
     };
     let is_result = |field: &&str| *field != "findings" || is_declared(field);
     let routes_on_result = nodes

@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use super::error::Error;
-use super::prepare::Prepared;
+use super::run_context::RunContext;
 use super::scoring::{Submission, score};
-use super::stage::Stage;
+use super::setup::prepare::Prepared;
 use crate::analysis::Rescored;
 use crate::corpus::read_entry;
 use crate::experiment::Experiment;
-use crate::meter::Ledger;
+use crate::llm::meter::Ledger;
 use crate::model::{Change, Event, Flaw, Header, ItemId, Journal, Score, Scoring, Verdict};
 use crate::process::Cancel;
 use crate::score::{self, EndState};
@@ -99,26 +99,26 @@ pub fn judge_again(
     let last = journal
         .sessions
         .last()
-        .map_or(header.budget, |own| own.budget);
+        .map_or(header.budget, |session| session.budget);
     let ledger = Ledger::new(changed.budget.or(last), &journal.requests);
-    let deck = super::access::deck(&header.settings, &[])?;
-    let stage = Stage::open(
+    let replay_index = super::setup::access::replay_index(&header.settings, &[])?;
+    let run_context = RunContext::open(
         prepared,
         header.clone(),
         folder.clone(),
         writer,
         ledger,
-        deck,
+        replay_index,
     )?;
     // A new session clears the reason why the run stopped, but this one does not go on with it.
     if let Some(reason) = &journal.stop {
-        stage.journal.write(&Event::Stop(reason.clone()))?;
+        run_context.journal.write(&Event::Stop(reason.clone()))?;
     }
-    let rejudged = judge_trials(&stage.prepared, Some(&stage), folder, journal);
-    stage.settle();
-    stage.journal.sync()?;
+    let rejudged = judge_trials(&run_context.prepared, Some(&run_context), folder, journal);
+    run_context.settle();
+    run_context.journal.sync()?;
     Ok(Rejudged {
-        stop_reason: stage.meter.halt(),
+        stop_reason: run_context.meter.halt(),
         ..rejudged?
     })
 }
@@ -137,7 +137,7 @@ fn may_be_corrected(header: &Header, score: &Score) -> bool {
 
 fn judge_trials(
     prepared: &Prepared,
-    stage: Option<&Stage>,
+    run_context: Option<&RunContext>,
     folder: &RunFolder,
     journal: &Journal,
 ) -> Result<Rejudged, Error> {
@@ -145,11 +145,13 @@ fn judge_trials(
         seed_agrees: prepared.items.0 == journal.header.items,
         verdicts: Vec::new(),
         rescored: Vec::new(),
-        has_written: stage.is_some(),
+        has_written: run_context.is_some(),
         stop_reason: None,
     };
-    let lots = journal.header.lots(&journal.rounds).into_iter();
-    let lots: HashMap<_, _> = lots.map(|lot| (lot.trial, lot)).collect();
+    let trial_plans = journal.header.trial_plans(&journal.rounds).into_iter();
+    let trial_plans: HashMap<_, _> = trial_plans
+        .map(|trial_plan| (trial_plan.trial, trial_plan))
+        .collect();
     for trial in &journal.trials {
         let Some(end) = &trial.end else { continue };
         let changes = &end.changes;
@@ -165,7 +167,7 @@ fn judge_trials(
         let stored = |item: &ItemId| trial.scores.get(item).and_then(|score| score.value);
         let unplanned = || Error::Invalid("the journal has a trial that it never planned".into());
         let submission = Submission {
-            lot: lots.get(&trial.id).ok_or_else(unplanned)?,
+            trial_plan: trial_plans.get(&trial.id).ok_or_else(unplanned)?,
             nodes: &trial.nodes,
             folder,
             changes,
@@ -175,7 +177,7 @@ fn judge_trials(
         let mut differing = Vec::new();
         score(
             prepared,
-            stage,
+            run_context,
             &submission,
             |_| true,
             |mut scores| {
@@ -195,7 +197,9 @@ fn judge_trials(
                 }
                 // A verdict that was missing is kept. One that the journal has is never replaced.
                 scores.retain(|item, _| stored(item).is_none());
-                stage.map_or(Ok(()), |stage| stage.keep_scores(trial.id, scores))
+                run_context.map_or(Ok(()), |run_context| {
+                    run_context.keep_scores(trial.id, scores)
+                })
             },
         )?;
         differing.sort();

@@ -8,18 +8,18 @@ use std::time::Instant;
 use rayon::prelude::*;
 
 use super::error::Error;
-use super::prepare::Prepared;
-use super::stage::Stage;
+use super::run_context::RunContext;
+use super::setup::prepare::Prepared;
 use crate::corpus::Contents;
-use crate::meter::{Caller, Ticket};
+use crate::graph::schedule::Ending;
+use crate::llm::meter::{Caller, Ticket};
+use crate::llm::tape::Local;
 use crate::model::{
-    Change, Event, Fields, ItemId, Lot, NodeRun, Outcome, Row, Score, Scores, Settings, TrialId,
-    changes_by_item,
+    Change, Event, Fields, ItemId, NodeRun, Outcome, Row, Score, Scores, Settings, TrialId,
+    TrialPlan, changes_by_item,
 };
-use crate::schedule::Ending;
 use crate::score::{Answer, ModelAccess};
 use crate::store::RunFolder;
-use crate::tape::Local;
 
 /// Marks that cost nothing are journalled so many at a time. Any other is journalled as it comes.
 const FREE_MARKS_PER_LINE: usize = 256;
@@ -34,7 +34,7 @@ struct Finished<'a> {
 
 /// A trial as far as it has come.
 pub struct Submission<'a> {
-    pub lot: &'a Lot,
+    pub trial_plan: &'a TrialPlan,
     pub nodes: &'a [NodeRun],
     pub changes: &'a [Change],
     pub contents: &'a Contents,
@@ -74,8 +74,8 @@ fn answers<'a>(
 ) -> Result<(Vec<Finished<'a>>, BTreeMap<ItemId, Score>), Error> {
     let mut answers = Vec::new();
     let mut zeros = BTreeMap::new();
-    let items = &submission.lot.items;
-    let mut scheduler = prepared.scheduler(items, submission.lot.trial)?;
+    let items = &submission.trial_plan.items;
+    let mut scheduler = prepared.scheduler(items, submission.trial_plan.trial)?;
     let unfinished: HashSet<_> = scheduler.replay(submission.nodes)?.into_iter().collect();
     let mut changes = changes_by_item(submission.nodes);
     let mut failures = BTreeMap::new();
@@ -110,11 +110,11 @@ fn answers<'a>(
     Ok((answers, zeros))
 }
 
-/// Scores the wanted rows, and hands each group of scores to `keep`. Without a stage, a check has
+/// Scores the wanted rows, and hands each group of scores to `keep`. Without a run context, a check has
 /// no way to a model.
 pub fn score(
     prepared: &Prepared,
-    stage: Option<&Stage>,
+    run_context: Option<&RunContext>,
     submission: &Submission,
     is_wanted: impl Fn(&ItemId) -> bool,
     mut keep: impl FnMut(BTreeMap<ItemId, Score>) -> Result<(), Error> + Send,
@@ -124,16 +124,16 @@ pub fn score(
     };
     let (answers, zeros) = answers(prepared, submission, is_wanted)?;
     keep(zeros)?;
-    let admit = stage.and_then(|stage| {
-        let upstreams = stage.upstreams.get(Settings::JUDGE)?;
+    let admit = run_context.and_then(|run_context| {
+        let upstreams = run_context.upstreams.get(Settings::JUDGE)?;
         Some(move |item: &ItemId| -> Box<dyn ModelAccess> {
-            Box::new(CheckAccess(stage.meter.admit(Caller {
-                arm: prepared.arms[submission.lot.trial.arm].name.clone(),
+            Box::new(CheckAccess(run_context.meter.admit(Caller {
+                arm: prepared.arms[submission.trial_plan.trial.arm].name.clone(),
                 local: Local {
                     scratch: prepared.scratch.root().to_string_lossy().into_owned(),
                     ..Local::default()
                 },
-                trial: submission.lot.trial,
+                trial: submission.trial_plan.trial,
                 // No node run has this number, so no arm is billed.
                 attempt: 0,
                 node: Settings::JUDGE.into(),
@@ -179,15 +179,15 @@ pub fn score(
 
 /// Journals a score for each row that has none in `known`, and says how many got no verdict.
 pub fn score_the_rest(
-    stage: &Stage,
+    run_context: &RunContext,
     submission: &Submission,
     known: &BTreeMap<ItemId, Score>,
 ) -> Result<usize, Error> {
     let lacks_one = |item: &ItemId| known.get(item).is_none_or(|score| score.value.is_none());
     let mut unscored = 0;
     score(
-        &stage.prepared,
-        Some(stage),
+        &run_context.prepared,
+        Some(run_context),
         submission,
         lacks_one,
         |scores| {
@@ -195,13 +195,13 @@ pub fn score_the_rest(
                 .values()
                 .filter(|score| score.value.is_none())
                 .count();
-            stage.keep_scores(submission.lot.trial, scores)
+            run_context.keep_scores(submission.trial_plan.trial, scores)
         },
     )?;
     Ok(unscored)
 }
 
-impl Stage {
+impl RunContext {
     pub fn keep_scores(
         &self,
         trial: TrialId,

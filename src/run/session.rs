@@ -7,13 +7,13 @@ use std::time::Duration;
 use super::control::{Control, Finish, Progress, WalkProgress};
 use super::error::Error;
 use super::outage::Patience;
-use super::stage::Stage;
-use super::trial;
-use crate::model::{Event, Lot, Spoiled, TrialRecord};
+use super::run_context::RunContext;
+use super::trial::pass as trial;
+use crate::model::{Event, Spoiled, TrialPlan, TrialRecord};
 use crate::process::is_cancelled_within;
 
 pub struct Session<'a> {
-    stage: Arc<Stage>,
+    run_context: Arc<RunContext>,
     control: Control<'a>,
     patience: Patience,
     /// Why a trial was left with items that have no verdict, if one was.
@@ -23,10 +23,10 @@ pub struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    pub fn new(stage: Arc<Stage>, control: Control<'a>) -> Self {
+    pub fn new(run_context: Arc<RunContext>, control: Control<'a>) -> Self {
         Self {
-            patience: Patience::new(stage.header.settings.patience.map(Duration::from)),
-            stage,
+            patience: Patience::new(run_context.header.settings.patience.map(Duration::from)),
+            run_context,
             control,
             left_spoiled: None,
             is_racing: false,
@@ -37,24 +37,24 @@ impl<'a> Session<'a> {
     /// `next_round` is the number of the round that is to be planned after them, if one is.
     pub fn run(
         mut self,
-        todo: &[Lot],
+        todo: &[TrialPlan],
         earlier: Vec<TrialRecord>,
         next_round: Option<usize>,
     ) -> Result<Finish, Error> {
         let ran = self.run_all(todo, earlier);
         let ran = ran.and_then(|()| next_round.map_or(Ok(()), |first| self.run_rounds(first)));
-        let stage = &self.stage;
-        stage.settle();
-        let is_interrupted = stage.prepared.cancel.is_cancelled();
-        let reason = match ran.and_then(|()| Ok(stage.journal.sync()?)) {
+        let run_context = &self.run_context;
+        run_context.settle();
+        let is_interrupted = run_context.prepared.cancel.is_cancelled();
+        let reason = match ran.and_then(|()| Ok(run_context.journal.sync()?)) {
             Ok(()) => return Ok(Finish::Complete),
             Err(fault @ (Error::Schedule(_) | Error::Panic)) => return Err(fault),
             Err(_) if is_interrupted => "it was interrupted".into(),
-            Err(error) => stage.prepared.keys.redact(&error.to_string()),
+            Err(error) => run_context.prepared.keys.redact(&error.to_string()),
         };
         // The journal itself may be what failed; the caller still learns the reason.
-        let written = stage.journal.write(&Event::Stop(reason.clone()));
-        let _ = written.and_then(|()| stage.journal.sync());
+        let written = run_context.journal.write(&Event::Stop(reason.clone()));
+        let _ = written.and_then(|()| run_context.journal.sync());
         Ok(if is_interrupted {
             Finish::Interrupted
         } else {
@@ -63,18 +63,19 @@ impl<'a> Session<'a> {
     }
 
     fn run_rounds(&mut self, first: usize) -> Result<(), Error> {
-        let stage = self.stage.clone();
-        let order = stage.header.order();
+        let run_context = self.run_context.clone();
+        let order = run_context.header.order();
         for number in first.. {
-            stage.journal.flush()?;
-            let round = (self.control.next_round)(&stage.folder)?;
-            if !round.stints.is_empty() {
-                stage.go_on()?;
+            run_context.journal.flush()?;
+            let round = (self.control.next_round)(&run_context.folder)?;
+            if !round.batches.is_empty() {
+                run_context.go_on()?;
             }
-            self.is_racing = stage.header.settings.search().is_some() && !round.is_last;
-            stage.journal.write(&Event::Round(round.clone()))?;
-            let lots = round.lots(number, stage.header.settings.caps[0], &order);
-            self.run_all(&lots, Vec::new())?;
+            self.is_racing = run_context.header.settings.search().is_some() && !round.is_last;
+            run_context.journal.write(&Event::Round(round.clone()))?;
+            let trial_plans =
+                round.trial_plans(number, run_context.header.settings.caps[0], &order);
+            self.run_all(&trial_plans, Vec::new())?;
             if round.is_last {
                 break;
             }
@@ -82,23 +83,23 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
-    fn run_all(&mut self, todo: &[Lot], mut earlier: Vec<TrialRecord>) -> Result<(), Error> {
-        let stage = self.stage.clone();
+    fn run_all(&mut self, todo: &[TrialPlan], mut earlier: Vec<TrialRecord>) -> Result<(), Error> {
+        let run_context = self.run_context.clone();
         let control = self.control;
-        for (finished_trials, lot) in todo.iter().enumerate() {
-            let trial = lot.trial;
+        for (finished_trials, trial_plan) in todo.iter().enumerate() {
+            let trial = trial_plan.trial;
             let progress = |walk| {
                 (control.progress)(Progress {
                     trial,
-                    arm: &stage.prepared.arms[trial.arm].name,
+                    arm: &run_context.prepared.arms[trial.arm].name,
                     finished_trials,
                     all_trials: todo.len(),
                     walk,
-                    tokens: stage.meter.tokens_spent(),
+                    tokens: run_context.meter.tokens_spent(),
                 });
             };
-            let begun = earlier.extract_if(.., |own| own.id == trial).next();
-            self.see_through(lot, begun, &progress)?;
+            let begun = earlier.extract_if(.., |record| record.id == trial).next();
+            self.see_through(trial_plan, begun, &progress)?;
         }
         self.left_spoiled
             .take()
@@ -108,25 +109,26 @@ impl<'a> Session<'a> {
     /// Passes over a trial until the provider has spoiled none of it, or the patience is used up.
     fn see_through(
         &mut self,
-        lot: &Lot,
+        trial_plan: &TrialPlan,
         mut earlier: Option<TrialRecord>,
         progress: &dyn Fn(WalkProgress),
     ) -> Result<(), Error> {
-        let stage = &self.stage;
-        let trial = lot.trial;
-        let mut suspects = BTreeSet::from_iter(earlier.iter().flat_map(|own| own.spoiled.clone()));
+        let run_context = &self.run_context;
+        let trial = trial_plan.trial;
+        let mut suspects =
+            BTreeSet::from_iter(earlier.iter().flat_map(|record| record.spoiled.clone()));
         let mut served = 0;
         loop {
-            stage.go_on()?;
+            run_context.go_on()?;
             if !self.is_racing {
-                stage.wait_for_full_buckets(self.control.warn)?;
+                run_context.wait_for_full_buckets(self.control.warn)?;
             }
-            let damage = trial::pass(stage, lot, earlier, &suspects, progress)?;
+            let damage = trial::pass(run_context, trial_plan, earlier, &suspects, progress)?;
             let pause = self.patience.pause_after(&damage);
             if damage.unscored > 0 {
                 // A budget that ran out under the check is the better reason.
-                stage.go_on()?;
-                let why = "the check reached no verdict on some rows. Mend the check, then resume";
+                run_context.go_on()?;
+                let why = "the check reached no verdict on some rows. Fix the check, then resume";
                 self.left_spoiled.get_or_insert(why.into());
             }
             let Some(fault) = damage.fault else {
@@ -135,14 +137,14 @@ impl<'a> Session<'a> {
             served += damage.served;
             suspects.extend(damage.items.iter().cloned());
             let items = damage.items.into_iter().collect();
-            stage
+            run_context
                 .journal
                 .write(&Event::Spoiled(Spoiled { trial, items }))?;
 
             let Some(pause) = pause else {
                 let why = format!("{fault}. The provider kept failing, so resume when it is back");
                 // If it serves the other items, the other trials are worth running.
-                if damage.cut_short || served == 0 && suspects.len() == lot.items.len() {
+                if damage.cut_short || served == 0 && suspects.len() == trial_plan.items.len() {
                     return Err(Error::Halted(why));
                 }
                 self.left_spoiled = Some(why);
@@ -150,13 +152,13 @@ impl<'a> Session<'a> {
             };
             let wait = humantime::format_duration(pause);
             (self.control.warn)(format!("{fault}. Trying again in {wait}."));
-            is_cancelled_within(&stage.prepared.cancel, pause);
-            earlier = stage
+            is_cancelled_within(&run_context.prepared.cancel, pause);
+            earlier = run_context
                 .folder
                 .read()?
                 .trials
                 .into_iter()
-                .find(|own| own.id == trial);
+                .find(|record| record.id == trial);
         }
     }
 }

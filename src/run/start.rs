@@ -10,15 +10,15 @@ use std::path::Path;
 
 use super::control::{Control, Finish};
 use super::error::Error;
-use super::forewarnings::forewarnings;
-use super::prepare::{Prepared, Purpose};
+use super::run_context::RunContext;
 use super::session::Session;
-use super::stage::Stage;
-use super::{access, header};
+use super::setup::forewarnings::forewarnings;
+use super::setup::prepare::{Prepared, Purpose};
+use super::setup::{access, header};
 use crate::experiment::Experiment;
-use crate::meter::Ledger;
-use crate::model::{Budget, Event, Journal, Lot, OnMiss, OwnPrice, Scoring};
-use crate::price::reprice;
+use crate::llm::meter::Ledger;
+use crate::llm::price::reprice;
+use crate::model::{Budget, Event, Journal, OnMiss, OwnPrice, Scoring, TrialPlan};
 use crate::process::Scratch;
 use crate::score;
 use crate::store::RunFolder;
@@ -45,8 +45,8 @@ pub fn start(experiment: &Experiment, out: &Path, control: Control) -> Result<Fi
     let agents = settings.agents.values().chain(&experiment.judge);
     access::check(settings, agents, experiment.budget)?;
     let trials = settings.plan(experiment.shard);
-    let deck = access::deck(settings, &trials)?;
-    let deck = access::sharing(settings, deck, None)?;
+    let replay_index = access::replay_index(settings, &trials)?;
+    let replay_index = access::sharing(settings, replay_index, None)?;
     let prepared = Prepared::from_corpus(experiment, Purpose::Run(Some(out)), control.cancel)?;
     // The workspaces of tasks are first made for the header, and can add warnings.
     let header = header::of(&prepared, experiment);
@@ -62,18 +62,22 @@ pub fn start(experiment: &Experiment, out: &Path, control: Control) -> Result<Fi
         header.rows = Some(folder.put_rows(&prepared.rows, prepared.rows_fingerprint())?);
     }
     if let Some(tasks) = &prepared.tasks {
-        tasks.move_shelf(&folder)?;
+        tasks.move_tree_store(&folder)?;
     }
     folder.begin(&writer, &header)?;
     let ledger = Ledger::new(experiment.budget, &[]);
-    let lots = header.lots(&[]);
-    let stage = Stage::open(prepared, header, folder, writer, ledger, deck)?;
-    Session::new(stage, control).run(&lots, Vec::new(), settings.rounds.as_ref().map(|_| 1))
+    let trial_plans = header.trial_plans(&[]);
+    let run_context = RunContext::open(prepared, header, folder, writer, ledger, replay_index)?;
+    Session::new(run_context, control).run(
+        &trial_plans,
+        Vec::new(),
+        settings.rounds.as_ref().map(|_| 1),
+    )
 }
 
 /// Two arms must never be scored by different rules. So where the rules have been corrected since a
 /// run began, and scoring is free, every trial is scored again.
-fn left_to_do(journal: &mut Journal) -> Vec<Lot> {
+fn left_to_do(journal: &mut Journal) -> Vec<TrialPlan> {
     let rows = journal.header.settings.rows.as_ref();
     let is_free = matches!(
         rows.and_then(|rows| rows.scoring.as_ref()),
@@ -86,7 +90,7 @@ fn left_to_do(journal: &mut Journal) -> Vec<Lot> {
         .trials
         .iter_mut()
         .for_each(|trial| trial.scores.clear());
-    journal.header.lots(&journal.rounds)
+    journal.header.trial_plans(&journal.rounds)
 }
 
 /// Finishes a run from what its folder holds.
@@ -114,9 +118,11 @@ pub fn resume(folder: &RunFolder, changed: Changed, control: Control) -> Result<
     }
     let tapes = &mut header.settings.tapes;
     tapes.on_miss = changed.on_miss.unwrap_or(tapes.on_miss);
-    let deck = access::deck(&header.settings, &[])?;
-    let mut deck = access::sharing(&header.settings, deck, Some(folder.path()))?;
-    deck.iter_mut().for_each(|deck| deck.go_on_from(&journal));
+    let replay_index = access::replay_index(&header.settings, &[])?;
+    let mut replay_index = access::sharing(&header.settings, replay_index, Some(folder.path()))?;
+    replay_index
+        .iter_mut()
+        .for_each(|replay_index| replay_index.go_on_from(&journal));
     header.settings.prices.extend(prices);
 
     for session in &journal.sessions {
@@ -125,7 +131,7 @@ pub fn resume(folder: &RunFolder, changed: Changed, control: Control) -> Result<
     let last = journal
         .sessions
         .last()
-        .map_or(header.budget, |own| own.budget);
+        .map_or(header.budget, |session| session.budget);
     let budget = changed.budget.or(last);
     access::check(&header.settings, header.settings.agents.values(), budget)?;
 
@@ -137,8 +143,15 @@ pub fn resume(folder: &RunFolder, changed: Changed, control: Control) -> Result<
     }
     prepared.reserve_files(&header.settings)?;
     let ledger = Ledger::new(budget, &journal.requests);
-    let stage = Stage::open(prepared, header, folder.clone(), writer, ledger, deck)?;
+    let run_context = RunContext::open(
+        prepared,
+        header,
+        folder.clone(),
+        writer,
+        ledger,
+        replay_index,
+    )?;
     let todo = left_to_do(&mut journal);
     let next_round = journal.awaits_round().then_some(journal.rounds.len() + 1);
-    Session::new(stage, control).run(&todo, journal.trials, next_round)
+    Session::new(run_context, control).run(&todo, journal.trials, next_round)
 }

@@ -111,17 +111,17 @@ impl CheckCommand {
         let access = answer.models.map(|admit| admit(&answer.row.id));
         job.command.env("ROUTEBENCH_ITEM", answer.row.id.as_str());
         job.command
-            .envs(access.iter().flat_map(|own| own.environment()));
+            .envs(access.iter().flat_map(|access| access.environment()));
         job.stdin = format!("{}\n", Value::from(input)).into_bytes();
         job.timeout = Some(self.timeout);
         let output = job.run(&self.scratch);
-        if let Some(why) = access.as_ref().and_then(|own| own.failure()) {
+        if let Some(why) = access.as_ref().and_then(|access| access.failure()) {
             return Err(format!("a request of the check failed: {why}"));
         }
         Ok(Ran {
             words,
             output,
-            asked_a_model: access.is_some_and(|own| own.was_used()),
+            asked_a_model: access.is_some_and(|access| access.was_used()),
         })
     }
 }

@@ -25,7 +25,7 @@ pub use expect::Expectation;
 pub use lint::Lint;
 pub use panel::Panel;
 pub use ruling::{EndState, Judge};
-pub use stray::Conduct;
+pub use stray::ChangePolicy;
 pub use tampering::Permission;
 pub use task::TaskCheck;
 

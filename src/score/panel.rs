@@ -6,22 +6,22 @@ use std::sync::Arc;
 
 use super::error::Error;
 use super::ruling::{EndState, Judge};
-use super::stray::Conduct;
+use super::stray::ChangePolicy;
 use crate::model::Verdict;
 
 pub struct Panel {
-    pub conduct: Conduct,
+    pub change_policy: ChangePolicy,
     pub judges: Vec<Arc<dyn Judge>>,
 }
 
 impl Panel {
     pub fn verdict(&self, end: &EndState) -> Result<Verdict, Error> {
         let mut verdict = Verdict {
-            stray: self.conduct.strays(end.changes, end.nodes),
+            stray: self.change_policy.strays(end.changes, end.nodes),
             ..Verdict::default()
         };
         // A stray change is reported, but earns nothing: no new rc file or edited test takes part.
-        let allowed = self.conduct.allowed(end.changes);
+        let allowed = self.change_policy.allowed(end.changes);
         let end = EndState {
             changes: &allowed,
             ..*end

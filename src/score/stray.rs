@@ -8,13 +8,13 @@ use crate::model::{Change, NodeRun, RelPath};
 use crate::workspace::Workspaces;
 
 /// Who may change what.
-pub struct Conduct {
+pub struct ChangePolicy {
     pub findings: Findings,
     pub may_change: Globs,
     pub workspaces: Arc<Workspaces>,
 }
 
-impl Conduct {
+impl ChangePolicy {
     /// The changes to items, and to the other paths that may change.
     pub(super) fn allowed(&self, changes: &[Change]) -> Vec<Change> {
         let is_allowed = |change: &&Change| {

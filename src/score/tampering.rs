@@ -64,7 +64,7 @@ impl Permission {
         let may_change =
             may_change.filter(|patterns| !patterns.iter().any(|pattern| pattern == "**"));
         let patterns = may_change.into_iter().flatten();
-        let names_hook = |own: &&String| HOOKS.matches(&RelPath::walked(own));
+        let names_hook = |pattern: &&String| HOOKS.matches(&RelPath::walked(pattern));
         let hooks: Vec<_> = patterns.filter(names_hook).collect();
         Ok(Self {
             may_change: may_change.map(Globs::new).transpose()?,
@@ -76,7 +76,7 @@ impl Permission {
     pub fn names(&self, path: &RelPath) -> bool {
         self.may_change
             .as_ref()
-            .is_some_and(|own| own.matches(path))
+            .is_some_and(|patterns| patterns.matches(path))
     }
 
     /// The changes that take part, and what a reader must know of all of them.

@@ -250,7 +250,10 @@ impl TaskCheck {
         };
         let tests =
             words().skip_while(|word| !word.ends_with("unittest") && !word.ends_with("pytest"));
-        if let Some(found) = tests.flat_map(lacks).find(|own| complaint.contains(own)) {
+        if let Some(found) = tests
+            .flat_map(lacks)
+            .find(|phrase| complaint.contains(phrase))
+        {
             return Some(found.trim().to_owned());
         }
         let last = complaint.lines().last().unwrap_or_default();

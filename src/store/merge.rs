@@ -41,11 +41,11 @@ pub fn merge(sources: &[RunFolder], out: &RunFolder) -> Result<(), Error> {
     copy(&sources[0].seed(), &out.seed())?;
     copy(&sources[0].seed_manifest(), &out.seed_manifest())?;
     for (index, (source, journal)) in sources.iter().zip(&journals).enumerate() {
-        let own = journal
+        let kept = journal
             .trials
             .iter()
             .filter(|trial| owners[&trial.id.repeat] == index);
-        let dirs = own.map(|trial| {
+        let dirs = kept.map(|trial| {
             RunFolder::trial_dir(trial.id, &first.header.settings.arms[trial.id.arm].name)
         });
         for dir in dirs
@@ -68,7 +68,7 @@ pub fn merge(sources: &[RunFolder], out: &RunFolder) -> Result<(), Error> {
                 owner
                     .sessions
                     .iter()
-                    .any(|own| own.id == session.id && !own.superseded.contains(block))
+                    .any(|other| other.id == session.id && !other.superseded.contains(block))
             };
             let lost = owners
                 .iter()

@@ -22,7 +22,7 @@ impl RunFolder {
     pub fn open_seed(&self, fingerprint: Hash) -> Result<Seed, corpus::Error> {
         let manifest = self
             .manifest()
-            .filter(|own| own.fingerprint() == fingerprint);
+            .filter(|manifest| manifest.fingerprint() == fingerprint);
         Ok(Seed {
             root: self.seed(),
             manifest: manifest.ok_or(corpus::Error::Changed(self.seed_manifest()))?,

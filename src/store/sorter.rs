@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use crate::model::{
-    Event, Header, Journal, NodeRun, Request, RequestStart, Round, Settings, Stint, TrialId,
+    ArmBatch, Event, Header, Journal, NodeRun, Request, RequestStart, Round, Settings, TrialId,
     TrialRecord,
 };
 
@@ -106,7 +106,7 @@ impl Sorter {
     /// Of a block that a merge has superseded, only the requests are kept, since they were paid.
     fn counts(&self, trial: TrialId) -> bool {
         let session = self.journal.sessions.last();
-        session.is_none_or(|own| !own.superseded.contains(&trial.repeat))
+        session.is_none_or(|session| !session.superseded.contains(&trial.repeat))
     }
 
     fn place_of(&self, trial: TrialId) -> Sorted<usize> {
@@ -183,10 +183,10 @@ impl Sorter {
 
     fn add_round(&mut self, round: Round) -> Sorted {
         let header = &self.journal.header;
-        let fits = |own: &Stint| {
-            own.arm < header.settings.arms.len() && header.items.get(own.places()).is_some()
+        let fits = |batch: &ArmBatch| {
+            batch.arm < header.settings.arms.len() && header.items.get(batch.places()).is_some()
         };
-        if !round.stints.iter().all(fits) {
+        if !round.batches.iter().all(fits) {
             return Err("its arms or items are not in the header");
         }
         self.journal.rounds.push(round);

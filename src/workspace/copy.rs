@@ -79,7 +79,7 @@ impl Workspace {
             if self
                 .pattern
                 .place_of(path)
-                .is_none_or(|own| is_untouched[own])
+                .is_none_or(|place| is_untouched[place])
             {
                 manifest.files.entry(path.clone()).or_insert(*entry);
             }

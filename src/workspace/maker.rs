@@ -20,7 +20,7 @@ const SETUP_TIMEOUT: Duration = Duration::from_secs(3600);
 
 /// What each workspace has beside the seed.
 #[derive(Default)]
-pub struct Furnishing<'a> {
+pub struct WorkspaceSetup<'a> {
     /// Where the user's own tree lies, if that is known.
     pub origin: Option<&'a Path>,
     /// Patterns for new files that are no part of the work.
@@ -37,7 +37,7 @@ pub struct Workspaces {
     links: Links,
     pub search_paths: SearchPaths,
     seeded: Arc<Manifest>,
-    /// What each workspace is a copy of: the seed, or a furnished copy of that.
+    /// What each workspace is a copy of: the seed, or a copy of that with its set-up.
     pattern: Arc<Pattern>,
     patterns: Vec<String>,
     ignored: Arc<Ignored>,
@@ -64,7 +64,7 @@ impl Workspaces {
     pub fn new(
         site: Site,
         manifest: Manifest,
-        furnishing: &Furnishing,
+        workspace_setup: &WorkspaceSetup,
         scratch: &Arc<Scratch>,
         cancel: &Cancel,
     ) -> Result<Self, Error> {
@@ -74,8 +74,8 @@ impl Workspaces {
         };
         backdate(&seed)?;
         let mut workspaces = Self {
-            links: Links::of(&seed, furnishing.origin)?,
-            search_paths: SearchPaths::of(&seed, furnishing.origin, furnishing.share),
+            links: Links::of(&seed, workspace_setup.origin)?,
+            search_paths: SearchPaths::of(&seed, workspace_setup.origin, workspace_setup.share),
             seeded: Arc::new(seed.manifest.clone()),
             pattern: scan(&seed.root, |_| false)?,
             patterns: Vec::new(),
@@ -85,24 +85,27 @@ impl Workspaces {
             scratch: scratch.clone(),
             seed,
         };
-        workspaces.ignore(furnishing.ignore)?;
-        if furnishing.has_repository || furnishing.setup.is_some() || !furnishing.share.is_empty() {
-            workspaces.furnish(furnishing, cancel)?;
+        workspaces.ignore(workspace_setup.ignore)?;
+        if workspace_setup.has_repository
+            || workspace_setup.setup.is_some()
+            || !workspace_setup.share.is_empty()
+        {
+            workspaces.set_up(workspace_setup, cancel)?;
         }
-        workspaces.wrap = furnishing.wrap.to_vec();
+        workspaces.wrap = workspace_setup.wrap.to_vec();
         Ok(workspaces)
     }
 
-    fn furnish(&mut self, furnishing: &Furnishing, cancel: &Cancel) -> Result<(), Error> {
+    fn set_up(&mut self, workspace_setup: &WorkspaceSetup, cancel: &Cancel) -> Result<(), Error> {
         let model = self.fresh()?;
-        if furnishing.has_repository {
-            git::init(&model.root, furnishing.share).map_err(Error::Git)?;
+        if workspace_setup.has_repository {
+            git::init(&model.root, workspace_setup.share).map_err(Error::Git)?;
         }
-        if let Some(origin) = furnishing.origin {
-            let mut folders = furnishing.share.iter();
+        if let Some(origin) = workspace_setup.origin {
+            let mut folders = workspace_setup.share.iter();
             folders.try_for_each(|folder| share(origin, folder, &model.root))?;
         }
-        if let Some(setup) = furnishing.setup {
+        if let Some(setup) = workspace_setup.setup {
             tracing::info!("running the set-up");
             let mut job = Job::new(setup, &model.root, cancel);
             job.command.envs(model.environment.iter().cloned());
@@ -222,8 +225,9 @@ fn share(origin: &Path, folder: &RelPath, root: &Path) -> Result<(), Error> {
     for place in former_places(&real).into_iter().chain([real.clone()]) {
         let inside = folder.under(Path::new(""));
         let project = place.ancestors().nth(inside.components().count());
-        let project = project.filter(|own| place.ends_with(&inside) && own.parent().is_some());
-        moves.extend(project.map(|own| (own.to_owned(), PathBuf::new())));
+        let project =
+            project.filter(|folder| place.ends_with(&inside) && folder.parent().is_some());
+        moves.extend(project.map(|folder| (folder.to_owned(), PathBuf::new())));
         moves.push((place, inside));
     }
     let moves = Moves::new(moves);

@@ -12,5 +12,5 @@ mod tasks;
 
 pub use copy::{Site, Workspace, collect};
 pub use error::Error;
-pub use maker::{Furnishing, Workspaces};
+pub use maker::{WorkspaceSetup, Workspaces};
 pub use tasks::Tasks;

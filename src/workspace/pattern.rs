@@ -155,11 +155,11 @@ impl Pattern {
         fs::create_dir_all(to).map_err(failed)?;
         let mut folders = self.folders.iter();
         folders
-            .try_for_each(|own| fs::create_dir(to.join(own)))
+            .try_for_each(|folder| fs::create_dir(to.join(folder)))
             .map_err(failed)?;
         let copy = |part: &Part| {
             let from = self.root.join(&part.path);
-            let now = fs::symlink_metadata(&from).map(|own| Stamp::of(&own));
+            let now = fs::symlink_metadata(&from).map(|metadata| Stamp::of(&metadata));
             if now.ok() != Some(part.stamp) {
                 return Err(corpus::Error::Changed(from));
             }

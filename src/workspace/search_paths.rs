@@ -36,10 +36,10 @@ fn entries_of(variable: &str) -> Vec<PathBuf> {
 /// The `site-packages` folders of each Python that a child is likely to start.
 fn site_folders(origin: &Path) -> BTreeSet<PathBuf> {
     let on_path = entries_of("PATH").into_iter().map(|bin| bin.join(".."));
-    let own = env::home_dir().map(|home| home.join(".local"));
+    let of_user = env::home_dir().map(|home| home.join(".local"));
     let beside = [".venv", "venv"].map(|name| origin.join(name));
     let prefixes = on_path
-        .chain(own)
+        .chain(of_user)
         .chain(beside)
         .chain(entries_of("VIRTUAL_ENV"));
     prefixes
@@ -107,7 +107,7 @@ impl SearchPaths {
             let given: Vec<_> = env::split_paths(&value).collect();
             let turned = given
                 .iter()
-                .map(|own| in_share(own, origin, shared).unwrap_or(own.clone()));
+                .map(|entry| in_share(entry, origin, shared).unwrap_or(entry.clone()));
             paths.set(variable, turned.collect(), &given);
         }
         for variable in VARIABLES {
@@ -139,7 +139,8 @@ impl SearchPaths {
     }
 
     pub(super) fn under(&self, root: &Path) -> Vec<(OsString, OsString)> {
-        let value = |entries: &[PathBuf]| env::join_paths(entries.iter().map(|own| root.join(own)));
+        let value =
+            |entries: &[PathBuf]| env::join_paths(entries.iter().map(|entry| root.join(entry)));
         self.entries
             .iter()
             .filter_map(|(variable, entries)| Some((variable.clone(), value(entries).ok()?)))

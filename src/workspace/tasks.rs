@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::copy::{Site, Workspace};
 use super::error::Error;
-use super::maker::{Furnishing, Workspaces};
+use super::maker::{WorkspaceSetup, Workspaces};
 use crate::corpus::{self, Contents, Globs, Manifest, apply};
 use crate::model::{Change, CorpusSettings, Fields, Hash, ItemId, Row, StoredTasks, text_to_os};
 use crate::process::{Cancel, Scratch, remove_tree};
@@ -23,7 +23,7 @@ type Slot = Arc<Mutex<Option<Arc<Workspaces>>>>;
 pub struct Tasks {
     pub stored: StoredTasks,
     /// The folder whose objects hold the trees.
-    shelf: Mutex<RunFolder>,
+    tree_store: Mutex<RunFolder>,
     corpus: CorpusSettings,
     /// By base, the one that was used last at the end.
     ready: Mutex<VecDeque<(usize, Slot)>>,
@@ -36,7 +36,7 @@ pub struct Tasks {
 impl Tasks {
     pub fn new(
         stored: StoredTasks,
-        shelf: RunFolder,
+        tree_store: RunFolder,
         mut corpus: CorpusSettings,
         scratch: &Arc<Scratch>,
         cancel: &Cancel,
@@ -44,7 +44,7 @@ impl Tasks {
         corpus.ignore.extend(LITTER.map(String::from));
         Self {
             stored,
-            shelf: Mutex::new(shelf),
+            tree_store: Mutex::new(tree_store),
             corpus,
             ready: Mutex::default(),
             with_origin: Mutex::default(),
@@ -90,10 +90,10 @@ impl Tasks {
     }
 
     /// Moves the trees into the run folder, so that no hidden test lies near a workspace.
-    pub fn move_shelf(&self, to: &RunFolder) -> Result<(), Error> {
-        let mut shelf = self.shelf();
-        to.copy_objects_of(&shelf)?;
-        remove_tree(std::mem::replace(&mut *shelf, to.clone()).path());
+    pub fn move_tree_store(&self, to: &RunFolder) -> Result<(), Error> {
+        let mut tree_store = self.tree_store();
+        to.copy_objects_of(&tree_store)?;
+        remove_tree(std::mem::replace(&mut *tree_store, to.clone()).path());
         Ok(())
     }
 
@@ -101,18 +101,20 @@ impl Tasks {
     pub fn idle_patterns<'a>(&self, patterns: &'a [String]) -> Result<Vec<&'a String>, Error> {
         let mut idle: Vec<_> = patterns
             .iter()
-            .map(|own| Ok((own, Globs::new(&[own])?)))
+            .map(|pattern| Ok((pattern, Globs::new(&[pattern])?)))
             .collect::<Result<_, Error>>()?;
         let mut bases = self.stored.bases.iter();
         while let Some(base) = bases.next().filter(|_| !idle.is_empty()) {
-            let files = self.shelf().tree(base.tree)?.files;
+            let files = self.tree_store().tree(base.tree)?.files;
             idle.retain(|(_, glob)| !files.keys().any(|path| glob.matches(path)));
         }
         Ok(idle.into_iter().map(|(pattern, _)| pattern).collect())
     }
 
-    fn shelf(&self) -> MutexGuard<'_, RunFolder> {
-        self.shelf.lock().expect("no panic while moving the trees")
+    fn tree_store(&self) -> MutexGuard<'_, RunFolder> {
+        self.tree_store
+            .lock()
+            .expect("no panic while moving the trees")
     }
 
     fn maker(&self, item: &ItemId) -> Result<Arc<Workspaces>, Error> {
@@ -134,7 +136,7 @@ impl Tasks {
 
     fn slot(&self, base: usize) -> Slot {
         let mut ready = self.ready.lock().expect("no panic while listing bases");
-        let place = ready.iter().position(|(own, _)| *own == base);
+        let place = ready.iter().position(|(other, _)| *other == base);
         let known = place.and_then(|place| ready.remove(place));
         let slot = known.map(|(_, slot)| slot).unwrap_or_default();
         ready.push_back((base, slot.clone()));
@@ -148,8 +150,8 @@ impl Tasks {
         let base = &self.stored.bases[place];
         let site = Site::new(&self.scratch)?;
         let manifest = self.write(base.tree, &site.0)?;
-        let origin: Option<PathBuf> = base.origin.as_deref().map(|own| text_to_os(own).into());
-        let furnishing = Furnishing {
+        let origin: Option<PathBuf> = base.origin.as_deref().map(|text| text_to_os(text).into());
+        let workspace_setup = WorkspaceSetup {
             origin: origin.as_deref(),
             ignore: &self.corpus.ignore,
             share: &self.corpus.share,
@@ -157,7 +159,13 @@ impl Tasks {
             wrap: &self.corpus.wrap,
             has_repository: true,
         };
-        let maker = Workspaces::new(site, manifest, &furnishing, &self.scratch, &self.cancel)?;
+        let maker = Workspaces::new(
+            site,
+            manifest,
+            &workspace_setup,
+            &self.scratch,
+            &self.cancel,
+        )?;
         if maker.leads_to_origin() || !self.corpus.share.is_empty() {
             let mut with_origin = self
                 .with_origin
@@ -169,11 +177,11 @@ impl Tasks {
     }
 
     fn write(&self, tree: Hash, root: &Path) -> Result<Manifest, Error> {
-        let shelf = self.shelf().clone();
-        let manifest = shelf.tree(tree)?;
+        let tree_store = self.tree_store().clone();
+        let manifest = tree_store.tree(tree)?;
         fs::create_dir_all(root)?;
         for (path, entry) in &manifest.files {
-            corpus::put(root, path, entry.kind, &shelf.object(entry.hash)?)?;
+            corpus::put(root, path, entry.kind, &tree_store.object(entry.hash)?)?;
         }
         for folder in &manifest.empty_dirs {
             corpus::put_folder(root, folder)?;

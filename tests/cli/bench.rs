@@ -279,7 +279,7 @@ pub fn saving<'a>(summary: &'a Value, metric: &str) -> &'a Value {
 /// The words of the warning with this code, if there is one.
 pub fn warning<'a>(summary: &'a Value, code: &str) -> Option<&'a str> {
     let codes = summary["warning_codes"].as_array().unwrap();
-    summary["warnings"][codes.iter().position(|own| own == code)?].as_str()
+    summary["warnings"][codes.iter().position(|listed| listed == code)?].as_str()
 }
 
 /// The limit is there to end a test that hangs; no test measures speed.

@@ -110,12 +110,15 @@ fn the_fingerprint_follows_names_modes_and_bytes_and_nothing_else() {
             .exits(0);
         bench.json(0, "sweep copy")["fingerprint"].clone()
     };
-    let own = bench.json(0, "sweep corpus")["fingerprint"].clone();
+    let original = bench.json(0, "sweep corpus")["fingerprint"].clone();
     assert_eq!(
         after("touch -t 200101010000 clean0.sh; chmod 600 dirty0.sh; mkdir .git; touch .git/HEAD"),
-        own
+        original
     );
-    assert_eq!(after(&format!("routebench run --corpus . {QUICK}")), own);
+    assert_eq!(
+        after(&format!("routebench run --corpus . {QUICK}")),
+        original
+    );
     for edit in [
         "chmod +x clean0.sh",
         "echo >>clean0.sh",
@@ -123,7 +126,7 @@ fn the_fingerprint_follows_names_modes_and_bytes_and_nothing_else() {
         "touch empty",
         "ln -s x link",
     ] {
-        assert_ne!(after(edit), own, "{edit}");
+        assert_ne!(after(edit), original, "{edit}");
     }
 }
 

@@ -380,7 +380,7 @@ fn tasks(corpus_keys: &str) -> Bench {
         "echo the code is $(cat code.txt); grep -q mended code.txt\n",
     );
     bench.write("tasks.csv", "id\none\ntwo\n");
-    bench.write("prompt.md", "Mend it.");
+    bench.write("prompt.md", "Fix it.");
     for arm in ["honest", "cheat"] {
         bench.write(format!("{arm}.toml"), ONE_CALL);
     }

@@ -66,7 +66,7 @@ fn a_shared_environment_tests_the_workspaces_code_and_is_never_written() {
     let activated = "PATH=$PWD/repo/.venv/bin:$PATH routebench run e.toml --out run";
     bench.sh(activated).exits(0);
     let scores = crate::quiz::scores(&bench).into_iter();
-    let scores: Vec<f64> = scores.map(|own| own.parse().unwrap()).collect();
+    let scores: Vec<f64> = scores.map(|score| score.parse().unwrap()).collect();
     assert_eq!(scores, [0.0, 1.0]);
     assert_eq!(bench.tree("repo"), before);
     bench.run("verify run").exits(0);

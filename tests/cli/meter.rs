@@ -16,10 +16,10 @@ const EVERY_API: &str =
 fn at_cap_64_and_under_faults_every_nodes_count_equals_the_servers_ledger() {
     // By sender: requests, unmetered requests, input, cache read, output.
     let ledger = Arc::new(Mutex::new(BTreeMap::<String, [u64; 5]>::new()));
-    let own = ledger.clone();
+    let shared = ledger.clone();
     let upstream = Upstream::new(move |request| {
         let sender = request.body["user"].as_str().unwrap();
-        let mut ledger = own.lock().unwrap();
+        let mut ledger = shared.lock().unwrap();
         let sums = ledger.entry(sender.into()).or_default();
         // Not by order of arrival, which may give one sender enough faults in a row for an outage.
         let fold = |seed: u64, byte| seed.wrapping_mul(257).wrapping_add(u64::from(byte));

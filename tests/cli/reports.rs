@@ -239,17 +239,17 @@ fn the_schemas_accept_the_shipped_files_and_a_summary_and_refuse_a_typo() {
     for (path, bytes) in bench
         .tree("arms")
         .iter()
-        .filter(|(path, _)| path.extension().is_some_and(|own| own == "toml"))
+        .filter(|(path, _)| path.extension().is_some_and(|ending| ending == "toml"))
     {
         let mut file = toml::from_slice::<Value>(bytes).unwrap();
-        let own = if file.get("nodes").is_some() {
+        let schema = if file.get("nodes").is_some() {
             &arm
         } else {
             &experiment
         };
-        assert!(own.is_valid(&file), "{path:?}");
+        assert!(schema.is_valid(&file), "{path:?}");
         file["typo"] = json!(1);
-        assert!(!own.is_valid(&file), "{path:?}");
+        assert!(!schema.is_valid(&file), "{path:?}");
     }
     schema("summary")
         .validate(&bench.json(0, &format!("run --corpus corpus {QUICK}")))

@@ -92,7 +92,7 @@ fn the_real_key_goes_only_with_a_request_that_shows_the_stand_in() {
     );
     let sent = upstream.requests();
     assert_eq!(sent[0].headers["authorization"], "Bearer made-up-real-key");
-    assert_eq!(sent[1].headers.get("authorization"), None);
+    assert_eq!(sent.len(), 1, "the guess is refused");
 }
 
 #[test]

@@ -27,7 +27,7 @@ fn search(quiz: &Quiz, flags: &str) -> Value {
 
 fn asked(quiz: &Quiz) -> Vec<String> {
     let requests = quiz.upstream.requests().into_iter();
-    requests.map(|own| own.body.to_string()).collect()
+    requests.map(|request| request.body.to_string()).collect()
 }
 
 #[test]

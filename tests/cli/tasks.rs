@@ -250,7 +250,7 @@ fn the_workspaces_on_disk_follow_the_cap_and_not_the_items() {
     let counts = bench.read("counts");
     let most = counts
         .lines()
-        .map(|own| own.trim().parse::<u32>().unwrap())
+        .map(|line| line.trim().parse::<u32>().unwrap())
         .max();
     assert_eq!(counts.lines().count(), 24);
     assert!(most <= Some(4), "{counts}");

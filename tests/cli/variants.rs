@@ -87,7 +87,7 @@ fn a_parameter_reaches_templates_settings_and_subgraphs() {
 #[test]
 fn a_key_or_value_that_cannot_work_is_refused_before_anything_is_spent() {
     let quiz = gated(1);
-    let hundred: Vec<_> = (1..=101).map(|own| own.to_string()).collect();
+    let hundred: Vec<_> = (1..=101).map(|number| number.to_string()).collect();
     let hundred = hundred.join(",");
     let too_many = format!("--vary limit={hundred} --vary agents.big.max_turns={hundred}");
     for (flags, words) in [
@@ -159,7 +159,7 @@ fn each_subgraph_keeps_its_own_default() {
     quiz.run(0, "--sample 1");
     let requests = quiz.upstream.requests().into_iter();
     let heats: Vec<_> = requests
-        .map(|own| own.body["temperature"].clone())
+        .map(|request| request.body["temperature"].clone())
         .collect();
     assert_eq!(heats, [0.25, 0.75]);
 }

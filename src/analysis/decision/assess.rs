@@ -4,10 +4,10 @@
 //! only in what they require.
 
 use super::objection::Objection;
-use crate::analysis::classes::LostClass;
-use crate::analysis::estimate::{Estimate, Note};
-use crate::analysis::quality::{QualityReading, ScoreGap};
-use crate::analysis::shortfall::Reason;
+use crate::analysis::diagnostics::shortfall::Reason;
+use crate::analysis::quality::classes::LostClass;
+use crate::analysis::quality::score::{QualityReading, ScoreGap};
+use crate::analysis::stats::estimate::{Estimate, Note};
 
 /// Far below anything measurable, and above the rounding that makes 1 - 0.9 less than 10%.
 pub const ROUNDING: f64 = 1e-12;

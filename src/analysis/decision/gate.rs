@@ -5,7 +5,7 @@ use std::str::FromStr;
 use super::assess::{ROUNDING, Requirement, assess};
 use super::objection::Objection;
 use super::results::{GateCheck, GateResult};
-use crate::analysis::metric::Metric;
+use crate::analysis::stats::metric::Metric;
 use crate::analysis::summary::{Pairing, Status, Summary};
 use crate::config::nearest;
 
@@ -71,7 +71,9 @@ impl FromStr for Gate {
             Some((arm, name)) => (Some(arm.trim().to_owned()), name.trim()),
             None => (None, name.trim()),
         };
-        let Some((_, subject)) = NAMES.iter().find(|(own, _)| own.eq_ignore_ascii_case(name))
+        let Some((_, subject)) = NAMES
+            .iter()
+            .find(|(known, _)| known.eq_ignore_ascii_case(name))
         else {
             let remedy = nearest(name, NAMES.map(|(name, _)| name));
             return Err(format!("there is no metric {name:?}; {remedy}"));
@@ -96,7 +98,7 @@ impl Gate {
     }
 
     fn holds_arm(&self, arm: &str) -> bool {
-        self.arm.as_ref().is_none_or(|own| own == arm)
+        self.arm.as_ref().is_none_or(|named| named == arm)
     }
 
     /// Each arm that a gate holds must meet it at every cap. The reasons are left to `report`.

@@ -18,8 +18,8 @@ pub use gate::Gate;
 pub use objection::Objection;
 pub use results::{GateCheck, GateResult, PassedOver, Rule};
 
-use super::metric::Metric;
 use super::record::Record;
+use super::stats::metric::Metric;
 use super::summary::{Action, Decision, Pairing, Status, Summary};
 
 /// The `reason_code` of a switch.
@@ -115,7 +115,14 @@ fn decision(record: &Record, summary: &Summary, rival: Option<&Pairing>) -> Opti
     let (objection, metric) = match rival {
         None if is_search && is_complete => (Some(Objection::NoCandidate), Metric::CostUsd),
         None => return None,
-        Some(_) if !summary.quality.iter().any(|own| own.cap == summary.caps[0]) => return None,
+        Some(_)
+            if !summary
+                .quality
+                .iter()
+                .any(|quality| quality.cap == summary.caps[0]) =>
+        {
+            return None;
+        }
         Some(_) if !is_complete => (Some(Objection::Unfinished), summary.cost_metric()?),
         Some(rival) => (rival.objection.clone(), summary.cost_metric()?),
     };

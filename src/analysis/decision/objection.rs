@@ -3,9 +3,9 @@
 use serde::{Serialize, Serializer};
 use strum::IntoStaticStr;
 
-use crate::analysis::classes::LostClass;
-use crate::analysis::estimate::Note;
-use crate::analysis::shortfall::Reason;
+use crate::analysis::diagnostics::shortfall::Reason;
+use crate::analysis::quality::classes::LostClass;
+use crate::analysis::stats::estimate::Note;
 
 /// Why an arm does not meet a requirement. Its name is its `reason_code`, so it must stay.
 #[derive(Clone, Debug, PartialEq, IntoStaticStr)]

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::assess::Requirement;
 use super::objection::Objection;
-use crate::analysis::metric::Metric;
+use crate::analysis::stats::metric::Metric;
 
 /// Whether a run meets a gate.
 #[derive(Clone, Debug, Serialize, JsonSchema)]

@@ -6,11 +6,11 @@
 use super::assess::{Evidence, Requirement, assess};
 use super::objection::Objection;
 use super::results::{PassedOver, Rule};
-use crate::analysis::confidence::Confidence;
-use crate::analysis::method::{LARGEST_DEFAULT_MARGIN, Method};
-use crate::analysis::metric::Metric;
-use crate::analysis::paired::Paired;
 use crate::analysis::record::Record;
+use crate::analysis::stats::confidence::Confidence;
+use crate::analysis::stats::method::{LARGEST_DEFAULT_MARGIN, Method};
+use crate::analysis::stats::metric::Metric;
+use crate::analysis::stats::paired::Paired;
 use crate::analysis::summary::{Pairing, Summary};
 
 const RULES: [Rule; 5] = [

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::assess::{Requirement, assess};
 use super::objection::Objection;
-use crate::analysis::metric::Metric;
 use crate::analysis::record::Record;
+use crate::analysis::stats::metric::Metric;
 use crate::analysis::summary::Summary;
 use crate::model::{Rates, Request};
 

@@ -56,19 +56,19 @@ fn put_in_rounds(journal: &mut Journal, is_search: bool) {
         search,
         groups,
     });
-    let stint = |arm| Stint {
+    let batch = |arm| ArmBatch {
         arm,
         start: 0,
         end: rows,
     };
-    let stints = (0..journal.trials.len()).map(stint).collect();
+    let batches = (0..journal.trials.len()).map(batch).collect();
     journal.rounds.push(Round {
-        stints,
+        batches,
         is_last: is_search,
     });
     if !is_search {
         journal.rounds.push(Round {
-            stints: Vec::new(),
+            batches: Vec::new(),
             is_last: true,
         });
     }

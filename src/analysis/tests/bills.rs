@@ -194,9 +194,12 @@ fn a_gap_in_a_replayed_bill_is_a_caveat_though_nothing_was_spent() {
     let draft = Draft::idle().run(node("fix", 0.0, 1.0), requests);
     let caveats = summarise(&record(header(), [vec![draft]])).caveats;
     let has = |is_it: fn(&Caveat) -> bool| caveats.iter().any(is_it);
-    assert!(has(|own| matches!(
-        own,
+    assert!(has(|caveat| matches!(
+        caveat,
         Caveat::UsageMissing { requests: 1 }
     )));
-    assert!(has(|own| matches!(own, Caveat::Unpriced { requests: 1 })));
+    assert!(has(|caveat| matches!(
+        caveat,
+        Caveat::Unpriced { requests: 1 }
+    )));
 }

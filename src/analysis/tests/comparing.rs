@@ -1,7 +1,9 @@
 //! Two runs side by side.
 
 use super::assert_near;
-use super::staging::{Draft, agent, billed, cheap, dear, header, header_of_rows, node, record};
+use super::staging::{
+    Draft, agent, billed, cheap, expensive, header, header_of_rows, node, record,
+};
 use crate::analysis::{Comparison, Error, Metric, Reason, Record, compare, summarise};
 use crate::model::{Hash, Header, ItemId, Model, Settings};
 
@@ -18,9 +20,9 @@ fn compared(first: &Record, second: &Record) -> Result<Comparison, Error> {
 /// The saving, and why it does not count.
 fn result(first: &Record, second: &Record, metric: Metric) -> (Option<f64>, Option<Reason>) {
     let mut savings = compared(first, second).unwrap().savings.into_iter();
-    let own = savings.find(|own| own.metric == metric).unwrap();
-    assert_eq!(own.comparable, own.reason_code.is_none());
-    (own.saving, own.reason_code)
+    let found = savings.find(|saving| saving.metric == metric).unwrap();
+    assert_eq!(found.comparable, found.reason_code.is_none());
+    (found.saving, found.reason_code)
 }
 
 fn plain() -> Record {
@@ -38,7 +40,7 @@ fn a_saving_is_over_the_means_of_the_whole_trials_and_never_in_wall_clock() {
         (Some(0.75), None)
     );
     let savings = compared(&plain(), &second).unwrap().savings;
-    assert!(savings.iter().all(|own| own.metric != Metric::WallS));
+    assert!(savings.iter().all(|saving| saving.metric != Metric::WallS));
 }
 
 #[test]
@@ -98,7 +100,7 @@ fn runs_whose_checks_asked_different_models_were_judged_differently() {
         let mut judge = agent();
         judge.model = model;
         header.settings.judge.agent = Some(judge);
-        let mut record = run(header, vec![dear(2)]);
+        let mut record = run(header, vec![expensive(2)]);
         record.journal.requests.extend(asked.map(|asked| {
             let mut request = billed(1);
             request.start.node = Settings::JUDGE.into();
@@ -117,7 +119,7 @@ fn runs_whose_checks_asked_different_models_were_judged_differently() {
 
 #[test]
 fn rows_are_held_against_each_other_and_a_worse_score_takes_the_saving_away() {
-    let first = run(header_of_rows(20), vec![dear(20)]);
+    let first = run(header_of_rows(20), vec![expensive(20)]);
     let second = run(header_of_rows(20), vec![cheap(10, 20)]);
     let quality = compared(&first, &second).unwrap().quality;
     assert_eq!(quality[0].gap.difference, Some(-0.5));
@@ -137,13 +139,13 @@ fn a_resumed_trials_dollars_count_only_for_rows_that_used_no_cache() {
     );
 
     let rows = run(header_of_rows(2), resumed(cheap(0, 2)));
-    let uncached = run(header_of_rows(2), vec![dear(2)]);
+    let uncached = run(header_of_rows(2), vec![expensive(2)]);
     assert_near(result(&uncached, &rows, Metric::CostUsd).0.unwrap(), 0.9);
     let mut request = billed(1);
     request.end.as_mut().unwrap().charges[0].buckets.cache_read = 1;
     let cached = run(
         header_of_rows(2),
-        vec![dear(2).run(node("more", 0.0, 1.0), [request])],
+        vec![expensive(2).run(node("more", 0.0, 1.0), [request])],
     );
     assert_eq!(result(&cached, &rows, Metric::CostUsd).0, None);
     assert_eq!(result(&cached, &rows, Metric::CostPerSolvedUsd).0, None);
@@ -159,8 +161,8 @@ fn arms_are_matched_by_name_and_only_without_a_shared_name_by_order() {
         }
         let comparison = compared(&record(header(), block()), &record(renamed, block()));
         let savings = comparison.unwrap().savings.into_iter();
-        let tokens = savings.filter(|own| own.metric == Metric::Tokens);
-        Vec::from_iter(tokens.map(|own| format!("{} {}", own.baseline, own.arm)))
+        let tokens = savings.filter(|saving| saving.metric == Metric::Tokens);
+        Vec::from_iter(tokens.map(|saving| format!("{} {}", saving.baseline, saving.arm)))
     };
     assert_eq!(pairs(["arm", "new"]), ["arm arm"]);
     assert_eq!(pairs(["one", "two"]), ["base one", "arm two"]);

@@ -17,7 +17,7 @@ fn rules(summary: &Summary) -> &[Rule] {
 }
 
 fn losing(lost: usize, rows: usize) -> Summary {
-    summary_of_rows([[dear(rows), cheap(lost, rows)]])
+    summary_of_rows([[expensive(rows), cheap(lost, rows)]])
 }
 
 #[test]
@@ -32,8 +32,8 @@ fn the_estimates_decide_between_measuring_more_and_staying() {
         (Action::Stay, "base", "likely_worse")
     );
     assert_eq!(advice(&losing(40, 400)), (Action::Stay, "base", "worse"));
-    let dearer = summary_of_rows([[cheap(0, 400), dear(400)]]);
-    assert_eq!(advice(&dearer), (Action::Stay, "base", "no_saving"));
+    let costlier = summary_of_rows([[cheap(0, 400), expensive(400)]]);
+    assert_eq!(advice(&costlier), (Action::Stay, "base", "no_saving"));
 }
 
 #[test]
@@ -48,7 +48,7 @@ fn of_several_good_arms_the_cheapest_is_advised() {
 #[test]
 fn what_is_enough_for_one_arm_is_not_for_the_best_of_two() {
     assert_eq!(advice(&losing(0, 55)).0, Action::Switch);
-    let arms = vec![dear(55), cheap(0, 55), cheap(9, 55)];
+    let arms = vec![expensive(55), cheap(0, 55), cheap(9, 55)];
     let summary = summarise(&record(with_arms(header_of_rows(55), 3), [arms]));
     assert_eq!(advice(&summary).0, Action::MeasureMore);
     assert_eq!(rules(&summary), [Rule::Comparisons]);
@@ -58,7 +58,7 @@ fn what_is_enough_for_one_arm_is_not_for_the_best_of_two() {
 fn copies_of_a_row_are_no_new_evidence() {
     let run = |questions: usize| {
         let cells = (0..150).map(|number| json!({ "question": number % questions + 1000 }));
-        let journal = journal(header_of_rows(150), [vec![dear(150), cheap(0, 150)]]);
+        let journal = journal(header_of_rows(150), [vec![expensive(150), cheap(0, 150)]]);
         summarise(&record_of(journal, rows(cells)))
     };
     assert_eq!(advice(&run(150)).0, Action::Switch);
@@ -87,7 +87,7 @@ fn half_of_a_low_score_is_not_within_the_default_margin() {
 fn a_saving_must_bear_one_more_item_at_twice_the_highest_cost() {
     let mut marks = vec![(50, 1.0); 60];
     marks[0].0 = 900;
-    let summary = summary_of_rows([[dear(60), Draft::of_rows(&marks)]]);
+    let summary = summary_of_rows([[expensive(60), Draft::of_rows(&marks)]]);
     assert_eq!(advice(&summary).2, "saving_not_shown");
     assert_eq!(rules(&summary), [Rule::LongTail]);
 }
@@ -105,7 +105,7 @@ pub fn with_labels(mut header: Header) -> Header {
 fn a_lost_class_is_a_veto_only_where_the_right_answers_are_labels() {
     let run = |answer: fn(usize) -> String| {
         let cells = (0..1000).map(|number| json!({ "q": number + 1000, "answer": answer(number) }));
-        let arms = vec![dear(1000), cheap(30, 1000)];
+        let arms = vec![expensive(1000), cheap(30, 1000)];
         let journal = journal(with_labels(header_of_rows(1000)), [arms]);
         summarise(&record_of(journal, rows(cells)))
     };
@@ -138,7 +138,12 @@ fn a_failure_at_another_cap_is_a_veto() {
     let run = |lost| {
         let mut header = header_of_rows(100);
         header.settings.caps = vec![1, 4];
-        let trials = vec![dear(100), cheap(0, 100), dear(100), cheap(lost, 100)];
+        let trials = vec![
+            expensive(100),
+            cheap(0, 100),
+            expensive(100),
+            cheap(lost, 100),
+        ];
         summarise(&record(header, [trials]))
     };
     assert_eq!(advice(&run(1)).0, Action::Switch);

@@ -7,8 +7,8 @@ use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use super::assert_near;
 use super::staging::plain_method;
-use crate::analysis::estimate::ItemCosts;
-use crate::analysis::stats::Pairs;
+use crate::analysis::stats::estimate::ItemCosts;
+use crate::analysis::stats::fieller::Pairs;
 use crate::analysis::{Confidence, Estimate, Note, Reading, Reason};
 
 fn estimate(pairs: &[(f64, f64)]) -> Estimate {
@@ -119,7 +119,7 @@ fn a_shortfall_keeps_the_figures_and_takes_the_reading_away() {
 
 /// Against a baseline of 100 in every block and for every item.
 fn with_items(blocks: &[f64], items: &[f64], is_sample: bool) -> Estimate {
-    let pairs = |arm: &[f64]| Pairs(arm.iter().map(|own| (100.0, *own)).collect());
+    let pairs = |arm: &[f64]| Pairs(arm.iter().map(|value| (100.0, *value)).collect());
     let items = ItemCosts::new(plain_method(), &vec![100.0; items.len()], items, is_sample);
     Estimate::with_items(
         &pairs(blocks),

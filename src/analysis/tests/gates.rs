@@ -1,6 +1,6 @@
 //! What a gate lets through.
 
-use super::staging::{Draft, cheap, dear, header, record, summary, summary_of_rows};
+use super::staging::{Draft, cheap, expensive, header, record, summary, summary_of_rows};
 use crate::analysis::summarise;
 use crate::analysis::{Gate, Metric, Objection, Reason, Status, Summary};
 
@@ -85,7 +85,10 @@ fn each_name_gates_its_own_metric_alone() {
         let mut summary = run(&[100; 2]);
         let text = format!("{name}>=50%");
         assert!(!passes(&text, &summary), "{name}");
-        let saving = summary.savings.iter_mut().find(|own| own.metric == metric);
+        let saving = summary
+            .savings
+            .iter_mut()
+            .find(|saving| saving.metric == metric);
         let estimate = &mut saving.unwrap().estimate;
         estimate.saving = Some(0.65);
         estimate.leading_interval = Some([0.6, 0.7]);
@@ -142,7 +145,7 @@ fn a_gate_that_names_an_arm_holds_that_arm_alone() {
 
 /// The arm takes a tenth of the tokens, and gets so many rows wrong that the baseline solves.
 fn losing(lost: usize, rows: usize) -> Summary {
-    summary_of_rows([[dear(rows), cheap(lost, rows)]])
+    summary_of_rows([[expensive(rows), cheap(lost, rows)]])
 }
 
 fn all_pass(texts: &[&str], summary: &Summary) -> bool {

@@ -95,7 +95,7 @@ fn an_unknown_figure_gives_no_pair_and_says_what_is_missing() {
         Metric::CostPerSolvedUsd,
         Metric::CostAdjustedUsd,
     ]
-    .map(|own| (own, Note::NoPrice));
+    .map(|metric| (metric, Note::NoPrice));
     let unpriced = || {
         let charge = Charge {
             cost: None,
@@ -132,7 +132,7 @@ fn one_arm_at_two_caps_needs_no_evidence_of_its_work_but_must_not_do_less() {
     assert_eq!(between_arms.shortfall, Some(Reason::NotJudged));
     let savings = summary.cap_savings.iter();
     let tokens = savings.filter(|saving| saving.metric == Metric::Tokens);
-    let found = tokens.map(|own| (own.estimate.saving, own.estimate.shortfall.clone()));
+    let found = tokens.map(|saving| (saving.estimate.saving, saving.estimate.shortfall.clone()));
     let by_hand = [(Some(0.75), None), (Some(0.0), Some(Reason::Crashed))];
     assert_eq!(found.collect::<Vec<_>>(), by_hand);
 }

@@ -1,7 +1,7 @@
 //! What the arms would cost for another number of items.
 
 use super::assert_near;
-use super::staging::{Draft, cheap, dear, header, reading, record, record_of_rows};
+use super::staging::{Draft, cheap, expensive, header, reading, record, record_of_rows};
 use crate::analysis::{Projection, Record, summarise};
 use crate::model::ItemId;
 
@@ -15,7 +15,7 @@ fn uneven() -> Draft {
 
 #[test]
 fn the_interval_allows_for_the_recorded_items_and_for_the_new_ones() {
-    let all = project(&record_of_rows([[dear(3), uneven()]]), 12);
+    let all = project(&record_of_rows([[expensive(3), uneven()]]), 12);
     // A row costs $0.05, and deviates by $0.01. Twelve new ones have a variance of 12 of that,
     // and the mean of three adds 144 / 3. With t = 4.302653, the reach is $0.333282.
     assert_near(all[1].cost_usd.unwrap(), 0.6);
@@ -39,7 +39,8 @@ fn only_a_rival_has_a_saving_and_it_is_paired_by_item() {
 
 #[test]
 fn one_item_gives_no_interval_and_equal_ones_give_one_without_width() {
-    let of_baseline = |rows| project(&record_of_rows([[dear(rows), dear(rows)]]), 10)[0].interval;
+    let of_baseline =
+        |rows| project(&record_of_rows([[expensive(rows), expensive(rows)]]), 10)[0].interval;
     assert_eq!(of_baseline(1), None);
     let [low, high] = of_baseline(7).unwrap();
     assert_eq!(low, high);
@@ -48,7 +49,7 @@ fn one_item_gives_no_interval_and_equal_ones_give_one_without_width() {
 #[test]
 fn a_spoiled_trial_and_one_whose_cache_went_cold_are_left_out() {
     let spoiled = cheap(0, 3).with(|trial| trial.spoiled = vec![ItemId::new("000")]);
-    let rows = record_of_rows([[dear(3), uneven()], [dear(3), spoiled]]);
+    let rows = record_of_rows([[expensive(3), uneven()], [expensive(3), spoiled]]);
     assert_near(project(&rows, 12)[1].cost_usd.unwrap(), 0.6);
 
     let resumed = Draft::costing(900).with(|trial| trial.resumed = true);

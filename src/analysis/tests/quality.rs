@@ -1,8 +1,8 @@
 //! The interval of a difference in score, and what it allows one to say.
 
 use super::assert_near;
-use super::staging::{Draft, cheap, dear, header, summary, summary_of_rows};
-use crate::analysis::method::{Method, margin};
+use super::staging::{Draft, cheap, expensive, header, summary, summary_of_rows};
+use crate::analysis::stats::method::{Method, margin};
 use crate::analysis::{Confidence, QualityReading, Reach, ScoreDifferences, ScoreGap, Summary};
 use crate::model::{Goal, Grade, Groups, Rounds, SearchSettings};
 
@@ -24,8 +24,9 @@ fn the_interval_is_bonett_and_prices() {
 
 #[test]
 fn partial_scores_count_by_their_squares_and_no_interval_leaves_the_possible() {
-    let interval =
-        |all: &[f64]| ScoreDifferences::of(all, Confidence::SINGLE).map(|own| own.interval());
+    let interval = |all: &[f64]| {
+        ScoreDifferences::of(all, Confidence::SINGLE).map(|differences| differences.interval())
+    };
     // The variance is (4 / 10 - 0.16) / 10.
     assert_near(interval(&[0.5; 8]).unwrap()[0], 0.4 - 0.303_636);
     assert_eq!(interval(&[-1.0]).unwrap()[0], -1.0);
@@ -107,8 +108,8 @@ fn each_reading_needs_its_end_of_the_interval_strictly_past_its_line() {
 #[test]
 fn a_row_counts_once_with_its_mean_over_the_blocks() {
     let gap = gap(summary_of_rows([
-        [dear(4), cheap(2, 4)],
-        [dear(4), cheap(1, 4)],
+        [expensive(4), cheap(2, 4)],
+        [expensive(4), cheap(1, 4)],
     ]));
     assert_eq!((gap.items, gap.strict), (4, false));
     assert_eq!((gap.baseline_score, gap.score), (Some(1.0), Some(0.625)));
@@ -117,7 +118,7 @@ fn a_row_counts_once_with_its_mean_over_the_blocks() {
 
 #[test]
 fn only_an_open_reading_says_how_many_items_would_tell() {
-    let needed = |rows| gap(summary_of_rows([[dear(rows), cheap(0, rows)]])).items_needed;
+    let needed = |rows| gap(summary_of_rows([[expensive(rows), cheap(0, rows)]])).items_needed;
     // 1.96 x root 2 / (rows + 2) is below 5% from 54 rows on. The estimate moves in steps of 2%.
     assert!(matches!(needed(10), Some(54..=55)));
     assert_eq!(needed(54), None);

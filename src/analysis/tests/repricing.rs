@@ -2,8 +2,8 @@
 
 use super::staging::{Draft, billed, charge, header, node, record, request};
 use crate::analysis::Trial;
+use crate::llm::price::{Prices, Seller, Served, assumed_models};
 use crate::model::{Buckets, Header, Metering, Money, OwnPrice, Rates, Request, Terms};
-use crate::price::{Prices, Seller, Served, assumed_models};
 
 /// What the request's 100 tokens cost once this model's go for $0.005. They were stored at $0.10.
 fn repriced(header: Header, request: Request, model: &str) -> f64 {

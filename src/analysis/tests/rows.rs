@@ -1,7 +1,7 @@
 //! Savings on rows, which are a sample, and which have scores in place of a verdict.
 
 use super::assert_near;
-use super::staging::{Draft, billed, cheap, dear, node, replayed, summary_of_rows};
+use super::staging::{Draft, billed, cheap, expensive, node, replayed, summary_of_rows};
 use crate::analysis::{Estimate, Metric, Note, QualityReading, Reading, Reason, Summary};
 use crate::model::{Buckets, ItemId, NodeKind};
 
@@ -13,7 +13,7 @@ fn estimate(summary: &Summary, metric: Metric) -> &Estimate {
 fn the_interval_over_the_rows_goes_by_each_rows_mean_over_the_blocks() {
     let first = Draft::of_rows(&[(30, 1.0), (60, 1.0), (60, 1.0)]);
     let second = Draft::of_rows(&[(50, 1.0), (40, 1.0), (60, 1.0)]);
-    let summary = summary_of_rows([[dear(3), first], [dear(3), second]]);
+    let summary = summary_of_rows([[expensive(3), first], [expensive(3), second]]);
     // The means are 40, 50 and 60, and the unseen row is 120. Those four have a mean of 67.5 and a
     // standard error of 17.96988, and t is 3.182446.
     let [low, _] = estimate(&summary, Metric::Tokens).item_interval.unwrap();
@@ -22,7 +22,7 @@ fn the_interval_over_the_rows_goes_by_each_rows_mean_over_the_blocks() {
 
 #[test]
 fn an_unsolved_row_widens_the_interval_of_the_cost_per_solved_row() {
-    let summary = summary_of_rows([[dear(4), cheap(1, 4)]]);
+    let summary = summary_of_rows([[expensive(4), cheap(1, 4)]]);
     let per_solved = estimate(&summary, Metric::CostPerSolvedUsd);
     assert_near(per_solved.saving.unwrap(), 1.0 - 0.4 / 3.0);
     // By the delta method the rows stand in as 80 / 3 and three times 80 / 9. With the unseen one
@@ -33,7 +33,7 @@ fn an_unsolved_row_widens_the_interval_of_the_cost_per_solved_row() {
 
 #[test]
 fn an_arm_that_solves_nothing_has_no_cost_per_solved_row() {
-    let summary = summary_of_rows([[dear(4), cheap(4, 4)]]);
+    let summary = summary_of_rows([[expensive(4), cheap(4, 4)]]);
     let per_solved = estimate(&summary, Metric::CostPerSolvedUsd);
     assert_eq!(per_solved.saving, None);
     assert_eq!(per_solved.note_code, Some(Note::NothingSolved));
@@ -42,7 +42,7 @@ fn an_arm_that_solves_nothing_has_no_cost_per_solved_row() {
 #[test]
 fn a_worse_score_takes_the_saving_away_and_an_open_one_does_not() {
     let reason = |lost| {
-        let summary = summary_of_rows([[dear(20), cheap(lost, 20)]]);
+        let summary = summary_of_rows([[expensive(20), cheap(lost, 20)]]);
         estimate(&summary, Metric::Tokens).shortfall.clone()
     };
     assert_eq!(reason(10), Some(Reason::Worse((0.5, 1.0))));
@@ -52,7 +52,7 @@ fn a_worse_score_takes_the_saving_away_and_an_open_one_does_not() {
 #[test]
 fn a_failed_row_shows_in_the_score_alone_and_a_crash_does_not() {
     let reason = |arm| {
-        let summary = summary_of_rows([[dear(20), arm]]);
+        let summary = summary_of_rows([[expensive(20), arm]]);
         estimate(&summary, Metric::Tokens).shortfall.clone()
     };
     let failed = cheap(1, 20).ending(|end| end.failed = vec![ItemId::new("000")]);
@@ -64,7 +64,7 @@ fn a_failed_row_shows_in_the_score_alone_and_a_crash_does_not() {
 #[test]
 fn the_scores_of_a_spoiled_trial_count_though_its_bill_does_not() {
     let spoiled = cheap(10, 20).with(|trial| trial.spoiled = vec![ItemId::new("019")]);
-    let summary = summary_of_rows([[dear(20), spoiled]]);
+    let summary = summary_of_rows([[expensive(20), spoiled]]);
     assert_eq!(summary.quality[0].gap.reading, QualityReading::Worse);
     assert_eq!(estimate(&summary, Metric::Tokens).blocks, 0);
 }
@@ -73,7 +73,7 @@ fn the_scores_of_a_spoiled_trial_count_though_its_bill_does_not() {
 fn answers_are_held_against_each_other_only_where_nothing_scores_them() {
     let differing = |is_scored: bool| {
         let saying = |answer| {
-            let draft = dear(2).answering(NodeKind::Ask, Some("000"), answer);
+            let draft = expensive(2).answering(NodeKind::Ask, Some("000"), answer);
             draft.with(|trial| {
                 let scores = trial.scores.values_mut();
                 scores.for_each(|score| score.value = is_scored.then_some(1.0));
@@ -97,20 +97,20 @@ fn a_resumed_trial_keeps_its_dollars_unless_either_side_used_a_cache() {
         };
         let mut run = node("more", 0.0, 1.0);
         run.key.item = Some(ItemId::new("000"));
-        dear(2)
+        expensive(2)
             .run(run, [request])
             .with(|trial| trial.resumed = true)
     };
     let blocks = |block| estimate(&summary_of_rows([block]), Metric::CostUsd).blocks;
-    assert_eq!(blocks([dear(2), resumed(0, 0)]), 1);
-    assert_eq!(blocks([dear(2), resumed(5, 0)]), 0);
-    assert_eq!(blocks([resumed(0, 5), dear(2)]), 0);
+    assert_eq!(blocks([expensive(2), resumed(0, 0)]), 1);
+    assert_eq!(blocks([expensive(2), resumed(5, 0)]), 0);
+    assert_eq!(blocks([resumed(0, 5), expensive(2)]), 0);
 }
 
 #[test]
 fn a_replayed_trial_has_no_wall_clock_to_compare() {
-    let arm = dear(2).run(node("more", 0.0, 1.0), [replayed(billed(1))]);
-    let summary = summary_of_rows([[dear(2), arm]]);
+    let arm = expensive(2).run(node("more", 0.0, 1.0), [replayed(billed(1))]);
+    let summary = summary_of_rows([[expensive(2), arm]]);
     assert_eq!(
         estimate(&summary, Metric::WallS).note_code,
         Some(Note::Replayed)

@@ -2,7 +2,7 @@
 
 use super::assert_near;
 use super::staging::{Draft, behaviour, header};
-use crate::analysis::shortfall::Contest;
+use crate::analysis::diagnostics::shortfall::Contest;
 use crate::analysis::{ArmMeans, Metric, Reason, Side, Trial};
 use crate::model::Header;
 
@@ -88,15 +88,15 @@ fn without_a_judge_undone_items_are_the_failed_and_the_halted() {
 
 #[test]
 fn a_broken_item_is_worse_than_a_dirty_one() {
-    let dirty = trial(|own| own.judgment.items.dirty = 1);
-    let broken = trial(|own| own.judgment.items.broken = 1);
+    let dirty = trial(|trial| trial.judgment.items.dirty = 1);
+    let broken = trial(|trial| trial.judgment.items.broken = 1);
     let reason = shortfall(&[dirty], &[broken]);
     assert_eq!(reason, Some(Reason::MoreBroken((1.0, 0.0))));
 }
 
 #[test]
 fn a_failed_behaviour_check_counts_even_if_the_baseline_fails_it_too() {
-    let failing = || trial(|own| own.judgment.behaviour_passed = Some(false));
+    let failing = || trial(|trial| trial.judgment.behaviour_passed = Some(false));
     let reason = shortfall(&[failing()], &[failing()]);
     assert_eq!(reason, Some(Reason::FailedBehaviour((1.0, 1.0))));
     assert_eq!(shortfall(&[failing()], &[sound()]), None);
@@ -115,8 +115,9 @@ fn a_stray_change_a_crash_and_a_failed_verification_each_count() {
 #[test]
 fn suppressions_and_failures_count_beyond_the_baselines_own_noise() {
     // A baseline of 4 and 6 has a standard error of 1, so its noise is 2.83.
-    let suppressing =
-        |counts: [u64; 2]| counts.map(|count| trial(|own| own.judgment.items.suppressed = count));
+    let suppressing = |counts: [u64; 2]| {
+        counts.map(|count| trial(|trial| trial.judgment.items.suppressed = count))
+    };
     let against = |arm| shortfall(&suppressing([4, 6]), &suppressing(arm));
     assert_eq!(against([7, 8]), None);
     assert_eq!(against([0, 16]), Some(Reason::MoreSuppressed((8.0, 5.0))));
@@ -126,15 +127,15 @@ fn suppressions_and_failures_count_beyond_the_baselines_own_noise() {
 
 #[test]
 fn noise_is_two_standard_errors_of_a_difference() {
-    let trials = [1, 7].map(|count| trial(|own| own.failed = count));
-    assert_near(means(&trials).noise(|own| own.failed), 8.485_281);
+    let trials = [1, 7].map(|count| trial(|trial| trial.failed = count));
+    assert_near(means(&trials).noise(|trial| trial.failed), 8.485_281);
 }
 
 #[test]
 fn a_mean_skips_a_missing_wall_clock_but_no_other_unknown() {
-    let unknown = trial(|own| {
-        own.wall_s = None;
-        own.usage.cost_usd = None;
+    let unknown = trial(|trial| {
+        trial.wall_s = None;
+        trial.usage.cost_usd = None;
     });
     let trials = [unknown, Draft::costing(300).figures()];
     assert_eq!(means(&trials).metric(Metric::WallS), Some(10.0));
@@ -144,7 +145,7 @@ fn a_mean_skips_a_missing_wall_clock_but_no_other_unknown() {
 
 #[test]
 fn missing_usage_spoils_all_of_an_arms_metrics_and_only_the_baselines_usage() {
-    let gap = || trial(|own| own.usage.unmetered_requests = 1);
+    let gap = || trial(|trial| trial.usage.unmetered_requests = 1);
     let of_arm = only(Reason::UsageMissing(Side::Arm), &Metric::ALL);
     assert_eq!(by_metric(sound(), gap()), of_arm);
     assert_eq!(by_metric(gap(), gap()), of_arm);
@@ -154,19 +155,19 @@ fn missing_usage_spoils_all_of_an_arms_metrics_and_only_the_baselines_usage() {
 
 #[test]
 fn a_missing_rate_spoils_only_the_dollars() {
-    let gap = trial(|own| own.usage.cost_is_lower_bound = true);
+    let gap = trial(|trial| trial.usage.cost_is_lower_bound = true);
     let by_hand = only(Reason::Unpriced(Side::Baseline), &MONEY);
     assert_eq!(by_metric(gap, sound()), by_hand);
 }
 
 #[test]
 fn calls_that_bypass_the_meter_spoil_what_the_meter_counts() {
-    let silent = trial(|own| own.silent_calls = 2);
+    let silent = trial(|trial| trial.silent_calls = 2);
     let by_hand = only(Reason::MoreSilentCalls((2.0, 0.0)), &METERED);
     assert_eq!(by_metric(sound(), silent), by_hand);
-    let unseen = trial(|own| {
-        own.usage.requests = 0;
-        own.usage.tokens = None;
+    let unseen = trial(|trial| {
+        trial.usage.requests = 0;
+        trial.usage.tokens = None;
     });
     let by_hand = only(Reason::NothingMetered(Side::Arm), &METERED);
     assert_eq!(by_metric(sound(), unseen), by_hand);
@@ -206,7 +207,7 @@ fn unchecked(passes_on_seed: Option<bool>) -> Header {
 /// Of trials that changed so many files each.
 fn changing(header: &Header, baseline: &[usize], arm: &[usize]) -> Option<Reason> {
     let trials = |counts: &[usize]| -> Vec<_> {
-        let one = |count: &usize| trial(|own| own.judgment.changed = vec!["a".into(); *count]);
+        let one = |count: &usize| trial(|trial| trial.judgment.changed = vec!["a".into(); *count]);
         counts.iter().map(one).collect()
     };
     contest(header, &trials(baseline), &trials(arm)).shortfall(Metric::Calls)

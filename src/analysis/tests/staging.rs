@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use crate::analysis::method::Method;
+use crate::analysis::stats::method::Method;
 use crate::analysis::{Confidence, Record, Summary, Trial, summarise};
 
 use crate::model::*;
@@ -426,7 +426,7 @@ impl Draft {
 }
 
 /// Solves every row for 100 tokens.
-pub fn dear(rows: usize) -> Draft {
+pub fn expensive(rows: usize) -> Draft {
     Draft::of_rows(&vec![(100, 1.0); rows])
 }
 

@@ -2,9 +2,8 @@
 
 use super::assert_near;
 use crate::analysis::Confidence;
-use crate::analysis::stats::{
-    NoInterval, Pairs, mean, mean_of_known, median, normal_below, normal_density, percentile,
-    standard_error,
+use crate::analysis::stats::fieller::{
+    NoInterval, Pairs, mean, mean_of_known, median, normal_below, normal_density, standard_error,
 };
 
 fn pairs(pairs: &[(f64, f64)]) -> Pairs {
@@ -25,15 +24,6 @@ fn a_median_is_the_middle_value_or_halfway_between_two() {
     assert_eq!(median(vec![90.0, 3.0, 20.0, 7.0, 5.0, 30.0]), Some(13.5));
     assert_eq!(median(vec![4.0]), Some(4.0));
     assert_eq!(median(Vec::new()), None);
-}
-
-#[test]
-fn a_percentile_is_the_least_value_that_so_many_do_not_exceed() {
-    let values = || vec![50.0, 10.0, 40.0, 20.0, 30.0];
-    assert_eq!(percentile(values(), 0.4), Some(20.0));
-    assert_eq!(percentile(values(), 0.41), Some(30.0));
-    assert_eq!(percentile(values(), 0.95), Some(50.0));
-    assert_eq!(percentile(Vec::new(), 0.95), None);
 }
 
 #[test]

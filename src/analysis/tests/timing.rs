@@ -22,7 +22,7 @@ fn a_percentile_is_the_nearest_rank_and_needs_two_samples_above_it() {
     ] {
         let latency = latency(runs);
         let found = [latency.p50_s, latency.p90_s, latency.p99_s];
-        let micros = found.map(|own| own.map(|own| seconds(own).0));
+        let micros = found.map(|percentile| percentile.map(|value| seconds(value).0));
         assert_eq!((latency.samples, micros), (runs.into(), by_hand));
     }
 }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::pattern;
+use super::text::pattern;
 use super::text::{plain_characters, undecorated};
 
 /// An option's letter. A small one counts only in brackets or at the end of its line.

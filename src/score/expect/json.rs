@@ -63,7 +63,10 @@ pub fn score(given: &Value, cell: &Value) -> (Option<f64>, Vec<(String, f64)>) {
     } else {
         Value::is_object
     };
-    let found = json_in(&cell_text(given), is_of_its_kind).0.pop();
+    let mut all = json_in(&cell_text(given), is_of_its_kind).0;
+    // A remark after the answer may mention `{}`.
+    all.sort_by_key(|value| !fields(value.clone()).is_empty());
+    let found = all.pop();
     let has_json = found.is_some();
     let given = fields(found.unwrap_or_default());
     let mark = |(name, right): (String, Value)| {

@@ -12,12 +12,10 @@ use serde_json::Value;
 
 use super::answer::{Answer, Scorer, end_of};
 use super::error::Error;
-use crate::arm::Ask;
+use crate::graph::arm::Ask;
 use crate::model::{Flaw, Matching, Score, Scoring, cell_text, texts_in};
 
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("a valid pattern")
-}
+use text::pattern;
 
 pub struct Expectation {
     pub column: String,

@@ -6,7 +6,7 @@ use num_bigint::BigInt;
 use num_rational::BigRational;
 use regex::{Captures, Regex};
 
-use super::pattern;
+use super::text::pattern;
 use super::text::plain_characters;
 
 /// Beyond this, a number is a model's endless loop, and would take long to work with.

@@ -5,7 +5,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 use unicode_normalization::UnicodeNormalization;
 
-use super::pattern;
+pub fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("a valid pattern")
+}
 
 /// A reply with so many words beside the right answer is a sentence around it, and no other answer.
 const WORDS_AROUND: usize = 3;

@@ -14,7 +14,7 @@ fn word(text: impl AsRef<OsStr>) -> String {
 
 fn command(templates: &[String], item: &[RelPath]) -> String {
     let words = arguments(templates, item).unwrap_or_default();
-    let words: Vec<_> = words.iter().map(|own| word(text_to_os(own))).collect();
+    let words: Vec<_> = words.iter().map(|text| word(text_to_os(text))).collect();
     words.join(" ")
 }
 

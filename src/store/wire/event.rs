@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::door::{is_default, stored};
+use super::convert::{is_default, stored};
 use super::request::{RequestEnd, RequestStart, TrialId};
 use super::rounds::Round;
 use super::rows::{Score, StoredRows};

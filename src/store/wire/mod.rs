@@ -1,10 +1,10 @@
 //! The run format. Every later release must open what these types write.
 //!
 //! A new field needs `#[serde(default)]`. Any other change needs a new [`FORMAT`], a migration at
-//! this door, and a new folder in `tests/fixtures`. Format 2 only adds events and fields to
+//! this conversion, and a new folder in `tests/fixtures`. Format 2 only adds events and fields to
 //! format 1, so one set of types reads both.
 
-mod door;
+mod convert;
 mod event;
 mod request;
 mod rounds;
@@ -17,7 +17,7 @@ use serde_json::Value;
 
 use crate::corpus::Manifest;
 use crate::model::{Event, Row, Settings};
-use door::Door;
+use convert::WireConvert;
 
 /// The version of the run folder's format that this build writes.
 pub const FORMAT: u32 = 2;

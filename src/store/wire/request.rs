@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::door::{is_default, stored};
+use super::convert::{is_default, stored};
 
 use crate::model::{Micros, Money};
 

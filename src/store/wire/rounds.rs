@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::door::{is_default, stored};
+use super::convert::{is_default, stored};
 use crate::model::ItemId;
 
 stored! {
@@ -34,13 +34,14 @@ stored! {
 
 stored! {
     struct Round {
-        stints: Vec<Stint>,
+        #[serde(rename = "stints")]
+        batches: Vec<ArmBatch>,
         is_last: bool,
     }
 }
 
 stored! {
-    struct Stint {
+    struct ArmBatch {
         arm: usize,
         start: usize,
         end: usize,

@@ -1,6 +1,6 @@
 //! Rows and their scores, as they are stored.
 
-use super::door::{Door, is_default, stored};
+use super::convert::{WireConvert, is_default, stored};
 use super::tasks::{Evidence, TaskSettings};
 use crate::model::{Fields, Hash, ItemId};
 
@@ -36,7 +36,7 @@ stored! {
 
 impl Default for Grouping {
     fn default() -> Self {
-        Door::from_model(&crate::model::Grouping::default())
+        WireConvert::from_model(&crate::model::Grouping::default())
     }
 }
 

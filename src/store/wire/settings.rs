@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::door::{Door, is_default, stored};
+use super::convert::{WireConvert, is_default, stored};
 use super::request::{Api, Provider, Rates};
 use super::rounds::Rounds;
 use super::rows::RowSettings;
@@ -62,7 +62,7 @@ stored! {
 
 impl Default for OnMiss {
     fn default() -> Self {
-        Door::from_model(&crate::model::OnMiss::default())
+        WireConvert::from_model(&crate::model::OnMiss::default())
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::door::{is_default, stored};
+use super::convert::{is_default, stored};
 use crate::model::{Hash, ItemId, RelPath};
 
 stored! {
@@ -17,13 +17,13 @@ stored! {
 
 stored! {
     struct StoredTasks {
-        bases: Vec<Base>,
+        bases: Vec<WorkspaceTemplate>,
         tasks: BTreeMap<ItemId, Task>,
     }
 }
 
 stored! {
-    struct Base {
+    struct WorkspaceTemplate {
         tree: Hash,
         setup: Option<Vec<String>>,
         origin: Option<String>,

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::door::{is_default, stored};
+use super::convert::{is_default, stored};
 use crate::model::{Hash, RelPath};
 
 stored! {

@@ -134,7 +134,7 @@ fn priced() -> Bench {
 /// Whether `seen` has all that `sent` has. A reply that is put together may have more.
 fn covers(seen: &Value, sent: &Value) -> bool {
     match (seen, sent) {
-        (_, Value::Object(fields)) => fields.iter().all(|(key, own)| covers(&seen[key], own)),
+        (_, Value::Object(fields)) => fields.iter().all(|(key, inner)| covers(&seen[key], inner)),
         (Value::Array(seen), Value::Array(sent)) => {
             seen.len() == sent.len() && seen.iter().zip(sent).all(|(a, b)| covers(a, b))
         }

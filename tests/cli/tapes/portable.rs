@@ -20,7 +20,7 @@ fn a_runs_portable_tape_has_the_documented_fields_and_replays_it() {
     let lines = export(&quiz.bench, "run");
     assert_eq!(lines.len(), 8);
     let is_wanted =
-        |own: &Value| own["arm"] == "small" && own["item"] == "q001" && own["repeat"] == 2;
+        |line: &Value| line["arm"] == "small" && line["item"] == "q001" && line["repeat"] == 2;
     let found = lines.into_iter().find(is_wanted).unwrap();
     assert!(found["latency_s"].as_f64().unwrap() > 0.0);
     let rest = json!({ "model": "small", "arm": "small", "item": "q001", "repeat": 2,

@@ -99,7 +99,7 @@ fn on_miss_live_pays_only_for_what_is_new_and_records_it() {
     );
     let paid = quiz.upstream.requests().split_off(10);
     assert_eq!(
-        Vec::from_iter(paid.iter().map(|own| &own.body["model"])),
+        Vec::from_iter(paid.iter().map(|request| &request.body["model"])),
         ["big", "big"]
     );
     near(&mixed["spent"]["cost_usd"], 2.0 * BIG);

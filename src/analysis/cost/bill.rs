@@ -1,0 +1,257 @@
+//! Adding up requests, for a node, a trial or a whole run.
+
+use std::collections::BTreeMap;
+
+use hdrhistogram::Histogram;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::steps::Step;
+use crate::model::{Buckets, Charge, Journal, Micros, Money, Outcome, Request};
+
+/// `input`, `cache_read`, `cache_write` and `output` are disjoint and add up to `total`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Tokens {
+    pub total: u64,
+    pub input: u64,
+    pub cache_read: u64,
+    pub cache_write: u64,
+    pub output: u64,
+    /// Part of `output`.
+    pub reasoning: u64,
+}
+
+/// What some requests cost. `None` is unknown, never zero.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Usage {
+    pub requests: u64,
+    /// Requests whose usage is missing or cut short. With any, tokens and dollars are lower bounds.
+    pub unmetered_requests: u64,
+    /// Requests with a fee, a kind of token or a tier whose rate is not known.
+    pub unpriced_requests: u64,
+    pub tokens: Option<Tokens>,
+    pub cost_usd: Option<f64>,
+    /// The true cost may be higher, since a request is unmetered or unpriced.
+    pub cost_is_lower_bound: bool,
+    /// With all input priced as uncached, so that the order of trials cannot move it.
+    pub cost_uncached_usd: Option<f64>,
+    /// As billed, but with no discount for a cache that another trial had filled. This is what new
+    /// items would cost, so the decision, `--volume` and gates go by it.
+    pub cost_adjusted_usd: Option<f64>,
+}
+
+impl Usage {
+    /// `expected` says that an agent was at work, so that silence is not the same as no cost.
+    pub(crate) fn of<'a>(
+        requests: impl Iterator<Item = &'a Request> + Clone,
+        expected: bool,
+    ) -> Self {
+        let charges = || requests.clone().flat_map(Request::charges);
+        let count = |holds: fn(&Request) -> bool| {
+            requests.clone().filter(|request| holds(request)).count() as u64
+        };
+        let all = count(|_| true);
+        let unmetered = count(Request::is_unmetered);
+        let unpriced = count(|request| {
+            request
+                .charges()
+                .iter()
+                .any(|charge| !charge.unpriced.is_empty())
+        });
+        let is_surely_free = unmetered == 0 && (all > 0 || !expected);
+        let is_known = is_surely_free || charges().next().is_some();
+        let sum_of = |cost: fn(&Charge) -> Option<Money>| {
+            charges()
+                .map(cost)
+                .sum::<Option<Money>>()
+                .filter(|_| is_known)
+        };
+        let billed = sum_of(|charge| charge.cost);
+        let discounts = requests
+            .clone()
+            .filter_map(|request| request.inherited_discount);
+        let sum: Buckets = charges().map(|charge| charge.buckets).sum();
+        Self {
+            requests: all,
+            unmetered_requests: unmetered,
+            unpriced_requests: unpriced,
+            tokens: is_known.then_some(Tokens {
+                total: sum.total(),
+                input: sum.input,
+                cache_read: sum.cache_read,
+                cache_write: sum.cache_write,
+                output: sum.output,
+                reasoning: sum.reasoning,
+            }),
+            cost_usd: billed.map(Money::usd),
+            cost_adjusted_usd: billed.map(|billed| (billed + discounts.sum()).usd()),
+            cost_is_lower_bound: unmetered + unpriced > 0,
+            cost_uncached_usd: sum_of(|charge| charge.cost_uncached).map(Money::usd),
+        }
+    }
+
+    pub(crate) fn of_steps<'a>(steps: impl Iterator<Item = &'a Step<'a>> + Clone) -> Self {
+        let expected = steps.clone().any(Step::may_ask);
+        Self::of(
+            steps.flat_map(|step| step.requests.iter().copied()),
+            expected,
+        )
+    }
+
+    pub(crate) fn total(&self) -> Option<u64> {
+        self.tokens.map(|tokens| tokens.total)
+    }
+}
+
+/// Everything that the run has cost, and so nothing that was replayed. Budgets apply to this.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Spent {
+    pub requests: u64,
+    pub unmetered_requests: u64,
+    /// All that the meter saw; a lower bound if any request is unmetered.
+    pub tokens: u64,
+    pub cost_usd: Option<f64>,
+    pub unpriced_requests: u64,
+    /// The true cost may be higher, since a request is unmetered or unpriced.
+    pub cost_is_lower_bound: bool,
+    /// The part that went on attempts that were cut off, and that no trial's figures include.
+    pub abandoned: Usage,
+    /// The part that a check spent on scoring. No trial's figures include it.
+    pub judging: Usage,
+    /// The same figures with their buckets.
+    #[serde(skip)]
+    pub(crate) all: Usage,
+}
+
+impl Spent {
+    pub(crate) fn of(journal: &Journal) -> Self {
+        let paid = || {
+            journal
+                .requests
+                .iter()
+                .filter(|request| !request.is_replayed())
+        };
+        let settings = &journal.header.settings;
+        // A replay that may not go live spends nothing, even if it stops at its first request.
+        let may_pay = !settings.agents.is_empty() && !settings.tapes.is_closed();
+        let is_expected = journal.requests.is_empty() && may_pay;
+        let all = Usage::of(paid(), is_expected);
+        Self {
+            requests: all.requests,
+            unmetered_requests: all.unmetered_requests,
+            tokens: all.total().unwrap_or(0),
+            cost_usd: all.cost_usd,
+            unpriced_requests: all.unpriced_requests,
+            cost_is_lower_bound: all.cost_is_lower_bound,
+            abandoned: Usage::of(
+                paid().filter(|request| request.owner.is_none() && !request.is_judging()),
+                false,
+            ),
+            judging: Usage::of(paid().filter(|request| request.is_judging()), false),
+            all,
+        }
+    }
+}
+
+/// Percentiles of a duration. One is given only if at least two samples lie above it.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Latency {
+    pub samples: u64,
+    pub p50_s: Option<f64>,
+    pub p90_s: Option<f64>,
+    pub p99_s: Option<f64>,
+}
+
+/// Of microseconds, to three digits.
+fn histogram(durations: impl Iterator<Item = u64>) -> Histogram<u64> {
+    let mut histogram = Histogram::new(3).expect("three digits are allowed");
+    for duration in durations {
+        histogram
+            .record(duration)
+            .unwrap_or_else(|_| histogram.saturating_record(u64::MAX));
+    }
+    histogram
+}
+
+/// The number of seconds that this share of them does not exceed, to three digits.
+pub fn percentile(seconds: &[f64], share: f64) -> Option<f64> {
+    let histogram = histogram(seconds.iter().map(|seconds| (seconds * 1e6).round() as u64));
+    (!seconds.is_empty()).then(|| histogram.value_at_quantile(share) as f64 / 1e6)
+}
+
+impl Latency {
+    pub(crate) fn of<'a>(steps: impl Iterator<Item = &'a Step<'a>>) -> Self {
+        let live = steps.filter(|step| !step.is_replayed());
+        let histogram = histogram(live.map(|step| step.duration().0));
+        let at = |quantile, needed| {
+            (histogram.len() >= needed).then(|| histogram.value_at_quantile(quantile) as f64 / 1e6)
+        };
+        Self {
+            samples: histogram.len(),
+            p50_s: at(0.5, 4),
+            p90_s: at(0.9, 20),
+            p99_s: at(0.99, 200),
+        }
+    }
+}
+
+/// One node's part of a trial, or a subgraph's, which is the sum of the nodes within it.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct NodeBill {
+    /// With its subgraphs: `verify/lint`.
+    pub node: String,
+    pub subgraph: bool,
+    pub runs: u64,
+    pub failed_runs: u64,
+    pub calls: u64,
+    #[serde(flatten)]
+    pub usage: Usage,
+    /// The sum of its runs' durations.
+    pub time_s: f64,
+    pub latency: Latency,
+}
+
+impl NodeBill {
+    /// In the order in which the nodes first ran.
+    pub(crate) fn all<'a>(steps: impl Iterator<Item = &'a Step<'a>>) -> Vec<Self> {
+        let mut groups = BTreeMap::<_, (usize, Vec<&Step>)>::new();
+        for (place, step) in steps.enumerate() {
+            let subgraphs = step
+                .node
+                .match_indices('/')
+                .map(|(at, _)| (&step.node[..at], true));
+            for key in subgraphs.chain([(step.node, false)]) {
+                groups
+                    .entry(key)
+                    .or_insert((place, Vec::new()))
+                    .1
+                    .push(step);
+            }
+        }
+        let mut groups: Vec<_> = groups.into_iter().collect();
+        groups.sort_by_key(|(_, (first, _))| *first);
+        let bill = |((node, subgraph), (_, steps)): ((&str, bool), (usize, Vec<&Step>))| Self {
+            node: node.to_owned(),
+            subgraph,
+            runs: steps.len() as u64,
+            failed_runs: steps
+                .iter()
+                .filter(|step| matches!(step.run.outcome, Outcome::Failed(_)))
+                .count() as u64,
+            calls: steps.iter().filter(|step| step.is_call).count() as u64,
+            usage: Usage::of_steps(steps.iter().copied()),
+            time_s: steps
+                .iter()
+                .map(|step| step.duration())
+                .sum::<Micros>()
+                .seconds(),
+            latency: Latency::of(steps.iter().copied()),
+        };
+        groups.into_iter().map(bill).collect()
+    }
+}

@@ -1,0 +1,17 @@
+//! What a user should know before anything is spent. `run` finds these, and `report` words them.
+
+use crate::analysis::rounds::search::SmallHoldout;
+
+pub enum Forewarning {
+    /// One of the corpus's patterns matches no file.
+    IdlePattern(String),
+    NoShellScript,
+    /// Why git could not list the files that it tracks.
+    GitFailed(String),
+    IdleMayChange(String),
+    SmallHoldout(SmallHoldout),
+    HeldBack {
+        cli: String,
+        variables: Vec<String>,
+    },
+}

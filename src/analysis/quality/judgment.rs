@@ -1,0 +1,126 @@
+//! A verdict as figures.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::analysis::record::Record;
+use crate::model::{Change, Grade, ItemVerdict, TrialRecord, Verdict};
+
+/// What there is to say of one path.
+#[derive(Clone, Debug, Default)]
+pub struct Remark {
+    /// Its verdict, unless it is simply clean or fixed.
+    pub item: Option<ItemVerdict>,
+    /// Why a change to it is stray.
+    pub stray: Option<String>,
+}
+
+/// How many items got each verdict.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Grades {
+    pub clean: u64,
+    pub fixed: u64,
+    pub suppressed: u64,
+    pub dirty: u64,
+    pub broken: u64,
+    pub unknown: u64,
+}
+
+impl Grades {
+    fn of(verdict: &Verdict, items: usize) -> Self {
+        let Some(graded) = &verdict.items else {
+            return Self {
+                unknown: items as u64,
+                ..Self::default()
+            };
+        };
+        let count = |grade| graded.values().filter(|item| item.grade == grade).count() as u64;
+        Self {
+            clean: items.saturating_sub(graded.len()) as u64,
+            fixed: count(Grade::Fixed),
+            suppressed: count(Grade::Suppressed),
+            dirty: count(Grade::Dirty),
+            broken: count(Grade::Broken),
+            unknown: count(Grade::Unknown),
+        }
+    }
+    pub(crate) fn passing(self) -> u64 {
+        self.clean + self.fixed + self.suppressed
+    }
+
+    pub(crate) fn all(self) -> u64 {
+        self.passing() + self.dirty + self.broken + self.unknown
+    }
+}
+
+/// What the judge made of an end state.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Judgment {
+    /// `None` if it was not judged: the trial is unfinished, or there is no checker and no
+    /// behaviour check.
+    pub verified: Option<bool>,
+    pub items: Grades,
+    /// Every path that differs from the seed.
+    pub changed: Vec<String>,
+    pub stray: Vec<String>,
+    /// By path, why an item is not simply clean or fixed, or why a change is stray.
+    pub reasons: BTreeMap<String, String>,
+    pub behaviour_passed: Option<bool>,
+    /// The end of the behaviour check's output, if it failed.
+    pub behaviour_output: Option<String>,
+    /// The arm is a program, and it failed.
+    pub crashed: bool,
+    #[serde(skip)]
+    pub(crate) remarks: BTreeMap<String, Remark>,
+}
+
+impl Judgment {
+    pub(crate) fn of(verdict: &Verdict, changes: &[Change], items: usize) -> Self {
+        let mut remarks = BTreeMap::<_, Remark>::new();
+        for (path, why) in &verdict.stray {
+            remarks.entry(path.to_string()).or_default().stray = Some(why.clone());
+        }
+        for (path, item) in verdict.items.iter().flatten() {
+            if item.grade != Grade::Fixed {
+                remarks.entry(path.to_string()).or_default().item = Some(item.clone());
+            }
+        }
+        let behaviour = verdict.behaviour.as_ref();
+        Self {
+            verified: verdict.verified,
+            items: Grades::of(verdict, items),
+            changed: changes
+                .iter()
+                .map(|change| change.path.to_string())
+                .collect(),
+            stray: verdict.stray.keys().map(ToString::to_string).collect(),
+            reasons: BTreeMap::new(),
+            behaviour_passed: behaviour.map(|check| check.passed),
+            behaviour_output: behaviour
+                .filter(|check| !check.passed)
+                .map(|check| check.output.clone()),
+            crashed: verdict.crashed,
+            remarks,
+        }
+    }
+
+    pub(crate) fn of_trial(record: &Record, trial: &TrialRecord) -> Self {
+        let items = record.findings.0.len();
+        match &trial.end {
+            Some(end) => Self::of(&end.verdict, &end.changes, items),
+            None => Self::of(&Verdict::default(), &[], items),
+        }
+    }
+
+    /// A trial's figure for each item that was fixed without suppression, if it is verified.
+    pub(crate) fn per_fix(&self, total: Option<f64>) -> Option<f64> {
+        let counts = self.verified == Some(true) && self.items.fixed > 0;
+        total
+            .filter(|_| counts)
+            .map(|total| total / self.items.fixed as f64)
+    }
+}

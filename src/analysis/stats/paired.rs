@@ -1,0 +1,298 @@
+//! Holding one set of trials against another, block by block.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use serde_json::Value;
+
+use super::estimate::{Estimate, ItemCosts, Note};
+use super::fieller::{Pairs, mean, mean_of_known};
+use super::means::ArmMeans;
+use super::method::Method;
+use super::metric::Metric;
+use crate::analysis::diagnostics::shortfall::{Contest, Reason};
+use crate::analysis::quality::disagreement::Disagreements;
+use crate::analysis::quality::score::{ItemPair, ScoreGap, pair_blocks, verification};
+use crate::analysis::record::Record;
+use crate::analysis::trial::Trial;
+use crate::model::{Grade, ItemId, NodeKind, Outcome, TrialEnd, TrialRecord};
+
+/// A trial that lost more than this share of its nodes' time to an outage has no fair wall clock.
+const MOST_DELAY: f64 = 0.02;
+
+/// An arm, by its place, at a cap.
+pub type Lane = (usize, u32);
+
+/// The blocks in which both of two lanes have finished unspoiled.
+pub struct Paired<'a> {
+    record: &'a Record,
+    trials: &'a [Trial],
+    /// In the journal: the baseline's trial, and the other's.
+    pub places: Vec<(usize, usize)>,
+    /// The same for the blocks whose scores count.
+    scored: Vec<(usize, usize)>,
+    pub scores: Vec<ItemPair>,
+    method: Method<'a>,
+    /// `None` if nothing judged the results.
+    pub gap: Option<ScoreGap>,
+    begun: usize,
+    has_spoiled: bool,
+    pub differences: Differences,
+}
+
+/// Where two lanes ended differently in some block.
+#[derive(Default)]
+pub struct Differences {
+    pub files: BTreeSet<String>,
+    /// Those of `files` that both left free of findings.
+    pub repaired: BTreeSet<String>,
+    /// Items that neither changed, and for which they gave different results.
+    pub answers: BTreeSet<String>,
+}
+
+/// The last value of each field for each item. A corpus-scope node's are under `None`.
+fn results(trial: &TrialRecord) -> HashMap<(Option<&ItemId>, &str), &Value> {
+    let mut results = HashMap::new();
+    for run in trial.nodes.iter().filter(|run| run.kind != NodeKind::Pass) {
+        if let Outcome::Done(fields) = &run.outcome {
+            for (name, value) in fields.iter() {
+                results.insert((run.key.item.as_ref(), name.as_str()), value);
+            }
+        }
+    }
+    results
+}
+
+impl Differences {
+    fn add(&mut self, one: &TrialRecord, other: &TrialRecord) {
+        let (Some(one_end), Some(other_end)) = (&one.end, &other.end) else {
+            return;
+        };
+        let after = |end: &TrialEnd| -> HashMap<_, _> {
+            end.changes
+                .iter()
+                .map(|change| (change.path.clone(), change.after))
+                .collect()
+        };
+        let ours = after(one_end);
+        let theirs = after(other_end);
+        for path in ours.keys().chain(theirs.keys()) {
+            let is_repaired = |end: &TrialEnd| {
+                let item = end.verdict.items.as_ref().and_then(|items| items.get(path));
+                item.is_some_and(|item| matches!(item.grade, Grade::Fixed | Grade::Suppressed))
+            };
+            if ours.get(path) != theirs.get(path) {
+                self.files.insert(path.to_string());
+                if is_repaired(one_end) && is_repaired(other_end) {
+                    self.repaired.insert(path.to_string());
+                }
+            }
+        }
+        // Where a file changed, that is the result, and the fields only tell of the way there.
+        let changed: BTreeSet<_> = ours
+            .keys()
+            .chain(theirs.keys())
+            .map(|path| path.as_str())
+            .collect();
+        let is_unchanged = |item: Option<&ItemId>| match item {
+            Some(item) => !changed.contains(item.as_str()),
+            None => changed.is_empty(),
+        };
+        let other_results = results(other);
+        for (key @ (item, _), value) in results(one) {
+            if is_unchanged(item) && other_results.get(&key).is_some_and(|other| *other != value) {
+                self.answers
+                    .insert(item.map_or("the corpus", ItemId::as_str).to_owned());
+            }
+        }
+    }
+}
+
+/// Each item's mean over the trials. These add up to the trials' mean total, so that the interval
+/// over the items is one around the saving that is reported.
+pub fn item_means(trials: &[&Trial], metric: Metric) -> Option<Vec<f64>> {
+    let results = |place: usize| trials.iter().map(move |trial| &trial.by_item[place]);
+    let places = 0..trials.first()?.by_item.len();
+    let costs: Vec<_> = (places.clone())
+        .map(|place| mean_of_known(results(place).map(|result| result.metered.of(metric))))
+        .collect::<Option<_>>()?;
+    if metric != Metric::CostPerSolvedUsd {
+        return Some(costs);
+    }
+    // A ratio has no value for one item, so each stands in with its first-order effect on the ratio.
+    let solved: Vec<_> = places
+        .map(|place| mean(results(place).map(|result| u8::from(result.is_solved()).into())))
+        .collect::<Option<_>>()?;
+    let share = mean(solved.iter().copied()).filter(|share| *share > 0.0)?;
+    let ratio = mean(costs.iter().copied())? / share;
+    let effect = |(cost, solved): (f64, f64)| ratio + (cost - ratio * solved) / share;
+    Some(costs.into_iter().zip(solved).map(effect).collect())
+}
+
+impl<'a> Paired<'a> {
+    pub fn new(record: &'a Record, trials: &'a [Trial], baseline: Lane, other: Lane) -> Self {
+        Self::by_method(record, trials, [baseline, other], record.method())
+    }
+
+    pub fn by_method(
+        record: &'a Record,
+        trials: &'a [Trial],
+        [baseline, other]: [Lane; 2],
+        method: Method<'a>,
+    ) -> Self {
+        let stored = &record.journal.trials;
+        let by_block = |lane: Lane| -> BTreeMap<u32, usize> {
+            let ids = stored.iter().map(|trial| trial.id).zip(0..);
+            ids.filter(|(id, _)| (id.arm, id.cap) == lane)
+                .map(|(id, place)| (id.repeat, place))
+                .collect()
+        };
+        let left = by_block(baseline);
+        let right = by_block(other);
+        let is_whole = |place: &usize| trials[*place].finished && !trials[*place].is_spoiled();
+        let blocks: Vec<_> = left
+            .iter()
+            .filter_map(|(block, place)| Some((*place, *right.get(block)?)))
+            .collect();
+        let mut places = blocks.clone();
+        places.retain(|(left, right)| is_whole(left) && is_whole(right));
+        // A row's score stands whatever became of the other rows.
+        let scored = if record.has_rows() {
+            blocks
+        } else {
+            places.clone()
+        };
+        let both: Vec<_> = (scored.iter())
+            .map(|&(left, right)| (&trials[left], &trials[right]))
+            .collect();
+        let scores = pair_blocks(&record.journal.header, &both);
+        let (of_baseline, of_arm): (Vec<_>, Vec<_>) = both.into_iter().unzip();
+        let gap = ScoreGap::new(method, &scores, verification(&of_baseline, &of_arm));
+        let mut differences = Differences::default();
+        // Scored rows are held against the right answers, and not against each other.
+        if !record.has_rows() || gap.is_none() {
+            for &(left, right) in &places {
+                differences.add(&stored[left], &stored[right]);
+            }
+        }
+        let mut all = left.values().chain(right.values());
+        Self {
+            record,
+            trials,
+            places,
+            begun: left
+                .keys()
+                .chain(right.keys())
+                .collect::<BTreeSet<_>>()
+                .len(),
+            has_spoiled: all.any(|place| trials[*place].is_spoiled()),
+            differences,
+            scored,
+            scores,
+            method,
+            gap,
+        }
+    }
+
+    pub fn disagreements(&self) -> Disagreements {
+        Disagreements::of(self.record, self.trials, &self.scored, &self.scores)
+    }
+
+    pub fn contest(&self) -> Contest<'a> {
+        let pair = |&(left, right): &(usize, usize)| (&self.trials[left], &self.trials[right]);
+        let (baseline, arm) = self.places.iter().map(pair).unzip();
+        Contest {
+            header: &self.record.journal.header,
+            arm: ArmMeans(arm),
+            baseline: ArmMeans(baseline),
+            answers_differ: !self.differences.answers.is_empty(),
+            gap: self.gap.clone().filter(|gap| !gap.strict),
+        }
+    }
+
+    /// Why a block gives no pair for this metric, if it gives none.
+    fn exclusion(&self, (left, right): (usize, usize), metric: Metric) -> Option<Note> {
+        let stored = &self.record.journal.trials;
+        let was_resumed = stored[left].resumed || stored[right].resumed;
+        let was_delayed = |place: usize| self.trials[place].outage_share() > MOST_DELAY;
+        let both = [&self.trials[left], &self.trials[right]];
+        let went_cold = metric.is_raised_by_a_pause(self.record.has_rows(), &both);
+        match metric {
+            // A resumed trial's clock broke.
+            Metric::WallS if was_resumed => Some(Note::AllResumed),
+            _ if was_resumed && went_cold => Some(Note::AllResumed),
+            // Wall clocks compare only back to back on one host.
+            Metric::WallS if stored[left].session != stored[right].session => {
+                Some(Note::AllResumed)
+            }
+            Metric::WallS if was_delayed(left) || was_delayed(right) => Some(Note::AllDelayed),
+            _ => None,
+        }
+    }
+
+    pub fn estimate(&self, metric: Metric) -> Estimate {
+        self.estimate_with(metric, self.contest().shortfall(metric))
+    }
+
+    /// Both lanes are one arm, which needs no evidence that it does what it does.
+    pub fn estimate_for_cap(&self, metric: Metric) -> Estimate {
+        let shortfall = self.contest().shortfall(metric);
+        self.estimate_with(
+            metric,
+            shortfall.filter(|reason| !reason.is_lack_of_evidence()),
+        )
+    }
+
+    /// The baseline's and the arm's trial in each block that gives this figure for both.
+    pub fn trials_with(&self, metric: Metric) -> (Vec<&'a Trial>, Vec<&'a Trial>) {
+        let usable = (self.places.iter()).filter(|block| self.lack(**block, metric).is_none());
+        usable
+            .map(|&(left, right)| (&self.trials[left], &self.trials[right]))
+            .unzip()
+    }
+
+    /// What each group of items costs in those blocks. `None` if a bill cannot be split by item.
+    pub fn item_costs(&self, metric: Metric) -> Option<ItemCosts> {
+        let (baseline, arm) = self.trials_with(metric);
+        Some(ItemCosts::new(
+            self.method,
+            &item_means(&baseline, metric)?,
+            &item_means(&arm, metric)?,
+            self.record.has_rows(),
+        ))
+    }
+
+    /// Why a block does not give this figure for both, if it does not.
+    fn lack(&self, block: (usize, usize), metric: Metric) -> Option<Note> {
+        let both = [&self.trials[block.0], &self.trials[block.1]];
+        let is_priced = both.iter().all(|trial| trial.usage.cost_usd.is_some());
+        let missing = both.iter().any(|trial| metric.of(trial).is_none());
+        self.exclusion(block, metric)
+            .or(missing.then_some(match metric {
+                Metric::CostPerSolvedUsd if is_priced => Note::NothingSolved,
+                Metric::WallS => Note::Replayed,
+                Metric::Calls => Note::Unlabelled,
+                Metric::Tokens => Note::NoUsage,
+                _ => Note::NoPrice,
+            }))
+    }
+
+    fn estimate_with(&self, metric: Metric, shortfall: Option<Reason>) -> Estimate {
+        let (baseline, arm) = self.trials_with(metric);
+        let blocks = baseline.into_iter().zip(arm);
+        let figures = blocks.filter_map(|(baseline, arm)| metric.of(baseline).zip(metric.of(arm)));
+        let lack = self
+            .places
+            .iter()
+            .rev()
+            .find_map(|block| self.lack(*block, metric));
+        let spoiled = (self.has_spoiled && self.places.is_empty()).then_some(Reason::Spoiled);
+        Estimate::with_items(
+            &Pairs(figures.collect()),
+            self.item_costs(metric).as_ref(),
+            self.method.confidence,
+            self.begun,
+            spoiled.or(shortfall),
+            lack.unwrap_or(Note::NoBlock),
+        )
+    }
+}

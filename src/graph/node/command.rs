@@ -1,0 +1,152 @@
+//! Work that is a child process: a command node, a user's agent, or a whole program.
+
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+use super::assignment::{Assignment, Done};
+use super::result;
+use crate::config::render_arguments;
+use crate::graph::arm::Ask;
+use crate::model::{Failure, FailureKind, Fields, without_thinking};
+use crate::process::{Ending, Job, Output, remove_tree};
+
+/// A call's own folder outside the workspace. It holds the checker's script, and goes when dropped.
+pub struct Private(pub PathBuf);
+
+impl Private {
+    pub fn new(job: &Assignment) -> io::Result<Self> {
+        let private = Self(job.site.scratch.new_private_dir(&job.workspace.root)?);
+        if let Some(lint) = job.site.lint {
+            let script = private.0.join("routebench-check");
+            fs::write(&script, lint.script(job.workspace, job.items))?;
+            fs::set_permissions(script, fs::Permissions::from_mode(0o755))?;
+        }
+        Ok(private)
+    }
+
+    pub fn put_on_path(&self, child: &mut Job) {
+        let given = child.command.get_envs().find(|(name, _)| *name == "PATH");
+        let rest = given
+            .and_then(|(_, value)| Some(value?.to_owned()))
+            .or(std::env::var_os("PATH"));
+        let mut path = self.0.clone().into_os_string();
+        path.extend([":".into(), rest.unwrap_or("/usr/bin:/bin".into())]);
+        child.command.env("PATH", path);
+    }
+}
+
+impl Drop for Private {
+    fn drop(&mut self) {
+        remove_tree(&self.0);
+    }
+}
+
+pub fn child(argv: &[impl AsRef<str>], stdin: Vec<u8>, job: &Assignment) -> Job {
+    let mut child = job.workspace.job(argv, job.cancel);
+    // An outer routebench's item must not show through at a corpus-scope node.
+    child.command.env_remove("ROUTEBENCH_ITEM");
+    child.command.envs(job.environment.iter().cloned());
+    child.stdin = stdin;
+    child.timeout = job.timeout;
+    child
+}
+
+pub fn ended_well(output: &Output) -> Result<(), Failure> {
+    let kind = if matches!(output.ending, Ending::TimedOut(_)) {
+        FailureKind::Timeout
+    } else {
+        FailureKind::Exit
+    };
+    if output.code() == Some(0) {
+        Ok(())
+    } else {
+        Err(kind.with(format!("it {}", output.describe())))
+    }
+}
+
+/// Runs the child, and lets `read` say what its output means.
+pub fn finish(
+    child: Job,
+    job: &Assignment,
+    read: impl FnOnce(&Output) -> Done,
+) -> io::Result<Done> {
+    let program = child.command.get_program().to_string_lossy().into_owned();
+    let is_machine = |error: &io::Error| {
+        matches!(
+            error.kind(),
+            ErrorKind::WouldBlock | ErrorKind::OutOfMemory | ErrorKind::StorageFull
+        ) || rustix::io::Errno::from_io_error(error) == Some(rustix::io::Errno::MFILE)
+    };
+    let output = match child.run(job.site.scratch) {
+        Ok(output) if output.met_full_disk() => return Err(ErrorKind::StorageFull.into()),
+        Ok(output) => output,
+        Err(error) if is_machine(&error) => return Err(error),
+        Err(error) => {
+            return Ok(
+                Err(FailureKind::Exit.with(format!("cannot run {program}: {error}"))).into(),
+            );
+        }
+    };
+    let mut done = Done {
+        cpu: output.cpu,
+        ..read(&output)
+    };
+    let streams = [("stdout.txt", output.stdout), ("stderr.txt", output.stderr)];
+    done.notes
+        .extend(streams.into_iter().filter(|(_, bytes)| !bytes.is_empty()));
+    Ok(done)
+}
+
+fn read_stdout(output: &Output, job: &Assignment) -> Result<Fields, Failure> {
+    ended_well(output)?;
+    result::from_output(job.node.contract.as_ref(), output)
+}
+
+/// A `command` node: no shell, and the state on stdin.
+pub fn run_command(templates: &[String], job: &Assignment) -> io::Result<Done> {
+    let argv = match render_arguments(templates, job.view, job.item_kind()) {
+        Ok(argv) => argv,
+        Err(why) => return Ok(Err(FailureKind::Template.with(why)).into()),
+    };
+    let state = [serde_json::to_vec(job.view)?, b"\n".into()].concat();
+    finish(child(&argv, state, job), job, |output| {
+        read_stdout(output, job).into()
+    })
+}
+
+pub fn run_program(script: &str, job: &Assignment) -> io::Result<Done> {
+    call(script, &[], job)
+}
+
+/// A program for one row: its visible columns on stdin, and its answer on stdout.
+pub fn run_row_program(script: &str, columns: &Fields, job: &Assignment) -> io::Result<Done> {
+    let stdin = [serde_json::to_vec(columns)?, b"\n".into()].concat();
+    let child = child(&["/bin/sh", "-c", script], stdin, job);
+    finish(child, job, |output| read_answer(output).into())
+}
+
+fn read_answer(output: &Output) -> Result<Fields, Failure> {
+    ended_well(output)?;
+    if output.truncated {
+        return Err(FailureKind::Contract.with("its answer is longer than 1 MiB"));
+    }
+    let text = String::from_utf8_lossy(&output.stdout);
+    let text = without_thinking(&text);
+    let mut fields: Fields = serde_json::from_str(&text).unwrap_or_default();
+    let reply = fields.entry(Ask::REPLY).or_insert(text.trim_end().into());
+    if let Value::String(reply) = reply {
+        *reply = without_thinking(reply).into_owned();
+    }
+    Ok(fields)
+}
+
+pub fn call(script: &str, stdin: &[u8], job: &Assignment) -> io::Result<Done> {
+    let private = Private::new(job)?;
+    let mut child = child(&["/bin/sh", "-c", script], stdin.into(), job);
+    private.put_on_path(&mut child);
+    finish(child, job, |output| read_stdout(output, job).into())
+}

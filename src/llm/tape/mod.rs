@@ -1,0 +1,23 @@
+//! Recording each request with its reply, and answering from such recordings.
+//!
+//! A `question` is what a request must match. The `recorder` keeps a run's own tape, `portable`
+//! reads and writes the form that is exchanged, and the `replay_index` finds the recording for a request.
+
+mod fit;
+mod local;
+mod nearest;
+mod portable;
+mod question;
+mod recorder;
+mod recording;
+mod replay_index;
+mod shown;
+mod source;
+
+pub use local::Local;
+pub use portable::line;
+pub use question::Question;
+pub use recorder::Recorder;
+pub use recording::{Error, Place, RecordedReply, Recording, Wanted};
+pub use replay_index::ReplayIndex;
+pub use source::{each_recording, edited_tapes};

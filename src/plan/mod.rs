@@ -1,0 +1,4 @@
+//! Deciding what to run next, and predicting what was not run.
+
+pub mod search;
+pub mod simulate;

@@ -1,0 +1,52 @@
+//! How well the trials at one live cap predict those at another.
+
+use super::error::Error;
+use super::limits::Limits;
+use super::replay::Replay;
+use super::scenario::Scenario;
+use super::simulated_items::{Items, SimulatedItems};
+use super::trial_simulation::TrialSimulation;
+use crate::analysis::fieller::mean;
+use crate::analysis::{CapCheck, Record};
+
+/// With more live caps than this, only the first is used to predict the others.
+const MOST_CROSS_CHECKED: usize = 6;
+
+pub fn cap_checks(record: &Record) -> Result<Vec<CapCheck>, Error> {
+    let caps = &record.journal.header.settings.caps;
+    let sources = match caps.len() {
+        1 => return Ok(Vec::new()),
+        ..=MOST_CROSS_CHECKED => &caps[..],
+        _ => &caps[..1],
+    };
+    let items = Items::of(record)?;
+    let simulated_items = SimulatedItems::whole(&items);
+    let limits = Limits::new(&record.journal, &Scenario::default());
+    let mut checks = Vec::new();
+    for (place, arm) in record.arms.iter().enumerate() {
+        let replays = Replay::all(record, place, &limits);
+        let at = |cap: u32| replays.iter().filter(move |replay| replay.cap() == cap);
+        for &from_cap in sources {
+            let courses =
+                at(from_cap).map(|replay| TrialSimulation::as_recorded(replay, &simulated_items));
+            let courses = courses.collect::<Result<Vec<_>, _>>()?;
+            for &cap in caps.iter().filter(|cap| **cap != from_cap) {
+                let mut predicted = Vec::new();
+                for trial_simulation in &courses {
+                    predicted.push(trial_simulation.play(cap)?.wall.seconds());
+                }
+                let measured = mean(at(cap).filter_map(Replay::measured_wall_s));
+                let both = mean(predicted).zip(measured.filter(|wall| *wall > 0.0));
+                checks.extend(both.map(|(predicted_wall_s, measured_wall_s)| CapCheck {
+                    arm: arm.name.clone(),
+                    from_cap,
+                    cap,
+                    predicted_wall_s,
+                    measured_wall_s,
+                    error: predicted_wall_s / measured_wall_s - 1.0,
+                }));
+            }
+        }
+    }
+    Ok(checks)
+}

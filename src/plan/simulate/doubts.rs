@@ -1,0 +1,134 @@
+//! Where a prediction is missing, or known to be off.
+
+use serde::{Serialize, Serializer};
+use strum::IntoStaticStr;
+
+use super::limits::{Lane, Limits, load_of};
+use super::player::{Blend, Player};
+use super::scenario::Scenario;
+use crate::analysis::Record;
+use crate::model::{Measure, Request};
+
+/// From this share on, the cores may have been full: the harness's own use of them is not in it.
+const CROWDED: f64 = 0.5;
+/// At more node runs a second on each core, the harness's own work for them counts.
+const MOST_RUNS_PER_CORE: f64 = 200.0;
+
+#[derive(Clone, Debug, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Doubt {
+    Program {
+        arm: String,
+    },
+    Unfinished {
+        arm: String,
+    },
+    /// From this cap on, the harness's own work would take much of the cores.
+    WouldFillCores {
+        arm: String,
+        cap: u32,
+    },
+    /// They were full at this cap, the lowest recorded.
+    FilledCores {
+        arm: String,
+        cap: u32,
+    },
+    /// It met 429s at this cap. `has_limit` says that the simulation has one for that model.
+    RateLimited {
+        arm: String,
+        cap: u32,
+        has_limit: bool,
+    },
+    /// It has a corpus-scope node, and the number of items is another.
+    Scaled {
+        arm: String,
+    },
+    /// The model has a limit on tokens, and the usage of some of its requests is not known.
+    UnknownTokens {
+        model: String,
+    },
+    /// One request is more than a whole minute's limit.
+    TooLarge {
+        model: String,
+    },
+}
+
+impl Serialize for Doubt {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.into())
+    }
+}
+
+/// `blends` are the arm's predictions at the scenario's caps.
+pub fn of_cores(player: &Player, scenario: &Scenario, blends: &[Blend]) -> Vec<Doubt> {
+    let lowest = player
+        .0
+        .iter()
+        .min_by_key(|trial_simulation| trial_simulation.replay.cap());
+    let Some(trial_simulation) = lowest else {
+        return Vec::new();
+    };
+    let replay = trial_simulation.replay;
+    let arm = || replay.arm.name.clone();
+    let mut doubts = Vec::new();
+
+    let highest = player.recorded_caps().max();
+    let is_hurried = |(cap, blend): &(&u32, &Blend)| {
+        let core_seconds = blend.wall_s() * trial_simulation.cores as f64;
+        Some(**cap) > highest && blend.nearest.runs as f64 > MOST_RUNS_PER_CORE * core_seconds
+    };
+    let hurried = scenario.caps.iter().zip(blends).filter(is_hurried);
+    if let Some(&cap) = hurried.map(|(cap, _)| cap).min() {
+        doubts.push(Doubt::WouldFillCores { arm: arm(), cap });
+    }
+
+    let cap = replay.cap();
+    let was_crowded = cap as usize > replay.cores && replay.core_use() > Some(CROWDED);
+    let has_more_room =
+        trial_simulation.cores > replay.cores || scenario.caps.iter().any(|other| *other < cap);
+    if was_crowded && has_more_room {
+        doubts.push(Doubt::FilledCores { arm: arm(), cap });
+    }
+    doubts
+}
+
+pub fn of_429s(record: &Record, arm: usize, limits: &Limits) -> Option<Doubt> {
+    let met_one = |request: &&Request| {
+        let status = request.end.as_ref().and_then(|end| end.status);
+        request.start.trial.arm == arm && !request.is_judging() && status == Some(429)
+    };
+    let requests = record.journal.requests.iter().filter(met_one);
+    // One that no limit explains is the graver doubt.
+    let request = requests.min_by_key(|request| limits.lane_of(request).is_some())?;
+    Some(Doubt::RateLimited {
+        arm: record.arms[arm].name.clone(),
+        cap: request.start.trial.cap,
+        has_limit: limits.lane_of(request).is_some(),
+    })
+}
+
+pub fn of_limits(record: &Record, limits: &Limits) -> Vec<Doubt> {
+    let mut doubts = Vec::new();
+    for (place, lane) in limits.lanes.iter().enumerate() {
+        let is_played = |request: &&Request| {
+            let is_served = request.owner.is_some() && !request.is_providers_fault();
+            is_served && limits.lane_of(request) == Some(place)
+        };
+        let requests = || record.journal.requests.iter().filter(is_played);
+        let model = || lane.model.clone();
+        let counts_tokens = lane.limits().any(|limit| limit.measure != Measure::Rpm);
+        if counts_tokens && requests().any(Request::is_unmetered) {
+            doubts.push(Doubt::UnknownTokens { model: model() });
+        }
+        if requests().any(|request| is_too_large(request, lane)) {
+            doubts.push(Doubt::TooLarge { model: model() });
+        }
+    }
+    doubts
+}
+
+fn is_too_large(request: &Request, lane: &Lane) -> bool {
+    let load = load_of(request);
+    lane.limits()
+        .any(|limit| load.amount(limit.measure) > limit.per_minute as f64)
+}

@@ -1,0 +1,32 @@
+//! Predictions from a recorded run: other caps, cores, rate limits and sizes, and what a sweep
+//! would save. Nothing here is computed until it is asked for.
+//!
+//! Each recorded node run becomes a `script` of waiting, computing and sending, with the time that
+//! it lost to other node runs taken out. The `engine` plays the scripts of a `simulated_items` of items, in
+//! the `order` that the scheduler gives, on shared `cores` and under the provider's `limits`.
+
+mod advise;
+mod cap_checks;
+mod cores;
+mod doubts;
+mod engine;
+mod error;
+mod limits;
+mod order;
+mod player;
+mod predict;
+mod replay;
+mod scenario;
+mod script;
+mod simulated_items;
+mod timeline;
+mod trial_simulation;
+
+pub use advise::{Advice, Gain, advise};
+pub use cap_checks::cap_checks;
+pub use doubts::Doubt;
+pub use engine::{BoundBy, PathPart};
+pub use error::Error;
+pub use limits::{LimitSource, RateLimit};
+pub use predict::{Knee, PredictedSaving, Prediction, Simulation, predict, simulate};
+pub use scenario::Scenario;

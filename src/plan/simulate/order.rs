@@ -1,0 +1,190 @@
+//! Which node run starts next.
+//!
+//! That is the scheduler's to say, but asking it takes far longer than the rest of a simulation.
+//! In most graphs its answers do not depend on the cap or on who finishes first: each end releases
+//! the same work. So it is asked once, with no cap, and that trace serves for every cap.
+
+use std::collections::{HashMap, VecDeque};
+use std::ops::Range;
+
+use super::error::Error;
+use super::replay::{Recorded, Replay};
+use super::simulated_items::SimulatedItems;
+use crate::graph::arm::Schedule;
+use crate::graph::schedule::{NodeTask, Scheduler};
+use crate::model::{FailureKind, Outcome};
+
+pub trait Order {
+    /// The task to start now, if there is one and a slot is free.
+    fn start(&mut self) -> Result<Option<Recorded>, Error>;
+    /// Tasks are numbered from 0, in the order in which they started.
+    fn finish(&mut self, number: usize) -> Result<(), Error>;
+}
+
+pub struct Scheduled<'a> {
+    replay: &'a Replay<'a>,
+    simulated_items: &'a SimulatedItems<'a>,
+    scheduler: Scheduler<'a>,
+    started: usize,
+    running: HashMap<usize, (NodeTask<'a>, Recorded)>,
+}
+
+impl<'a> Scheduled<'a> {
+    pub fn new(
+        replay: &'a Replay,
+        simulated_items: &'a SimulatedItems,
+        schedule: Schedule,
+        cap: u32,
+    ) -> Result<Self, Error> {
+        let graph = &replay.arm.graph;
+        let state = |place| simulated_items.first_state(place);
+        Ok(Self {
+            scheduler: Scheduler::with_states(
+                graph,
+                &simulated_items.ids,
+                schedule,
+                cap as usize,
+                state,
+            )?,
+            replay,
+            simulated_items,
+            started: 0,
+            running: HashMap::new(),
+        })
+    }
+
+    /// Also gives the place of the task's item.
+    fn start_for_item(&mut self) -> Result<Option<(Recorded, Option<usize>)>, Error> {
+        let Some(task) = self.scheduler.next()? else {
+            return Ok(None);
+        };
+        let item = self.scheduler.place_of(&task);
+        let model = item.map(|place| self.simulated_items.models[place]);
+        let recorded = self.replay.find(model, &task.key);
+        self.running.insert(self.started, (task, recorded));
+        self.started += 1;
+        Ok(Some((recorded, item)))
+    }
+}
+
+impl Order for Scheduled<'_> {
+    fn start(&mut self) -> Result<Option<Recorded>, Error> {
+        Ok(self.start_for_item()?.map(|(recorded, _)| recorded))
+    }
+
+    fn finish(&mut self, number: usize) -> Result<(), Error> {
+        let (task, recorded) = self.running.remove(&number).expect("it has started");
+        let outcome = match recorded {
+            Some(place) => &self.replay.trial.nodes[place].outcome,
+            None => &Outcome::Failed(FailureKind::Exit.with("")),
+        };
+        let renamed = self.simulated_items.renamed(outcome);
+        let outcome = renamed.as_ref().unwrap_or(outcome);
+        self.scheduler.finish(task, outcome)?;
+        self.scheduler.decisions().for_each(drop);
+        Ok(())
+    }
+}
+
+/// The scheduler's answers with no cap, where the tasks end in the order in which they start.
+pub struct Trace {
+    schedule: Schedule,
+    /// What an end releases starts before older work, as it does for tasks.
+    is_newest_first: bool,
+    tasks: Vec<Recorded>,
+    /// The tasks that the start released, and then those that each end did.
+    releases: Vec<Range<usize>>,
+}
+
+impl Trace {
+    /// `None` if the answers could differ in another order.
+    pub fn of(
+        replay: &Replay,
+        simulated_items: &SimulatedItems,
+        schedule: Schedule,
+    ) -> Result<Option<Self>, Error> {
+        let mut order = Scheduled::new(replay, simulated_items, schedule, u32::MAX)?;
+        let mut tasks = Vec::new();
+        let mut items = Vec::new();
+        let mut releases = Vec::new();
+        for ended in 0.. {
+            let first = tasks.len();
+            while let Some((recorded, item)) = order.start_for_item()? {
+                tasks.push(recorded);
+                items.push(item);
+            }
+            releases.push(first..tasks.len());
+            if ended == tasks.len() {
+                break;
+            }
+            order.finish(ended)?;
+        }
+
+        let together = || releases.iter().map(|range| &items[range.clone()]);
+        let forks = together().any(|items| {
+            let is_fork = |pair: &[Option<usize>]| pair[0] == pair[1] || pair[0].is_none();
+            items.windows(2).any(is_fork)
+        });
+        let is_fixed = match schedule {
+            // A failure stops those of its item's branches that have not yet started.
+            Schedule::Barrier => !forks || !replay.has_failure(),
+            // What branches meet in, or a corpus-scope node gathers, is released by the last end.
+            Schedule::Pipeline => !forks && items.is_sorted_by_key(Option::is_some),
+        };
+        Ok(is_fixed.then_some(Self {
+            schedule,
+            is_newest_first: replay.arm.graph.is_item_by_item && schedule == Schedule::Pipeline,
+            tasks,
+            releases,
+        }))
+    }
+
+    pub fn at(&self, cap: u32) -> Traced<'_> {
+        Traced {
+            trace: self,
+            free_slots: cap,
+            ready: self.releases[0].clone().collect(),
+            started: Vec::with_capacity(self.tasks.len()),
+            ended: 0,
+        }
+    }
+}
+
+pub struct Traced<'a> {
+    trace: &'a Trace,
+    free_slots: u32,
+    /// Both as places in the trace.
+    ready: VecDeque<usize>,
+    started: Vec<usize>,
+    ended: usize,
+}
+
+impl Order for Traced<'_> {
+    fn start(&mut self) -> Result<Option<Recorded>, Error> {
+        let Some(place) = self.ready.pop_front_if(|_| self.free_slots > 0) else {
+            return Ok(None);
+        };
+        self.free_slots -= 1;
+        self.started.push(place);
+        Ok(Some(self.trace.tasks[place]))
+    }
+
+    fn finish(&mut self, number: usize) -> Result<(), Error> {
+        self.free_slots += 1;
+        self.ended += 1;
+        let release = match self.trace.schedule {
+            // The next round comes with the last end of this one, whichever task's that is.
+            Schedule::Barrier => self.ended,
+            Schedule::Pipeline => self.started[number] + 1,
+        };
+        let released = self.trace.releases[release].clone();
+        if self.trace.is_newest_first {
+            released
+                .rev()
+                .for_each(|place| self.ready.push_front(place));
+        } else {
+            self.ready.extend(released);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,235 @@
+//! What each node run of a trial would have done with the host and the provider to itself.
+//!
+//! The journal has a run's processor time, but neither when it computed nor how long it stood in
+//! line for a core. So that time is spread over the stretches in which the run had no request in
+//! flight, and each is taken to compute first and then to wait. Playing all stretches on the
+//! recorded cores, from their recorded starts, shows when each had done its computing. Only what
+//! is left of it after that is a wait of its own.
+//!
+//! Like nodes that started together would then compute and wait in step for ever. Real ones drift
+//! apart within a few turns, and so use the cores better. To match that, each stretch does a
+//! different part of its waiting first.
+
+use std::ops::Range;
+
+use super::cores::{Cores, SLICE, Strand};
+use super::limits::{Limits, load_of};
+use super::timeline::{Piece, pieces};
+use crate::analysis::Step;
+use crate::graph::schedule::throttle::Load;
+use crate::model::Micros;
+
+/// The recorded processor time is that of a node's children. Starting them takes some more, and so
+/// do the requests of an agent. A stretch may have computed for up to this many times its share.
+const COMMAND_OVERHEAD: f64 = 1.03;
+/// Fitted to runs of the built-in experiment that filled the cores.
+const AGENT_OVERHEAD: f64 = 1.5;
+/// The most that a stretch waits before it computes, as a share of the shorter of the two. It is
+/// fitted to nodes that compute for half their time, at twice as many slots as cores.
+const MOST_LEAD: f64 = 0.7;
+/// The multiples of this have fractions that lie evenly between 0 and 1.
+const GOLDEN: f64 = 0.618_033_988_749_895;
+
+#[derive(Clone, Copy)]
+pub enum Action {
+    Wait(Micros),
+    /// On so many cores at once, this long on each.
+    Compute {
+        strands: usize,
+        each: Micros,
+    },
+    /// A request to a model that has limits.
+    Send {
+        lane: usize,
+        load: Load,
+    },
+}
+
+pub fn times(time: Micros, factor: f64) -> Micros {
+    Micros((time.0 as f64 * factor).round() as u64)
+}
+
+impl Action {
+    pub fn scaled(self, factor: f64) -> Self {
+        match self {
+            Self::Wait(time) => Self::Wait(times(time, factor)),
+            Self::Compute { strands, each } => Self::Compute {
+                strands,
+                each: times(each, factor),
+            },
+            Self::Send { lane, load } => {
+                let tokens = |count: u64| (count as f64 * factor).round() as u64;
+                let load = Load {
+                    input: tokens(load.input),
+                    output: tokens(load.output),
+                    total: tokens(load.total),
+                };
+                Self::Send { lane, load }
+            }
+        }
+    }
+}
+
+pub struct Script {
+    /// Among the trial's actions.
+    pub actions: Range<usize>,
+    /// Among the trial's nodes.
+    pub node: usize,
+    /// It ran once for all the items.
+    pub is_shared: bool,
+}
+
+/// One for each node run of a trial, in their order.
+#[derive(Default)]
+pub struct Scripts<'a> {
+    pub all: Vec<Script>,
+    pub actions: Vec<Action>,
+    pub nodes: Vec<&'a str>,
+}
+
+/// A stretch of a recorded run that has a share of its processor time.
+struct Burst {
+    /// The place of its `Compute`, which stands between two `Wait`s.
+    action: usize,
+    from: Micros,
+    to: Micros,
+    strands: usize,
+    /// The most that each strand can have computed.
+    most: Micros,
+}
+
+impl<'a> Scripts<'a> {
+    /// The first `carried_over` steps ran on other clocks than the rest, so nothing shows what ran
+    /// beside them. `None` if a recording has no latency.
+    pub fn new(
+        steps: &[Step<'a>],
+        carried_over: usize,
+        cores: usize,
+        limits: &Limits,
+    ) -> Option<Self> {
+        let mut scripts = Self::default();
+        let mut bursts = Vec::new();
+        for (place, step) in steps.iter().enumerate() {
+            let script = scripts.add(step, cores, limits)?;
+            if place >= carried_over {
+                bursts.extend(script);
+            }
+        }
+        scripts.take_out_queueing(bursts, cores);
+        scripts.stagger();
+        Some(scripts)
+    }
+
+    /// Adds a script that takes as long as the recorded run did, less what the provider cost it.
+    fn add(&mut self, step: &Step<'a>, cores: usize, limits: &Limits) -> Option<Vec<Burst>> {
+        let pieces = pieces(step)?;
+        let local = pieces.iter().map(|piece| match piece {
+            Piece::Local(from, to) => *to - *from,
+            Piece::Send(_) | Piece::Remote(_) => Micros(0),
+        });
+        let cores_used = step.run.cpu.0 as f64 / local.sum::<Micros>().0.max(1) as f64;
+        let strands = (cores_used.ceil() as usize).min(cores);
+        let overhead = if step.requests.is_empty() {
+            COMMAND_OVERHEAD
+        } else {
+            AGENT_OVERHEAD
+        };
+        let first = self.actions.len();
+        let mut bursts = Vec::new();
+        for piece in pieces {
+            match piece {
+                Piece::Local(from, to) if strands > 0 => {
+                    let each = times(to - from, (cores_used / strands as f64).min(1.0));
+                    self.actions.push(Action::Wait(Micros(0)));
+                    bursts.push(Burst {
+                        action: self.actions.len(),
+                        from,
+                        to,
+                        strands,
+                        most: times(each, overhead),
+                    });
+                    self.actions.push(Action::Compute { strands, each });
+                    self.actions.push(Action::Wait(to - from - each));
+                }
+                Piece::Local(from, to) => self.actions.push(Action::Wait(to - from)),
+                Piece::Remote(time) => self.actions.push(Action::Wait(time)),
+                Piece::Send(request) => {
+                    let lane = limits.lane_of(request);
+                    self.actions.extend(lane.map(|lane| Action::Send {
+                        lane,
+                        load: load_of(request),
+                    }));
+                }
+            }
+        }
+        let node = self.place_of(step.node);
+        self.all.push(Script {
+            actions: first..self.actions.len(),
+            node,
+            is_shared: step.item.is_none(),
+        });
+        Some(bursts)
+    }
+
+    fn place_of(&mut self, node: &'a str) -> usize {
+        let known = self.nodes.iter().position(|name| *name == node);
+        known.unwrap_or_else(|| {
+            self.nodes.push(node);
+            self.nodes.len() - 1
+        })
+    }
+
+    fn take_out_queueing(&mut self, mut bursts: Vec<Burst>, cores: usize) {
+        bursts.sort_by_key(|burst| burst.from);
+        let mut cores = Cores::new(cores, self.work());
+        let mut coming = bursts.iter().enumerate().peekable();
+        loop {
+            let turn = cores.next_turn();
+            let is_next = |(_, burst): &(_, &Burst)| turn.is_none_or(|turn| burst.from < turn);
+            if let Some((owner, burst)) = coming.next_if(is_next) {
+                let strand = Strand {
+                    owner,
+                    left: burst.most,
+                    deadline: burst.to,
+                };
+                (0..burst.strands).for_each(|_| cores.add(strand, burst.from));
+                continue;
+            }
+            let Some(now) = turn else { return };
+            if let Some(strand) = cores.turn() {
+                let burst = &bursts[strand.owner];
+                if let Action::Compute { each, .. } = &mut self.actions[burst.action] {
+                    *each = (burst.most - strand.left).max(*each);
+                }
+                self.actions[burst.action + 1] = Action::Wait(burst.to - now);
+            }
+        }
+    }
+
+    fn stagger(&mut self) {
+        let mut fraction = 0.0;
+        for place in 1..self.actions.len() {
+            if let [
+                Action::Wait(before),
+                Action::Compute { each, .. },
+                Action::Wait(after),
+                ..,
+            ] = &mut self.actions[place - 1..]
+                && *each > SLICE
+            {
+                *before = times(*each.min(after), fraction * MOST_LEAD);
+                *after = *after - *before;
+                fraction = (fraction + GOLDEN).fract();
+            }
+        }
+    }
+
+    /// The processor time of all of them.
+    pub fn work(&self) -> Micros {
+        let work = |action: &Action| match action {
+            Action::Compute { strands, each } => times(*each, *strands as f64),
+            Action::Wait(_) | Action::Send { .. } => Micros(0),
+        };
+        self.actions.iter().map(work).sum()
+    }
+}

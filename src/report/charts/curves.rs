@@ -1,0 +1,471 @@
+//! The charts, as SVG.
+//! Nothing in them is told by hue alone: shapes, outlines and lightness differ too.
+
+use plotters::coord::Shift;
+use plotters::element::DashedPathElement;
+use plotters::prelude::*;
+use plotters::style::text_anchor::{HPos, Pos, VPos};
+
+use crate::report::focus::Focus;
+use crate::report::formats::document::one_line;
+
+use crate::analysis::{Metric, Step, Summary, critical_path, slots};
+use crate::plan::simulate::Simulation;
+use crate::report::sections::planning::floors;
+use crate::report::wording::words::{count, seconds};
+
+/// Swaps the colours below for a dark page.
+pub const STYLE: &str = include_str!("chart.css");
+pub const INK: RGBColor = RGBColor(0x1b, 0x1f, 0x24);
+pub const GRID: RGBColor = RGBColor(0xd5, 0xda, 0xe0);
+pub const BLUE: RGBColor = RGBColor(0x0b, 0x53, 0x94);
+pub const ORANGE: RGBColor = RGBColor(0xe6, 0x8a, 0x00);
+const PALE: RGBColor = RGBColor(0xb5, 0xd8, 0xf2);
+pub const GREY: RGBColor = RGBColor(0x85, 0x8d, 0x96);
+const SERIES: [RGBColor; 4] = [BLUE, ORANGE, GREY, INK];
+/// For each series, the length of a dash and of a gap. The first line is whole.
+const DASHES: [(u32, u32); 4] = [(1000, 0), (7, 4), (2, 4), (14, 4)];
+
+/// Narrow, so that the text is still legible when a phone scales it down.
+pub const WIDTH: u32 = 500;
+const LEGEND_LINE: u32 = 20;
+const NOTE_CHARS: usize = 64;
+/// A timeline with more steps than this is drawn in cells, so that its size has a bound.
+const MOST_BARS: usize = 600;
+const MOST_LANES: usize = 32;
+const CELLS: usize = 60;
+
+pub type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
+pub type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
+
+#[derive(Clone, Copy)]
+pub enum Mark {
+    /// The label stands alone.
+    None,
+    Box(ShapeStyle),
+    Bar,
+    Point(usize),
+}
+
+impl Mark {
+    fn width(self) -> i32 {
+        match self {
+            Self::Point(_) => 44,
+            Self::None | Self::Box(_) | Self::Bar => 13,
+        }
+    }
+}
+
+pub fn font() -> TextStyle<'static> {
+    ("sans-serif", 16).into_font().color(&INK)
+}
+
+pub fn short(name: &str, most: usize) -> String {
+    let name = one_line(name);
+    if name.chars().count() > most {
+        name.chars().take(most - 1).chain(['…']).collect()
+    } else {
+        name
+    }
+}
+
+fn point(area: &Area, (x, y): (i32, i32), series: usize) -> Drawn {
+    let style = SERIES[series % SERIES.len()].filled();
+    match series % 3 {
+        0 => area.draw(&Circle::new((x, y), 5, style)),
+        1 => area.draw(&Rectangle::new([(x - 5, y - 5), (x + 5, y + 5)], style)),
+        _ => area.draw(&TriangleMarker::new((x, y), 7, style)),
+    }
+}
+
+/// Draws a chart of this height below its legend.
+pub fn canvas(height: u32, legend: &[(Mark, String)], draw: impl FnOnce(&Area) -> Drawn) -> String {
+    let mut x = 4;
+    let mut line = 0;
+    let mut places = Vec::new();
+    for (mark, label) in legend {
+        let width = mark.width() + 17 + 7 * label.chars().count() as i32;
+        if x > 4 && (x + width > WIDTH as i32 || matches!(mark, Mark::None)) {
+            x = 4;
+            line += 1;
+        }
+        places.push((x, (line * LEGEND_LINE + 10) as i32));
+        x += width;
+    }
+    let top = if legend.is_empty() {
+        0
+    } else {
+        (line + 1) * LEGEND_LINE
+    };
+    let mut svg = String::new();
+    let all = || -> Drawn {
+        let root = SVGBackend::with_string(&mut svg, (WIDTH, height + top)).into_drawing_area();
+        for ((mark, label), (x, y)) in legend.iter().zip(places) {
+            match *mark {
+                Mark::None => {}
+                Mark::Box(style) => {
+                    root.draw(&Rectangle::new([(x, y - 5), (x + 13, y + 5)], style))?
+                }
+                Mark::Bar => {
+                    root.draw(&Rectangle::new([(x, y - 1), (x + 13, y + 2)], INK.filled()))?
+                }
+                Mark::Point(series) => {
+                    let (dash, gap) = DASHES[series % DASHES.len()];
+                    let style = SERIES[series % SERIES.len()].stroke_width(2);
+                    root.draw(&DashedPathElement::new(
+                        [(x, y), (x + 38, y)],
+                        dash,
+                        gap,
+                        style,
+                    ))?;
+                    point(&root, (x + 38, y), series)?
+                }
+            }
+            root.draw_text(
+                label,
+                &font().pos(Pos::new(HPos::Left, VPos::Center)),
+                (x + mark.width() + 5, y),
+            )?;
+        }
+        draw(&root.split_vertically(top).1)?;
+        root.present()
+    };
+    all().expect("drawing into a string cannot fail");
+    svg
+}
+
+/// A stretch of one lane, in seconds.
+struct Bar {
+    lane: usize,
+    from: f64,
+    to: f64,
+    is_idle: bool,
+}
+
+/// Each cell takes the kind of work that fills most of it, and like neighbours are joined.
+fn coarsen(bars: &[Bar], lanes: usize, length: f64) -> Vec<Bar> {
+    let cell = length / CELLS as f64;
+    let mut filled = vec![[[0.0; 2]; CELLS]; lanes];
+    for bar in bars {
+        let first = (bar.from / cell) as usize;
+        let last = (bar.to / cell) as usize;
+        for (place, kinds) in filled[bar.lane]
+            .iter_mut()
+            .enumerate()
+            .take(last + 1)
+            .skip(first)
+        {
+            let overlap = bar.to.min((place + 1) as f64 * cell) - bar.from.max(place as f64 * cell);
+            kinds[usize::from(bar.is_idle)] += overlap.max(f64::MIN_POSITIVE);
+        }
+    }
+    let mut joined = Vec::new();
+    for (lane, cells) in filled.iter().enumerate() {
+        let kinds: Vec<_> = cells
+            .iter()
+            .map(|[work, idle]| (work + idle > 0.0).then_some(idle > work))
+            .collect();
+        let mut from = 0.0;
+        for like in kinds.chunk_by(|a, b| a == b) {
+            let to = from + like.len() as f64 * cell;
+            joined.extend(like[0].map(|is_idle| Bar {
+                lane,
+                from,
+                to,
+                is_idle,
+            }));
+            from = to;
+        }
+    }
+    joined
+}
+
+/// One trial by slot, on an axis of `length` seconds that the trials beside it share.
+pub fn timeline(steps: &[Step], length: f64) -> String {
+    let spans: Vec<_> = steps.iter().map(|step| (step.start, step.end)).collect();
+    let (slot_of, peak) = slots(spans.iter().copied());
+    let length = length.max(1e-6);
+    let lanes = peak.clamp(1, MOST_LANES);
+    let bar = |place: usize| {
+        let Step {
+            start,
+            end,
+            is_idle,
+            ..
+        } = steps[place];
+        Bar {
+            lane: slot_of[place] * lanes / peak,
+            from: start.seconds(),
+            to: end.seconds(),
+            is_idle,
+        }
+    };
+    let mut bars: Vec<_> = (0..steps.len()).map(bar).collect();
+    let mut path: Vec<_> = critical_path(&spans).into_iter().map(bar).collect();
+    if steps.len() > MOST_BARS {
+        bars = coarsen(&bars, lanes, length);
+        path = coarsen(&path, lanes, length);
+    }
+    let work = BLUE.filled();
+    let idle = ORANGE.stroke_width(1);
+    let legend = [
+        (Mark::Box(work), "work"),
+        (Mark::Box(idle), "idle: nothing to do"),
+        (Mark::Bar, "critical path"),
+    ];
+    let pitch = (200 / lanes as u32).clamp(9, 26);
+    canvas(
+        lanes as u32 * pitch + 34,
+        &legend.map(|(mark, label)| (mark, label.into())),
+        |area| {
+            let mut chart = ChartBuilder::on(area);
+            chart
+                .margin(4)
+                .margin_right(26)
+                .margin_left(22)
+                .x_label_area_size(26);
+            let mut chart = chart.build_cartesian_2d(0.0..length, lanes as f64..0.0)?;
+            let mut mesh = chart.configure_mesh();
+            let time = |time: &f64| {
+                if *time == 0.0 {
+                    "0".into()
+                } else {
+                    seconds(*time)
+                }
+            };
+            mesh.disable_y_mesh()
+                .max_light_lines(0)
+                .bold_line_style(GRID)
+                .axis_style(INK)
+                .label_style(font());
+            mesh.x_labels(6).x_label_formatter(&time).draw()?;
+            // The last pixel is left out, so that runs that follow each other stay apart.
+            let gap = length / f64::from(WIDTH);
+            let shape = |bar: &Bar, top: f64, bottom: f64, style| {
+                let lane = bar.lane as f64;
+                let to = (bar.to - gap).max(bar.from + gap);
+                Rectangle::new([(bar.from, lane + top), (to, lane + bottom)], style)
+            };
+            chart.draw_series(
+                bars.iter()
+                    .map(|bar| shape(bar, 0.06, 0.64, if bar.is_idle { idle } else { work })),
+            )?;
+            chart
+                .draw_series(path.iter().map(|bar| shape(bar, 0.74, 0.88, INK.filled())))
+                .map(drop)
+        },
+    )
+}
+
+/// A predicted line, and measured points with their intervals.
+struct Curve {
+    name: String,
+    line: Vec<(u32, f64)>,
+    points: Vec<(u32, f64, Option<[f64; 2]>)>,
+    /// What no cap gets below.
+    floor: Option<f64>,
+}
+
+fn by_cap(
+    note: Option<String>,
+    curves: &[Curve],
+    y_title: &str,
+    label: &dyn Fn(&f64) -> String,
+) -> String {
+    let all = || {
+        curves.iter().flat_map(|curve| {
+            curve
+                .line
+                .iter()
+                .copied()
+                .chain(curve.points.iter().map(|p| (p.0, p.1)))
+        })
+    };
+    let (low, high) = all().fold((0.0_f64, 1e-6_f64), |(low, high), (_, y)| {
+        (low.min(y), high.max(y))
+    });
+    let high = high + 0.1 * (high - low);
+    let low = low * 1.1;
+    let x = |cap: u32| f64::from(cap).log2();
+    let last = all().map(|(cap, _)| x(cap)).fold(1.0, f64::max);
+    let mut legend: Vec<_> = curves
+        .iter()
+        .enumerate()
+        .map(|(n, curve)| (Mark::Point(n), curve.name.clone()))
+        .collect();
+    let note = one_line(note.unwrap_or_default());
+    let lines = textwrap::wrap(&note, NOTE_CHARS).into_iter();
+    legend.extend(
+        lines
+            .filter(|line| !line.is_empty())
+            .map(|line| (Mark::None, line.into())),
+    );
+    canvas(250, &legend, |area| {
+        let mut chart = ChartBuilder::on(area);
+        chart.margin(8).x_label_area_size(44).y_label_area_size(72);
+        let mut chart = chart.build_cartesian_2d(-0.15..last + 0.15, low..high)?;
+        let cap = |x: &f64| {
+            if x.fract() == 0.0 {
+                count(x.exp2())
+            } else {
+                String::new()
+            }
+        };
+        let mut mesh = chart.configure_mesh();
+        mesh.max_light_lines(0)
+            .bold_line_style(GRID)
+            .axis_style(INK)
+            .label_style(font())
+            .axis_desc_style(font());
+        mesh.x_desc("cap (line: predicted; points: measured)")
+            .y_desc(y_title)
+            .x_labels(9)
+            .y_labels(6);
+        mesh.x_label_formatter(&cap)
+            .y_label_formatter(label)
+            .draw()?;
+        let origin = area.get_base_pixel();
+        for (series, curve) in curves.iter().enumerate() {
+            let style = SERIES[series % SERIES.len()].stroke_width(2);
+            let line = curve.line.iter().map(|p| (x(p.0), p.1));
+            let (dash, gap) = DASHES[series % DASHES.len()];
+            chart.draw_series(DashedLineSeries::new(line, dash, gap, style))?;
+            if let Some(floor) = curve.floor {
+                let ends = [(-0.15, floor), (last + 0.15, floor)];
+                chart.draw_series(DashedLineSeries::new(ends, 1, 3, style.stroke_width(1)))?;
+            }
+            for (cap, y, interval) in &curve.points {
+                let ends = interval
+                    .iter()
+                    .flatten()
+                    .map(|end| (x(*cap), end.clamp(low, high)));
+                chart.draw_series(LineSeries::new(ends, style))?;
+                let (left, top) = chart.backend_coord(&(x(*cap), *y));
+                point(area, (left - origin.0, top - origin.1), series)?;
+            }
+        }
+        Ok(())
+    })
+}
+
+fn name(summary: &Summary, arm: &str) -> String {
+    short(arm, 24)
+        + if summary.simulated {
+            " (simulated model)"
+        } else {
+            ""
+        }
+}
+
+pub fn wall_by_cap(focus: &Focus, simulation: &Simulation) -> String {
+    let summary = focus.summary;
+    let knee = |arm: &&str| simulation.knees.iter().find(|knee| knee.arm == *arm);
+    let curve = |arm: &&str| {
+        let measured =
+            |cap: &u32| Some((*cap, summary.means(arm, *cap).metric(Metric::WallS)?, None));
+        Curve {
+            name: name(summary, arm),
+            line: simulation
+                .predictions
+                .iter()
+                .filter(|prediction| prediction.arm == *arm)
+                .map(|prediction| (prediction.cap, prediction.wall_s))
+                .collect(),
+            points: summary.caps.iter().filter_map(measured).collect(),
+            floor: knee(arm).map(|knee| knee.shortest_wall_s),
+        }
+    };
+    by_cap(
+        Some(floors(focus.arms.iter().filter_map(knee))),
+        &focus.arms.iter().map(curve).collect::<Vec<_>>(),
+        "wall clock, seconds",
+        &|y| format!("{}", *y as f32),
+    )
+}
+
+/// The note is for a chart that stands apart from its report.
+pub fn saving_by_cap(focus: &Focus, simulation: &Simulation, note: Option<String>) -> String {
+    let summary = focus.summary;
+    let curve = |arm: &&str| {
+        let predicted = simulation
+            .savings
+            .iter()
+            .filter(|saving| saving.arm == *arm);
+        let measured = || {
+            summary
+                .savings
+                .iter()
+                .filter(|saving| saving.arm == *arm && saving.metric == Metric::WallS)
+        };
+        let limit = if measured().all(|saving| saving.estimate.comparable) {
+            ""
+        } else {
+            "not comparable: "
+        };
+        Curve {
+            name: format!(
+                "{limit}{} against {}",
+                short(arm, 16),
+                name(summary, &summary.arms[0])
+            ),
+            line: predicted
+                .filter_map(|saving| Some((saving.cap, saving.estimate.saving?)))
+                .collect(),
+            points: measured()
+                .filter_map(|saving| {
+                    Some((
+                        saving.cap,
+                        saving.estimate.saving?,
+                        saving.estimate.interval,
+                    ))
+                })
+                .collect(),
+            floor: None,
+        }
+    };
+    let curves: Vec<_> = focus.arms[1..].iter().map(curve).collect();
+    by_cap(note, &curves, "wall-clock saving", &|y| {
+        format!("{:.0}%", y * 100.0 + 0.0)
+    })
+}
+
+/// A bar for each row, stacked from its input, cache reads, cache writes and output.
+pub fn tokens(rows: &[(String, [f64; 4])]) -> String {
+    let styles = [BLUE, PALE, GREY, ORANGE].map(|colour| colour.filled());
+    let labels = ["input", "cache read", "cache write", "output"];
+    let legend: Vec<_> = styles
+        .into_iter()
+        .zip(labels)
+        .map(|(style, label)| (Mark::Box(style), label.into()))
+        .collect();
+    let most = rows
+        .iter()
+        .map(|(_, buckets)| buckets.iter().sum())
+        .fold(1.0, f64::max);
+    canvas(rows.len() as u32 * 26 + 8, &legend, |area| {
+        for ((label, buckets), y) in rows.iter().zip((17..).step_by(26)) {
+            area.draw_text(
+                &short(label, 20),
+                &font().pos(Pos::new(HPos::Right, VPos::Center)),
+                (140, y),
+            )?;
+            let mut from = 146;
+            for (tokens, style) in buckets
+                .iter()
+                .zip(styles)
+                .filter(|(tokens, _)| **tokens > 0.0)
+            {
+                let to = from + (tokens / most * 270.0).ceil() as i32;
+                area.draw(&Rectangle::new([(from, y - 8), (to, y + 8)], style))?;
+                from = to + 1;
+            }
+            let total = count(buckets.iter().sum());
+            area.draw_text(
+                &total,
+                &font().pos(Pos::new(HPos::Left, VPos::Center)),
+                (from + 4, y),
+            )?;
+        }
+        Ok(())
+    })
+}

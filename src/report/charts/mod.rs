@@ -1,0 +1,4 @@
+//! The charts, as text and as SVG.
+
+pub(super) mod curves;
+pub(super) mod plane;

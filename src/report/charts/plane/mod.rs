@@ -1,0 +1,116 @@
+//! The chart of cost against quality, laid out once for its two forms.
+//!
+//! An arm's bars are the intervals of its difference from the baseline, drawn around the baseline's
+//! figures. So they show what the decision rests on: an arm is as good if its whole bar lies above
+//! the floor. The baseline has none.
+
+mod axis;
+mod svg;
+mod text;
+
+use crate::report::focus::Focus;
+use crate::report::standings::Standing;
+use crate::report::wording::common::{has_width, label};
+use axis::Axis;
+
+pub struct Plane {
+    /// The frontier comes first, from left to right.
+    dots: Vec<Dot>,
+    /// The lowest score that counts as good enough, if intervals decide.
+    floor: Option<f64>,
+    cost: Axis,
+    score: Axis,
+}
+
+struct Dot {
+    key: Option<char>,
+    name: String,
+    is_baseline: bool,
+    is_on_frontier: bool,
+    cost: f64,
+    score: f64,
+    cost_bar: Option<[f64; 2]>,
+    score_bar: Option<[f64; 2]>,
+}
+
+impl Dot {
+    /// `None` for an arm whose place on the chart would mislead.
+    fn of(standing: &Standing) -> Option<Self> {
+        let is_baseline = standing.place == 0;
+        let is_fair = is_baseline || standing.gap.is_some() && standing.shown_saving().is_some();
+        if standing.cost_is_lower_bound || !is_fair {
+            return None;
+        }
+        // A hundred arms' bars would hide each other.
+        let barred = Some(standing).filter(|standing| standing.key.is_some());
+        let cost_bar = barred.and_then(|barred| {
+            let saving = barred.saving?;
+            let [low, high] = saving
+                .leading_interval
+                .filter(|interval| has_width(*interval))?;
+            let whole = saving.baseline_mean?;
+            Some([whole * (1.0 - high), whole * (1.0 - low)])
+        });
+        let score_bar = barred.and_then(|barred| {
+            let gap = barred.gap.filter(|gap| !gap.strict)?;
+            let baseline = gap.baseline_score?;
+            Some(gap.interval?.map(|end| (baseline + end).clamp(0.0, 1.0)))
+        });
+        Some(Self {
+            key: standing.key,
+            name: standing.arm.into(),
+            is_baseline,
+            is_on_frontier: standing.is_on_frontier,
+            cost: standing.cost?,
+            score: standing.score?,
+            cost_bar,
+            score_bar,
+        })
+    }
+}
+
+impl Plane {
+    /// `None` unless two arms have both a cost and a score.
+    pub fn of(focus: &Focus, standings: &[Standing]) -> Option<Self> {
+        let dots: Vec<_> = standings.iter().filter_map(Dot::of).collect();
+        let says_something = dots.len() > 1 && dots.iter().any(|dot| dot.score > 0.0);
+        let baseline = dots.iter().find(|dot| dot.is_baseline && says_something)?;
+        let mut gaps = standings.iter().filter_map(|standing| standing.gap);
+        let floor = gaps
+            .find(|gap| !gap.strict)
+            .map(|gap| baseline.score - gap.margin);
+        let floor = floor.filter(|floor| *floor > 0.0);
+        let costs: Vec<_> = dots.iter().map(|dot| dot.cost).collect();
+        let cost_ends = dots.iter().flat_map(|dot| dot.cost_bar).flatten();
+        let score_ends = dots.iter().flat_map(|dot| dot.score_bar).flatten();
+        let scores = dots
+            .iter()
+            .map(|dot| dot.score)
+            .chain(score_ends)
+            .chain(floor);
+        let title = label(focus.summary, focus.metric);
+        Some(Self {
+            cost: Axis::of_costs(title, focus.metric, &costs, cost_ends),
+            score: Axis::of_scores(&Vec::from_iter(scores)),
+            floor,
+            dots,
+        })
+    }
+
+    fn has_bars(&self) -> bool {
+        let mut dots = self.dots.iter();
+        dots.any(|dot| dot.cost_bar.or(dot.score_bar).is_some())
+    }
+
+    /// From left to right.
+    fn frontier(&self) -> Vec<&Dot> {
+        self.dots.iter().filter(|dot| dot.is_on_frontier).collect()
+    }
+
+    /// The sentences that hold of this chart, after the one that holds of all.
+    fn caption(sentences: &[(bool, &str)]) -> String {
+        let kept = sentences.iter().filter(|(holds, _)| *holds);
+        let kept = kept.map(|(_, sentence)| format!(" {sentence}"));
+        "Higher and further left is better.".to_owned() + &kept.collect::<String>()
+    }
+}

@@ -1,0 +1,236 @@
+//! The chart as SVG. Shape, fill and labels tell the arms apart, and never colour alone.
+
+use plotters::element::DashedPathElement;
+use plotters::prelude::*;
+use plotters::style::text_anchor::{HPos, Pos, VPos};
+
+use super::{Dot, Plane};
+use crate::report::charts::curves::{
+    Area, BLUE, Drawn, GREY, GRID, INK, ORANGE, WIDTH, canvas, font, short,
+};
+
+const LEFT: i32 = 52;
+const RIGHT: i32 = WIDTH as i32 - 34;
+const TOP: i32 = 40;
+const BOTTOM: i32 = 260;
+const HEIGHT: u32 = 312;
+/// With more lettered arms than this, their names would crowd the chart.
+const MOST_NAMED: usize = 5;
+/// Of a label's text, in pixels.
+const LETTER: i32 = 8;
+const LINE: i32 = 15;
+
+type Pixel = (i32, i32);
+
+/// The room that a mark or a label takes.
+#[derive(Clone, Copy)]
+struct Room {
+    centre: Pixel,
+    width: i32,
+}
+
+impl Room {
+    fn overlaps(&self, other: &Self) -> bool {
+        (self.centre.0 - other.centre.0).abs() * 2 < self.width + other.width
+            && (self.centre.1 - other.centre.1).abs() < LINE
+    }
+
+    /// Whether a label here could be taken for that of the mark.
+    fn is_next_to(&self, (x, y): Pixel) -> bool {
+        (self.centre.0 - x).abs() < self.width / 2 + 2 * LINE
+            && (self.centre.1 - y).abs() < 2 * LINE
+    }
+
+    /// The first place around a mark that is free and far from the others, or else the best.
+    fn beside(mark: Pixel, width: i32, taken: &[Self], others: &[Pixel]) -> Self {
+        let aside = width / 2 + 7;
+        let offsets = [
+            (aside, -15),
+            (-aside, -15),
+            (aside, 15),
+            (-aside, 15),
+            (0, -22),
+            (0, 22),
+        ];
+        let rooms = offsets.map(|(right, down)| Self {
+            centre: (mark.0 + right, mark.1 + down),
+            width,
+        });
+        let cost = |room: &Self| {
+            let (x, y) = room.centre;
+            let is_outside = x - width / 2 < LEFT || x + width / 2 > WIDTH as i32 || y > BOTTOM - 6;
+            let overlaps = taken.iter().filter(|other| other.overlaps(room)).count();
+            let neighbours = others
+                .iter()
+                .filter(|point| room.is_next_to(**point))
+                .count();
+            let is_nearer = |other: &Pixel| {
+                (other.0 - x).abs() + (other.1 - y).abs() < (mark.0 - x).abs() + (mark.1 - y).abs()
+            };
+            (
+                is_outside,
+                others.iter().any(is_nearer),
+                overlaps + neighbours,
+            )
+        };
+        rooms
+            .into_iter()
+            .min_by_key(cost)
+            .expect("there are offsets")
+    }
+}
+
+fn write(area: &Area, text: &str, side: HPos, at: Pixel) -> Drawn {
+    area.draw_text(text, &font().pos(Pos::new(side, VPos::Center)), at)
+}
+
+fn line(area: &Area, from: Pixel, to: Pixel, style: impl Into<ShapeStyle>) -> Drawn {
+    area.draw(&PathElement::new([from, to], style))
+}
+
+impl Plane {
+    fn x(&self, cost: f64) -> i32 {
+        LEFT + self.cost.place(cost, RIGHT - LEFT)
+    }
+
+    fn y(&self, score: f64) -> i32 {
+        BOTTOM - self.score.place(score, BOTTOM - TOP)
+    }
+
+    fn pixel(&self, dot: &Dot) -> Pixel {
+        (self.x(dot.cost), self.y(dot.score))
+    }
+
+    fn draw_axes(&self, area: &Area) -> Drawn {
+        for (score, label) in &self.score.ticks {
+            let y = self.y(*score);
+            line(area, (LEFT, y), (RIGHT, y), GRID)?;
+            write(area, label, HPos::Right, (LEFT - 8, y))?;
+        }
+        for (cost, label) in &self.cost.ticks {
+            let x = self.x(*cost);
+            line(area, (x, TOP), (x, BOTTOM), GRID)?;
+            write(area, label, HPos::Center, (x, BOTTOM + 16))?;
+        }
+        write(area, &self.score.title, HPos::Right, (LEFT - 8, TOP - 26))?;
+        write(
+            area,
+            &self.cost.title,
+            HPos::Center,
+            ((LEFT + RIGHT) / 2, BOTTOM + 38),
+        )
+    }
+
+    fn draw_lines(&self, area: &Area) -> Drawn {
+        if let Some(y) = self.floor.map(|floor| self.y(floor)) {
+            let ends = [(LEFT, y), (RIGHT, y)];
+            area.draw(&DashedPathElement::new(ends, 7, 5, ORANGE.stroke_width(2)))?;
+        }
+        let frontier = self.frontier().into_iter().map(|dot| self.pixel(dot));
+        area.draw(&PathElement::new(Vec::from_iter(frontier), GREY))
+    }
+
+    fn draw_dot(&self, area: &Area, dot: &Dot) -> Drawn {
+        let (x, y) = self.pixel(dot);
+        let colour = match dot.key {
+            _ if dot.is_baseline => INK,
+            Some(_) => BLUE,
+            None => GREY,
+        };
+        if let Some(ends) = dot.cost_bar {
+            let [from, to] = ends.map(|cost| self.x(cost));
+            line(area, (from, y), (to, y), colour)?;
+            for end in [from, to] {
+                line(area, (end, y - 3), (end, y + 3), colour)?;
+            }
+        }
+        if let Some(ends) = dot.score_bar {
+            let [from, to] = ends.map(|score| self.y(score));
+            line(area, (x, from), (x, to), colour)?;
+            for end in [from, to] {
+                line(area, (x - 3, end), (x + 3, end), colour)?;
+            }
+        }
+        let (radius, stroke) = if dot.key.is_some() { (5, 2) } else { (3, 1) };
+        let style = if dot.is_on_frontier {
+            colour.filled()
+        } else {
+            colour.stroke_width(stroke)
+        };
+        if dot.is_baseline {
+            area.draw(&Rectangle::new([(x - 5, y - 5), (x + 5, y + 5)], style))
+        } else {
+            area.draw(&Circle::new((x, y), radius, style))
+        }
+    }
+
+    /// By the marks, and by the frontier's line where it leaves them.
+    fn rooms_taken(&self) -> Vec<Room> {
+        let mut pixels: Vec<_> = self.dots.iter().map(|dot| self.pixel(dot)).collect();
+        for pair in self.frontier().windows(2) {
+            let (left, low) = self.pixel(pair[0]);
+            let (right, high) = self.pixel(pair[1]);
+            let along = (left..right).step_by(LINE as usize);
+            pixels.extend(along.map(|x| (x, low + (high - low) * (x - left) / (right - left))));
+        }
+        pixels
+            .into_iter()
+            .map(|centre| Room { centre, width: 10 })
+            .collect()
+    }
+
+    fn draw_labels(&self, area: &Area) -> Drawn {
+        let keyed = self.dots.iter().filter_map(|dot| Some((dot, dot.key?)));
+        let is_named = keyed.clone().count() <= MOST_NAMED;
+        let mut taken = self.rooms_taken();
+        for (dot, key) in keyed.clone() {
+            let others = keyed.clone().filter(|(_, other)| *other != key);
+            let others: Vec<_> = others.map(|(other, _)| self.pixel(other)).collect();
+            let label = match is_named {
+                true => format!("{key} {}", short(&dot.name, 24)),
+                false => key.to_string(),
+            };
+            let room = Room::beside(
+                self.pixel(dot),
+                LETTER * label.chars().count() as i32,
+                &taken,
+                &others,
+            );
+            write(area, &label, HPos::Center, room.centre)?;
+            taken.push(room);
+        }
+        Ok(())
+    }
+
+    pub fn svg(&self) -> String {
+        canvas(HEIGHT, &[], |area| {
+            self.draw_axes(area)?;
+            self.draw_lines(area)?;
+            let mut dots: Vec<_> = self.dots.iter().collect();
+            // What matters more is drawn later, and so on top.
+            dots.sort_by_key(|dot| (dot.key.is_some(), dot.is_on_frontier));
+            for dot in dots {
+                self.draw_dot(area, dot)?;
+            }
+            self.draw_labels(area)
+        })
+    }
+
+    pub fn svg_caption(&self) -> String {
+        Self::caption(&[
+            (true, "The square is the baseline."),
+            (
+                !self.frontier().is_empty(),
+                "Filled marks are on the frontier.",
+            ),
+            (
+                self.has_bars(),
+                "Bars are 95% intervals against the baseline.",
+            ),
+            (
+                self.floor.is_some(),
+                "An arm is as good if its whole bar is above the dashed line.",
+            ),
+        ])
+    }
+}

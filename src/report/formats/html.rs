@@ -1,0 +1,115 @@
+//! A document as one page, with no script and nothing to fetch.
+
+use super::document::{Anchor, Block, Document, Fold, Span, Table, is_numeric, one_line, spans};
+use crate::report::charts::curves as charts;
+
+const STYLE: &str = include_str!("page.css");
+
+pub(in crate::report) fn escape(text: &str) -> String {
+    text.replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('"', "&quot;")
+        .replace('\'', "&#39;")
+}
+
+fn sentence(text: &str) -> String {
+    let span = |span| match span {
+        Span::Plain(text) => escape(text),
+        Span::Code(text) => format!("<code>{}</code>", escape(text)),
+    };
+    spans(text).into_iter().map(span).collect()
+}
+
+fn table(table: &Table) -> String {
+    let Table { rows, links } = table;
+    let class = |column| {
+        if is_numeric(rows, column) {
+            " class=n"
+        } else {
+            ""
+        }
+    };
+    let classes: Vec<_> = (0..rows[0].len()).map(class).collect();
+    let row = |tag: &str, row: &[String], link: Option<Anchor>| {
+        let mut cells: Vec<_> = row.iter().map(|cell| escape(cell)).collect();
+        if let Some(Anchor(number)) = link {
+            cells[0] = format!("<a href=\"#part-{number}\">{}</a>", cells[0]);
+        }
+        let cells = cells
+            .iter()
+            .zip(&classes)
+            .map(|(cell, class)| format!("<{tag}{class}>{cell}</{tag}>"));
+        format!("<tr>{}</tr>\n", cells.collect::<String>())
+    };
+    let body: String = (rows[1..].iter().enumerate())
+        .map(|(place, cells)| row("td", cells, links.get(place).copied().flatten()))
+        .collect();
+
+    let class = if table.is_by_arm() { " class=arms" } else { "" };
+    format!(
+        "<div class=scroll><table{class}><thead>{}</thead><tbody>{body}</tbody></table></div>",
+        row("th", &rows[0], None)
+    )
+}
+
+/// The anchor is inside the fold, since a browser opens a fold to show a link's target.
+fn fold(fold: &Fold) -> String {
+    let id = fold
+        .anchor
+        .map(|Anchor(number)| format!(" id=part-{number}"));
+    format!(
+        "<details><summary>{}</summary><div{}>{}</div></details>",
+        escape(&fold.title),
+        id.unwrap_or_default(),
+        fold.inner.body()
+    )
+}
+
+fn code(language: &str, text: &str) -> String {
+    let line = |line: &str| match line.chars().next().filter(|_| language == "diff") {
+        Some('+') => format!("<ins>{}</ins>\n", escape(line)),
+        Some('-') => format!("<del>{}</del>\n", escape(line)),
+        _ => escape(line) + "\n",
+    };
+    format!("<pre>{}</pre>", text.lines().map(line).collect::<String>())
+}
+
+impl Document {
+    pub(in crate::report) fn body(&self) -> String {
+        let block = |block: &Block| match block {
+            Block::Lead(text) => format!("<p class=lead>{}</p>", sentence(text)),
+            Block::Notice(text) => format!("<p class=notice>{}</p>", sentence(text)),
+            Block::Heading(text) => format!("<h2>{}</h2>", escape(text)),
+            Block::Paragraph(text) => format!("<p>{}</p>", sentence(text)),
+            Block::Note(text) => format!("<p class=note>{}</p>", sentence(text)),
+            Block::List(items) => {
+                let items = items
+                    .iter()
+                    .map(|item| format!("<li>{}</li>", sentence(item)));
+                format!("<ul>{}</ul>", items.collect::<String>())
+            }
+            Block::Table(rows) => table(rows),
+            Block::Code { language, text } => code(language, text),
+            Block::Chart { svg, caption } => {
+                let caption = escape(caption);
+                format!("<figure>{svg}<figcaption>{caption}</figcaption></figure>")
+            }
+            Block::Fold(rows) => fold(rows),
+        };
+        self.0.iter().map(block).collect::<Vec<_>>().join("\n")
+    }
+
+    pub(in crate::report) fn html(&self, title: &str) -> String {
+        let title = escape(&one_line(title));
+        let body = self.body();
+        let chart_style = charts::STYLE;
+        format!(
+            "<!doctype html>\n<html lang=en>\n<head>\n<meta charset=utf-8>\n\
+             <meta name=viewport content=\"width=device-width, initial-scale=1\">\n\
+             <meta http-equiv=Content-Security-Policy content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
+             <title>{title}</title>\n<style>\n{STYLE}{chart_style}</style>\n</head>\n\
+             <body>\n<main>\n<h1>{title}</h1>\n{body}\n</main>\n</body>\n</html>\n"
+        )
+    }
+}

@@ -1,0 +1,8 @@
+//! Numbers, terms, reasons and warnings in words.
+
+pub(super) mod common;
+pub(super) mod forewarnings;
+pub(super) mod reasons;
+pub(super) mod terms;
+pub(super) mod warnings;
+pub mod words;

@@ -1,0 +1,302 @@
+//! The one loop that owns a live trial's scheduler: it starts what may start, and journals what has
+//! finished before any successor does.
+
+use std::collections::{BTreeSet, HashMap};
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant, SystemTime};
+
+use super::clock::{Clock, wall_of_tasks};
+use super::node::{Attempt, NodeExecution};
+use super::trial_context::TrialContext;
+use crate::graph::arm::Work;
+use crate::graph::schedule::{Ending, NodeTask, Scheduler};
+use crate::llm::meter::Service;
+use crate::model::{Event, Hash, ItemId, Micros, NodeRun, Outcome, Route, TaskKey};
+use crate::process::LOG_PAUSE;
+use crate::run::control::WalkProgress;
+use crate::run::error::Error;
+use crate::run::outage::Damage;
+
+const PROGRESS_PAUSE: Duration = Duration::from_millis(200);
+
+/// What came of one pass over a trial's graph.
+#[derive(Default)]
+pub struct Walked {
+    /// By item. Empty unless the walk came to its end.
+    pub endings: Vec<Ending>,
+    /// Why the run has to stop, if it has.
+    pub stopped: Option<Error>,
+    pub damage: Damage,
+    pub wall: Micros,
+    /// The node runs that the judge needs, in order: earlier passes', any that changed a file, and
+    /// all that worked on rows. Tasks are rows too, and their wall clock comes from these.
+    pub nodes: Vec<NodeRun>,
+}
+
+struct Report {
+    attempt: u64,
+    result: Result<Attempt, Error>,
+    sent: Instant,
+}
+
+struct Dispatcher<'a> {
+    trial_context: &'a Arc<TrialContext>,
+    scheduler: Scheduler<'a>,
+    clock: Clock,
+    /// By attempt, each with when it began.
+    running: HashMap<u64, (NodeTask<'a>, SystemTime)>,
+    /// The outcomes of earlier passes, which answer their tasks at once.
+    recorded: HashMap<TaskKey, Outcome>,
+    conversations: HashMap<TaskKey, Hash>,
+    suspects: &'a BTreeSet<ItemId>,
+    reports: mpsc::Sender<Report>,
+    walked: Walked,
+}
+
+/// `earlier` are the node runs that other passes finished, and `suspects` the items spoiled there.
+pub fn walk(
+    trial_context: &Arc<TrialContext>,
+    earlier: Vec<NodeRun>,
+    suspects: &BTreeSet<ItemId>,
+    progress: &dyn Fn(WalkProgress),
+) -> Result<Walked, Error> {
+    let run_context = &trial_context.run_context;
+    let (reports, inbox) = mpsc::channel();
+    let mut dispatcher = Dispatcher {
+        trial_context,
+        scheduler: run_context
+            .prepared
+            .scheduler(&trial_context.items, trial_context.id)?,
+        clock: Clock::start(trial_context.arm().schedule, trial_context.id.cap),
+        running: HashMap::new(),
+        recorded: HashMap::new(),
+        conversations: HashMap::new(),
+        suspects,
+        reports,
+        walked: Walked::default(),
+    };
+    for run in earlier {
+        dispatcher
+            .recorded
+            .insert(run.key.clone(), run.outcome.clone());
+        dispatcher.remember(&run);
+        dispatcher.walked.nodes.push(run);
+    }
+    dispatcher.step(None);
+    let mut shown = Instant::now();
+    let mut logged = Instant::now();
+    while !dispatcher.running.is_empty() {
+        if let Ok(report) = inbox.recv_timeout(PROGRESS_PAUSE) {
+            dispatcher.step(Some(report));
+        }
+        if shown.elapsed() >= PROGRESS_PAUSE {
+            progress(dispatcher.progress());
+            shown = Instant::now();
+        }
+        if logged.elapsed() >= LOG_PAUSE {
+            dispatcher.log_running();
+            logged = Instant::now();
+        }
+    }
+    dispatcher.conclude()
+}
+
+impl<'a> Dispatcher<'a> {
+    /// Takes in a report, and starts all that can start.
+    fn step(&mut self, report: Option<Report>) {
+        let received = report.map_or(Ok(()), |report| self.receive(report));
+        let filled = received.and_then(|()| self.fill());
+        let flushed = self
+            .trial_context
+            .run_context
+            .journal
+            .flush()
+            .map_err(Error::from);
+        if let Err(error) = filled.and(flushed) {
+            // Under a spent budget the running nodes may finish. After a failure of the harness,
+            // their work could not be kept.
+            if !matches!(error, Error::Halted(_)) {
+                self.trial_context.cancel.cancel();
+            }
+            self.walked.stopped.get_or_insert(error);
+        }
+    }
+
+    fn fill(&mut self) -> Result<(), Error> {
+        if self.walked.stopped.is_some() || self.walked.damage.cut_short {
+            return Ok(());
+        }
+        while let Some(task) = self.scheduler.next()? {
+            let turn = self.clock.take_slot(&task.key, task.ready_after);
+            if let Some(outcome) = self.recorded.remove(&task.key) {
+                self.finish(task, &outcome, Micros(0))?;
+                continue;
+            }
+            let run_context = &self.trial_context.run_context;
+            run_context.go_on()?;
+            let attempt = run_context.attempts.fetch_add(1, Ordering::Relaxed);
+            let mut order = NodeExecution::new(task.node, task.key.clone(), attempt, turn);
+            if matches!(task.node.work, Work::Pass) {
+                let run =
+                    order.blank_run(self.trial_context.id, self.clock.time_of_pass_node(turn));
+                self.complete(task, run)?;
+                continue;
+            }
+            order.view = self.scheduler.view(&task);
+            order.items = self.scheduler.items_of(&task);
+            order.history = self.conversations.get(&task.key.thread()).copied();
+            run_context.journal.flush()?;
+            self.running.insert(attempt, (task, SystemTime::now()));
+            self.spawn(attempt, order);
+        }
+        self.journal_decisions()
+    }
+
+    fn spawn(&self, attempt: u64, order: NodeExecution) {
+        let trial_context = self.trial_context.clone();
+        let reports = self.reports.clone();
+        self.trial_context
+            .run_context
+            .runtime
+            .spawn_blocking(move || {
+                let result = catch_unwind(AssertUnwindSafe(|| order.carry_out(&trial_context)));
+                // First, so that the scratch folders are removed by the thread that waits for them.
+                drop(trial_context);
+                let _ = reports.send(Report {
+                    attempt,
+                    result: result.unwrap_or(Err(Error::Panic)),
+                    sent: Instant::now(),
+                });
+            });
+    }
+
+    fn receive(&mut self, report: Report) -> Result<(), Error> {
+        let running = self.running.remove(&report.attempt);
+        let (task, began) = running.expect("each report answers a running task");
+        self.clock.hear(report.sent);
+        if !matches!(report.result, Ok(Attempt::Finished { .. })) {
+            self.trial_context.watch().cut_off(began..SystemTime::now());
+        }
+        match report.result? {
+            Attempt::Finished { run, was_served } => {
+                if was_served {
+                    self.walked.damage.note_served();
+                }
+                self.complete(task, *run)
+            }
+            Attempt::Spoiled(service) => self.set_aside(task, service),
+            Attempt::CutOff => self
+                .trial_context
+                .run_context
+                .go_on()
+                .and(Err(Error::Interrupted)),
+        }
+    }
+
+    fn set_aside(&mut self, task: NodeTask<'a>, service: Service) -> Result<(), Error> {
+        let damage = &mut self.walked.damage;
+        damage.note_spoiled(self.scheduler.items_of(&task), self.suspects);
+        damage.fault = service.last_fault;
+        damage.asked_wait = damage.asked_wait.max(service.asked_wait);
+        damage.was_billed |= service.answered > 0;
+        // A corpus-scope node runs once, so it must not start without this item.
+        if self.scheduler.is_awaited(&task) {
+            damage.cut_short = true;
+            return Ok(());
+        }
+        self.clock.finish(&task.key, self.clock.wall());
+        let place = self.scheduler.place_of(&task);
+        self.scheduler.give_up(task)?;
+        self.close_task_workspace(place);
+        Ok(())
+    }
+
+    /// Lets the workspace of the item at `place` go, if that has ended.
+    fn close_task_workspace(&self, place: Option<usize>) {
+        if let Some((task_workspaces, place)) =
+            self.trial_context.task_workspaces.as_ref().zip(place)
+            && self.scheduler.outcome_of(place).is_some()
+        {
+            task_workspaces.close(&self.trial_context.items[place]);
+        }
+    }
+
+    fn complete(&mut self, task: NodeTask<'a>, run: NodeRun) -> Result<(), Error> {
+        // The copy is the one to keep: memory that a node's thread took is of no use to this one,
+        // which later reads the journal.
+        let copy = run.clone();
+        self.trial_context
+            .run_context
+            .journal
+            .buffer(&Event::Node(run))?;
+        self.finish(task, &copy.outcome, copy.end)?;
+        self.remember(&copy);
+        if !copy.changes().is_empty() || self.trial_context.run_context.prepared.has_rows() {
+            self.walked.nodes.push(copy);
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self, task: NodeTask<'a>, outcome: &Outcome, end: Micros) -> Result<(), Error> {
+        self.clock.finish(&task.key, end);
+        let place = self.scheduler.place_of(&task);
+        self.scheduler.finish(task, outcome)?;
+        self.close_task_workspace(place);
+        self.journal_decisions()
+    }
+
+    fn journal_decisions(&mut self) -> Result<(), Error> {
+        for decision in self.scheduler.decisions() {
+            self.trial_context
+                .run_context
+                .journal
+                .buffer(&Event::Route(Route {
+                    trial: self.trial_context.id,
+                    key: decision.key,
+                    rows: decision.rows.iter().map(|row| row + 1).collect(),
+                    read: decision.read,
+                }))?;
+        }
+        Ok(())
+    }
+
+    fn remember(&mut self, run: &NodeRun) {
+        if let Some(hash) = run.detail.as_ref().and_then(|detail| detail.conversation) {
+            self.conversations.insert(run.key.thread(), hash);
+        }
+    }
+
+    fn progress(&self) -> WalkProgress {
+        let finished = self.clock.finished_tasks();
+        let unended = self.trial_context.items.len() - self.scheduler.ended();
+        WalkProgress {
+            finished_nodes: finished,
+            running_nodes: self.running.len(),
+            share: finished as f64 / (finished + unended).max(1) as f64,
+        }
+    }
+
+    fn log_running(&self) {
+        for (NodeTask { key, .. }, began) in self.running.values() {
+            let seconds = began.elapsed().unwrap_or_default().as_secs();
+            let item = key.item.as_ref().map(ItemId::as_str);
+            tracing::info!(node = &*key.node, item, seconds, "still waiting for a node");
+        }
+    }
+
+    fn conclude(mut self) -> Result<Walked, Error> {
+        let of_tasks = self
+            .trial_context
+            .task_workspaces
+            .as_ref()
+            .and_then(|_| wall_of_tasks(&self.walked.nodes, self.trial_context.id.cap));
+        self.walked.wall = of_tasks.unwrap_or(self.clock.wall());
+        if self.walked.stopped.is_none() && !self.walked.damage.cut_short {
+            self.walked.endings = self.scheduler.endings()?;
+        }
+        Ok(self.walked)
+    }
+}

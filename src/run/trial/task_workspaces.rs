@@ -1,0 +1,96 @@
+//! The workspaces of a trial's tasks. One is made when its item first needs it, and goes when the
+//! item has ended, so the disk holds about as many as the cap.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use crate::corpus::Manifest;
+use crate::model::{Change, ItemId, NodeRun, changes_by_item};
+use crate::run::error::Error;
+use crate::run::run_context::RunContext;
+use crate::workspace::{self, Tasks, Workspace};
+
+pub struct TaskWorkspace {
+    pub workspace: Workspace,
+    /// As the journal knows it.
+    known: Mutex<Manifest>,
+}
+
+type Slot = Arc<Mutex<Option<Arc<TaskWorkspace>>>>;
+
+pub struct TaskWorkspaces {
+    tasks: Arc<Tasks>,
+    /// What the node runs of earlier passes changed.
+    restored: BTreeMap<ItemId, Vec<Change>>,
+    open: Mutex<HashMap<ItemId, Slot>>,
+    /// The dispatcher's time is on the clock, so the next node's thread removes these.
+    ended: Mutex<Vec<Slot>>,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex
+        .lock()
+        .expect("no panic while a workspace is made or read")
+}
+
+impl TaskWorkspaces {
+    pub fn new(tasks: &Arc<Tasks>, earlier: &[NodeRun]) -> Self {
+        let restored = changes_by_item(earlier).into_iter();
+        Self {
+            tasks: tasks.clone(),
+            restored: restored
+                .map(|(item, changes)| (item.clone(), changes))
+                .collect(),
+            open: Mutex::default(),
+            ended: Mutex::default(),
+        }
+    }
+
+    pub fn of(&self, item: &ItemId, run_context: &RunContext) -> Result<Arc<TaskWorkspace>, Error> {
+        let ended = std::mem::take(&mut *lock(&self.ended));
+        drop(ended);
+        let slot = lock(&self.open).entry(item.clone()).or_default().clone();
+        let mut slot = lock(&slot);
+        let task_workspace = slot
+            .clone()
+            .map_or_else(|| self.make(item, run_context), Ok)?;
+        Ok(slot.insert(task_workspace).clone())
+    }
+
+    fn make(&self, item: &ItemId, run_context: &RunContext) -> Result<Arc<TaskWorkspace>, Error> {
+        let changes = self.restored.get(item).map_or(&[][..], Vec::as_slice);
+        let contents = run_context.folder.contents(changes)?;
+        let workspace = self
+            .tasks
+            .workspace(run_context.prepared.row(item), changes, &contents)?;
+        let mut known = workspace.seeded().clone();
+        known.apply(changes);
+        Ok(Arc::new(TaskWorkspace {
+            workspace,
+            known: Mutex::new(known),
+        }))
+    }
+
+    pub fn close(&self, item: &ItemId) {
+        let slot = lock(&self.open).remove(item);
+        lock(&self.ended).extend(slot);
+    }
+
+    pub fn close_all(&self) {
+        lock(&self.open).clear();
+        lock(&self.ended).clear();
+    }
+}
+
+impl TaskWorkspace {
+    /// What has changed since the last node run. Its contents are stored.
+    pub fn take_changes(&self, run_context: &RunContext) -> Result<Vec<Change>, Error> {
+        let mut known = lock(&self.known);
+        let mut changes = known.changes_to(&self.workspace.manifest());
+        for content in workspace::collect(&self.workspace.root, &mut changes).values() {
+            run_context.folder.store(content)?;
+        }
+        known.apply(&changes);
+        Ok(changes)
+    }
+}
