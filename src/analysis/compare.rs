@@ -17,6 +17,7 @@ use super::stats::metric::Metric;
 use super::summary::Summary;
 use crate::model::{CorpusCounts, Header, Journal, Model, Scoring};
 
+/// What one run saves against another, and how their judges differ.
 #[derive(Serialize)]
 pub struct Comparison {
     pub corpus: CorpusCounts,

@@ -83,6 +83,7 @@ impl ItemBill {
     }
 }
 
+/// One item's score, bill and route in one trial.
 #[derive(Clone, Debug)]
 pub struct ItemResult {
     /// From 0 to 1. `None` if nothing has scored it.

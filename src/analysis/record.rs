@@ -16,6 +16,7 @@ use crate::model::{
 };
 use crate::store::{self, RunFolder};
 
+/// Why a stored run cannot be read or compared as asked.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(
@@ -37,6 +38,7 @@ pub enum Error {
     Arm(#[from] arm::Error),
 }
 
+/// A run's journal with its arms and rows.
 pub struct Record {
     pub folder: RunFolder,
     /// What the figures come from. For a run in rounds, that is a part of [`Self::whole`].

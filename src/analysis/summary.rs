@@ -21,6 +21,7 @@ use super::stats::metric::Metric;
 use super::trial::Trial;
 use crate::model::CorpusCounts;
 
+/// Whether every planned trial has finished.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -150,6 +151,7 @@ pub struct Quality {
     pub lost_by: Vec<LostClass>,
 }
 
+/// What to do about the arms, and why.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Decision {
@@ -167,6 +169,7 @@ pub struct Decision {
     pub(crate) metric: Metric,
 }
 
+/// The advice of a decision.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]

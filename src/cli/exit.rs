@@ -3,6 +3,7 @@
 use crate::process::Cancel;
 use crate::{Error, ErrorKind};
 
+/// The exit codes.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Exit {
     Done = 0,

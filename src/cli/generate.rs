@@ -32,6 +32,7 @@ pub enum Verb {
     Schema { file: File },
 }
 
+/// A kind of file that has a JSON Schema.
 #[derive(Clone, Copy, ValueEnum)]
 pub enum File {
     Arm,

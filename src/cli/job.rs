@@ -149,6 +149,7 @@ struct Tapes {
     no_record: bool,
 }
 
+/// The values of `--on-miss`.
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Miss {
     /// Stop, and show how the nearest recording differs

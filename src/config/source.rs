@@ -10,8 +10,10 @@ use serde::de::DeserializeOwned;
 
 use super::text::{open_text, why_unreadable};
 
+/// A range of bytes in a file.
 pub type Span = Range<usize>;
 
+/// A file's text, under the name that complaints give it.
 #[derive(Clone, Debug)]
 pub struct Source {
     pub name: String,

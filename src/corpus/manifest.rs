@@ -17,6 +17,7 @@ use crate::model::{Change, Entry, FileKind, Hash, MARKER, RelPath, text_to_bytes
 const MAX_FILES: usize = 2_000_000;
 const MAX_GIB: u64 = 32;
 
+/// Each path of a tree, with its kind and the hash of its content.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Manifest {
     pub files: BTreeMap<RelPath, Entry>,

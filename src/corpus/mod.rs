@@ -19,6 +19,7 @@ pub use lexer::Code;
 pub use manifest::{Manifest, read_entry};
 pub use seed::{Contents, Seed, apply, put, put_folder, unpack_builtin};
 
+/// Why a corpus cannot be read or copied.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("the corpus {0} is not a folder. Name the root of a repository")]

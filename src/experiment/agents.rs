@@ -40,7 +40,10 @@ pub fn resolve(
 /// The experiment's tables of agents, with a variant's settings laid over them.
 fn tables_for(file: &ExperimentFile, varied: &Fields) -> Result<Tables, Error> {
     let mut tables = file.agents.clone().unwrap_or_default();
-    for (key, value) in varied {
+    // A model comes first, since a change of provider drops the agent's key.
+    let (models, others): (Vec<_>, Vec<_>) =
+        varied.iter().partition(|(key, _)| key.ends_with(".model"));
+    for (key, value) in models.into_iter().chain(others) {
         let Some((agent, setting)) = agent_setting(key) else {
             continue;
         };
@@ -155,6 +158,7 @@ pub fn for_check(file: &ExperimentFile, options: &Options) -> Result<AgentSettin
             .filter(|model| table.key_env.is_some() || !matches!(model.0, Model::Named(..))),
         base_url: table.base_url.clone(),
         key_env: table.key_env.clone(),
+        pass_env: table.pass_env.clone(),
         ..AgentFile::default()
     };
     settings(JUDGE_TABLE, &agent, &BTreeMap::new(), &Providers::of(file)?)
@@ -279,7 +283,7 @@ fn with_flags(mut agents: Tables, options: &Options) -> Result<Tables, Error> {
             .as_ref()
             .filter(|model| is_main || model.0 == Model::Offline)
         {
-            agent.model = Some(model.clone());
+            agent.set_model(model);
             if model.0 == Model::Offline {
                 agent.base_url = None;
             }

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use crate::config::Diagnostics;
 use crate::graph::arm;
 
+/// An experiment that cannot be read, or is invalid.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot read the experiment {0}: {1}")]

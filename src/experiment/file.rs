@@ -56,6 +56,7 @@ pub struct ExperimentFile {
     pub vary: Option<Fields>,
 }
 
+/// One arm: a built-in name, a file or a program.
 #[derive(Deserialize, JsonSchema)]
 #[serde(untagged, deny_unknown_fields)]
 #[serde(
@@ -69,6 +70,7 @@ pub enum ArmEntry {
     },
 }
 
+/// The items, and the workspace that they are worked on in.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CorpusFile {
@@ -105,6 +107,7 @@ pub struct CorpusFile {
     pub wrap: Option<Argv>,
 }
 
+/// A column's name, or `false`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected a column's name, or `false`")]
 pub enum GroupEntry {
@@ -112,6 +115,7 @@ pub enum GroupEntry {
     Enabled(bool),
 }
 
+/// The linter whose findings the arms repair.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CheckerFile {
@@ -138,6 +142,7 @@ pub struct CheckerFile {
     pub timeout: Option<Limit>,
 }
 
+/// A linter whose settings are built in.
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum CheckerPreset {
@@ -147,6 +152,7 @@ pub enum CheckerPreset {
     Bandit,
 }
 
+/// How the results are scored.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct JudgeFile {
@@ -181,6 +187,7 @@ pub struct JudgeFile {
     pub classes: Option<Vec<String>>,
 }
 
+/// Who does a node's work, and with which model.
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct AgentFile {
@@ -214,11 +221,28 @@ pub struct AgentFile {
 }
 
 impl AgentFile {
+    /// A key that was meant for one provider does not follow the agent to another.
+    pub fn set_model(&mut self, model: &ModelName) {
+        let provider =
+            |ModelName(model): &ModelName| model.to_string().split('/').next().map(str::to_owned);
+        if self.base_url.is_none()
+            && self
+                .model
+                .as_ref()
+                .is_some_and(|old| provider(old) != provider(model))
+        {
+            self.key_env = None;
+        }
+        self.model = Some(model.clone());
+    }
     /// Sets one key, or with `extra_body.NAME` one field of that.
     pub fn set(&mut self, key: &str, value: serde_json::Value) -> Result<(), String> {
         let nest = |inner, name: &str| serde_json::json!({ name: inner });
         let new: Self = serde_json::from_value(key.rsplit('.').fold(value, nest))
             .map_err(|error| error.to_string())?;
+        if let Some(model) = &new.model {
+            self.set_model(model);
+        }
         let old = std::mem::take(self);
         let bodies = old.extra_body.into_iter().chain(new.extra_body);
         *self = Self {
@@ -307,6 +331,7 @@ pub struct PriceFile {
     pub assumed: Option<bool>,
 }
 
+/// The offline model's pace and prices.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct OfflineFile {

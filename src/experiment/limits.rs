@@ -12,6 +12,7 @@ use crate::graph::schedule::throttle::MINUTE;
 use crate::llm::price::is_same_model;
 use crate::model::{AgentSettings, Model, RateLimits, Settings};
 
+/// One model's rate limits.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct LimitsFile {

@@ -111,7 +111,7 @@ impl Providers {
                 .into_iter()
                 .chain(self.0.keys().map(String::as_str));
             return invalid(format!(
-                "{text:?} is not a model, since `{vendor}` is no providerand there is no [providers.{vendor}] table; {}",
+                "{text:?} is not a model, since `{vendor}` is no provider and there is no [providers.{vendor}] table; {}",
                 nearest(vendor, known)
             ));
         }

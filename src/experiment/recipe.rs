@@ -182,6 +182,21 @@ impl Recipe {
             options.login.then_some(true),
         );
         let model = options.model.clone().filter(|_| !options.rehearses());
+        let table = self
+            .get(["agents", "default"])
+            .and_then(Value::as_table_mut);
+        if let Some(table) =
+            table.filter(|table| model.is_some() && !table.contains_key("base_url"))
+        {
+            // The run has dropped a key that was meant for another provider.
+            let is_used = |name: &str| {
+                settings
+                    .agents
+                    .values()
+                    .any(|agent| agent.key_envs.values().any(|used| used == name))
+            };
+            table.retain(|key, value| key != "key_env" || value.as_str().is_some_and(is_used));
+        }
         self.set(&["agents", "default", "model"], model.clone());
         if self.get(["agents", Settings::PROGRAM_AGENT]).is_some() {
             self.set(&["agents", Settings::PROGRAM_AGENT, "model"], model);

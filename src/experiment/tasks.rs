@@ -22,6 +22,7 @@ pub struct TaskSource {
     pub overlay: Option<PathBuf>,
 }
 
+/// The folders of all of an experiment's tasks.
 #[derive(Clone, Debug, Default)]
 pub struct TaskSources {
     /// One for each row.

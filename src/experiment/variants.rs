@@ -35,6 +35,7 @@ impl Candidate {
     }
 }
 
+/// What is needed to turn arms into their variants.
 pub struct Variants<'a> {
     pub vary: &'a Vary,
     /// Loads the arm at a place again, with these parameters.

@@ -11,6 +11,7 @@ use super::{
     Verdict, Written,
 };
 
+/// One line of the journal.
 #[derive(Clone, Debug)]
 pub enum Event {
     Header(Box<Header>),
@@ -174,6 +175,7 @@ pub struct Session {
     pub confinement: Option<super::Confinement>,
 }
 
+/// The machine on which a session ran.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Host {
     pub os: String,
@@ -181,6 +183,7 @@ pub struct Host {
     pub cores: usize,
 }
 
+/// A trial begins, or is taken up again.
 #[derive(Clone, Debug)]
 pub struct TrialStart {
     pub trial: TrialId,
@@ -210,6 +213,7 @@ impl TaskKey {
     }
 }
 
+/// The kind of work that a node run did.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum NodeKind {
@@ -221,6 +225,7 @@ pub enum NodeKind {
     Program,
 }
 
+/// What a finished node run gave.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Outcome {
     Done(Written),
@@ -229,12 +234,14 @@ pub enum Outcome {
     Failed(Failure),
 }
 
+/// Why a node run failed by its arm's own doing.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Failure {
     pub kind: FailureKind,
     pub message: String,
 }
 
+/// The cause of a failure, by which reports count them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FailureKind {
@@ -374,6 +381,7 @@ pub struct Leftovers {
     pub changes: Vec<Change>,
 }
 
+/// A finished trial's wall clock, changes and verdict.
 #[derive(Clone, Debug)]
 pub struct TrialEnd {
     pub trial: TrialId,

@@ -7,6 +7,7 @@ use super::{
     RequestStart, Round, Route, Score, Session, Settings, TrialEnd, TrialId, TrialPlan,
 };
 
+/// A run's events, sorted into sessions, trials and requests.
 pub struct Journal {
     pub header: Header,
     pub sessions: Vec<Session>,
@@ -20,6 +21,7 @@ pub struct Journal {
     pub later_prices: BTreeMap<String, OwnPrice>,
 }
 
+/// All that the journal holds of one trial.
 #[derive(Clone)]
 pub struct TrialRecord {
     pub id: TrialId,
@@ -76,6 +78,7 @@ impl TrialRecord {
     }
 }
 
+/// A request's start and its last record.
 #[derive(Clone)]
 pub struct Request {
     /// Among the journal's sessions.

@@ -5,6 +5,7 @@
 
 use std::fmt;
 
+/// The argument that `resume` needs after a stop.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Remedy {
     MoreTokens,

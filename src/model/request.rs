@@ -56,6 +56,7 @@ impl Provider {
     }
 }
 
+/// One of the four wire formats.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Api {
@@ -160,6 +161,7 @@ pub struct Extra {
     pub unit: Option<Unit>,
 }
 
+/// What an extra count stands for, where a price list has a rate for it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Unit {
     /// Like the other tokens here, these are also in their bucket.
@@ -208,6 +210,7 @@ pub struct Labels {
     pub item: Option<String>,
 }
 
+/// What is known of a request when it leaves the meter.
 #[derive(Clone, Debug, PartialEq)]
 pub struct RequestStart {
     /// Unique in its session.

@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use super::{Hash, ItemId, TrialId};
 
+/// The settings of a run that takes its items in rounds.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Rounds {
     pub seed: u64,
@@ -30,6 +31,7 @@ pub enum Goal {
     Best,
 }
 
+/// What a search aims for, and how much it may try.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SearchSettings {
     pub goal: Goal,
@@ -42,6 +44,7 @@ pub struct SearchSettings {
     pub origins: Vec<usize>,
 }
 
+/// The batches that run before the next choice is made.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Round {
     pub batches: Vec<ArmBatch>,

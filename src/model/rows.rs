@@ -51,6 +51,7 @@ impl Groups {
     }
 }
 
+/// Which columns are hidden, and how each row's answer is scored.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct RowSettings {
     /// The columns that only the judge sees, the one with the right answer included.
@@ -88,6 +89,7 @@ pub fn column_key(name: &str) -> String {
     words.join("_").to_lowercase()
 }
 
+/// What gives a row's answer its score.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Scoring {
     /// Against the value in a column.

@@ -46,6 +46,7 @@ pub struct RateLimits {
     pub burst: Option<Micros>,
 }
 
+/// Whether a run records, and what it replays.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct TapeSettings {
     pub record: bool,
@@ -73,6 +74,7 @@ pub enum OnMiss {
     Live,
 }
 
+/// An arm as a run keeps it, so that it can be loaded without its files.
 #[derive(Clone, Debug, PartialEq)]
 pub struct StoredArm {
     pub name: String,
@@ -98,6 +100,7 @@ impl Variant {
     }
 }
 
+/// What an arm is made from.
 #[derive(Clone, Debug, PartialEq)]
 pub enum ArmSource {
     /// The arm's file and all that it refers to, by path from its folder.
@@ -113,6 +116,7 @@ pub enum ArmSource {
     RowProgram(String),
 }
 
+/// Which files are the items, and how their workspaces are set up.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct CorpusSettings {
     /// `None` takes the shell scripts.
@@ -127,6 +131,7 @@ pub struct CorpusSettings {
     pub wrap: Vec<String>,
 }
 
+/// How results are judged, and what counts as good enough.
 #[derive(Clone, Debug, PartialEq)]
 pub struct JudgeSettings {
     pub checker: Option<CheckerSettings>,
@@ -142,6 +147,7 @@ pub struct JudgeSettings {
     pub agent: Option<AgentSettings>,
 }
 
+/// How to run the linter, and how to read what it prints.
 #[derive(Clone, Debug, PartialEq)]
 pub struct CheckerSettings {
     pub run: Vec<String>,
@@ -170,6 +176,7 @@ pub enum CheckerFormat {
     Bandit,
 }
 
+/// Who does a node's work, with which model, at which address.
 #[derive(Clone, Debug, PartialEq)]
 pub struct AgentSettings {
     pub kind: AgentKind,
@@ -222,6 +229,7 @@ pub struct Sampling {
     pub extra_body: Fields,
 }
 
+/// The program that talks to the model.
 #[derive(Clone, Debug, PartialEq)]
 pub enum AgentKind {
     Builtin,
@@ -229,6 +237,7 @@ pub enum AgentKind {
     Cli(Box<Preset>),
 }
 
+/// The model that an agent asks.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Model {
     Offline,
@@ -311,6 +320,7 @@ pub struct Preset {
     pub ignore: Vec<String>,
 }
 
+/// A price from the user's `[prices]`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct OwnPrice {
     pub rates: Rates,
@@ -326,6 +336,7 @@ pub struct OwnPrice {
     pub per_hour: Option<Money>,
 }
 
+/// The offline model's pace, and the rates at which it is estimated.
 #[derive(Clone, Debug, PartialEq)]
 pub struct OfflineSettings {
     pub latency: Micros,
@@ -333,6 +344,7 @@ pub struct OfflineSettings {
     pub price_as: Option<Model>,
 }
 
+/// The limits on what a run may spend, over all of its sessions.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Budget {
     pub tokens: Option<u64>,

@@ -32,6 +32,7 @@ pub struct WorkspaceTemplate {
     pub origin: Option<String>,
 }
 
+/// Where a coding task starts, and what judges it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Task {
     pub base: usize,

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Hash, RelPath};
 
+/// What lies at a path of a tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileKind {
     File,
@@ -14,6 +15,7 @@ pub enum FileKind {
     Other,
 }
 
+/// The state of one path: its kind and its content's hash.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Entry {
     pub kind: FileKind,
@@ -62,6 +64,7 @@ impl Grade {
     }
 }
 
+/// The checker's grade for one file.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ItemVerdict {
     pub grade: Grade,
@@ -69,6 +72,7 @@ pub struct ItemVerdict {
     pub reason: Option<String>,
 }
 
+/// How the behaviour check ended.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Behaviour {
     pub passed: bool,
@@ -76,6 +80,7 @@ pub struct Behaviour {
     pub output: String,
 }
 
+/// What the judges made of a trial's end state.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Verdict {
     /// `None` with neither a checker nor a behaviour check.

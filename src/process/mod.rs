@@ -50,6 +50,7 @@ pub fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
 
+/// A command that is ready to start.
 pub struct Job {
     pub command: Command,
     pub stdin: Vec<u8>,
@@ -65,6 +66,7 @@ pub struct Job {
     pub allowed: Vec<PathBuf>,
 }
 
+/// How a child came to its end.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Ending {
     Exited(ExitStatus),
@@ -72,6 +74,7 @@ pub enum Ending {
     Cancelled,
 }
 
+/// What a finished child wrote and used.
 #[derive(Debug)]
 pub struct Output {
     pub ending: Ending,

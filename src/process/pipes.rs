@@ -15,6 +15,7 @@ pub const TICK: Duration = Duration::from_millis(25);
 /// How long a `tee` or the like gets to pass on the last output of a child that has exited.
 const LINGER: Duration = Duration::from_millis(20);
 
+/// Feeds a child's stdin, and keeps the ends of its stdout and stderr.
 pub struct Pipes {
     pid: Pid,
     /// Becomes readable when the child exits. Without it, the child is polled.

@@ -44,6 +44,7 @@ fn mark_of(id: &str) -> u64 {
     id.parse().unwrap_or(u64::MAX)
 }
 
+/// Holds a session's workspaces, and knows what its children may use.
 pub struct Scratch {
     id: String,
     root: PathBuf,

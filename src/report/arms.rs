@@ -7,6 +7,7 @@ use crate::graph::arm::{Arm, Schedule};
 
 const MOST_CASES: usize = 200;
 
+/// What `check` prints of one arm.
 #[derive(Serialize)]
 pub struct ArmView {
     name: String,

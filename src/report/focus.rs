@@ -12,6 +12,7 @@ pub enum Medium {
     Html,
 }
 
+/// The cap, the metric and the pair of arms that a report leads with.
 pub struct Focus<'a> {
     pub record: &'a Record,
     pub summary: &'a Summary,

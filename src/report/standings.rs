@@ -8,6 +8,7 @@ const KEYS: &str = "ABCDEFGH";
 /// With more arms than letters, so many are picked from along the frontier.
 const KEYED_ON_FRONTIER: usize = 3;
 
+/// One arm's line in the ranking.
 pub struct Standing<'a> {
     pub arm: &'a str,
     /// Among the run's arms. The baseline's is 0.

@@ -5,6 +5,7 @@ use crate::model::{Round, TrialId};
 use crate::process::Cancel;
 use crate::store::RunFolder;
 
+/// How a caller cancels a session, hears from it, and plans its rounds.
 #[derive(Clone, Copy)]
 pub struct Control<'a> {
     pub cancel: &'a Cancel,
@@ -22,6 +23,7 @@ pub enum Finish {
     Interrupted,
 }
 
+/// How far a session has come.
 #[derive(Clone, Copy)]
 pub struct Progress<'a> {
     pub trial: TrialId,

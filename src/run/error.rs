@@ -6,6 +6,7 @@ use crate::graph::{arm, schedule};
 use crate::llm::{meter, tape};
 use crate::{corpus, score, store, workspace};
 
+/// A fault of the set-up, the machine or the harness.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// Something that the run needs is missing or has changed.

@@ -50,6 +50,7 @@ impl Damage {
     }
 }
 
+/// How much longer a session will wait for a provider.
 pub struct Patience {
     limit: Duration,
     /// Since the provider last served a node run.

@@ -16,6 +16,7 @@ use crate::model::{
 };
 use crate::process::Cancel;
 
+/// What `--dry-run` prints.
 #[derive(Serialize)]
 pub struct Plan {
     pub corpus: CorpusCounts,
@@ -40,12 +41,14 @@ pub struct Plan {
     pub warnings: Vec<String>,
 }
 
+/// An arm, with the settings that make it a variant.
 #[derive(Serialize)]
 pub struct PlannedVariant {
     pub arm: String,
     pub settings: Fields,
 }
 
+/// The limits of a run in rounds.
 #[derive(Serialize)]
 pub struct PlannedRounds {
     /// For a search: how many items are held out.
@@ -53,6 +56,7 @@ pub struct PlannedRounds {
     pub max_evaluations: Option<u64>,
 }
 
+/// One trial, with its calls where they can be known.
 #[derive(Serialize)]
 pub struct PlannedTrial {
     pub arm: String,
@@ -61,6 +65,7 @@ pub struct PlannedTrial {
     pub calls: Option<u64>,
 }
 
+/// Where one agent's requests would go, and with whose credentials.
 #[derive(Serialize)]
 pub struct PlannedUpstream {
     pub agent: String,

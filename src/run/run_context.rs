@@ -26,6 +26,7 @@ const SPARE_THREADS: usize = 64;
 /// work.
 const SLOTS_PER_WORKER: usize = 32;
 
+/// An open run: its header, journal and meter.
 pub struct RunContext {
     pub prepared: Prepared,
     pub header: Header,

@@ -12,6 +12,7 @@ use super::trial::pass as trial;
 use crate::model::{Event, Spoiled, TrialPlan, TrialRecord};
 use crate::process::is_cancelled_within;
 
+/// Runs trials until they are whole, or the run must stop.
 pub struct Session<'a> {
     run_context: Arc<RunContext>,
     control: Control<'a>,

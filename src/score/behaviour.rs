@@ -28,6 +28,7 @@ static NOT_THERE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("(?m)^({})", complaints.join("|"))).expect("a valid pattern")
 });
 
+/// Runs `[judge] behaviour` in a copy of the end state.
 pub struct BehaviourCheck {
     pub command: Vec<String>,
     pub timeout: Duration,

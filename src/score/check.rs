@@ -20,6 +20,8 @@ pub struct CheckCommand {
     pub run: Vec<String>,
     /// The experiment's folder.
     pub here: Option<String>,
+    /// The variables that it gets although they would be held back.
+    pub pass_env: Vec<String>,
     pub timeout: Duration,
     pub scratch: Arc<Scratch>,
     pub cancel: Cancel,
@@ -32,6 +34,7 @@ pub(super) struct Ran {
     pub asked_a_model: bool,
 }
 
+/// Scores a row by running `[judge] check` on its answer.
 pub struct RowCheck {
     pub command: CheckCommand,
     pub workspaces: Arc<Workspaces>,
@@ -108,6 +111,11 @@ impl CheckCommand {
         let words = render_arguments(&self.run, &view, ItemKind::Row)?;
         let mut job = copy.job(&words, &self.cancel);
         job.command.envs(variables.iter().cloned());
+        let passed = self
+            .pass_env
+            .iter()
+            .filter_map(|name| Some((name, std::env::var_os(name)?)));
+        job.command.envs(passed);
         let access = answer.models.map(|admit| admit(&answer.row.id));
         job.command.env("ROUTEBENCH_ITEM", answer.row.id.as_str());
         job.command

@@ -6,6 +6,7 @@ use crate::model::{ItemId, RelPath};
 use crate::process::Cancel;
 use crate::workspace;
 
+/// A checker or a check that cannot give a verdict.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(

@@ -9,6 +9,7 @@ use super::ruling::{EndState, Judge};
 use super::stray::ChangePolicy;
 use crate::model::Verdict;
 
+/// All that rules on a trial's files.
 pub struct Panel {
     pub change_policy: ChangePolicy,
     pub judges: Vec<Arc<dyn Judge>>,

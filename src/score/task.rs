@@ -23,6 +23,7 @@ const KEPT_OUTPUT: usize = 2000;
 /// How many fresh copies must agree with the first run before a second that differed is excused.
 const FRESH_TRIES: usize = 4;
 
+/// Scores a task by running its tests.
 pub struct TaskCheck {
     pub command: CheckCommand,
     pub tasks: Arc<Tasks>,

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::wire::FORMAT;
 
+/// A run folder that cannot be read or written.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(

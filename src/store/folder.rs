@@ -18,6 +18,7 @@ const REPORTS: [&str; 3] = ["summary.json", "report.md", "report.html"];
 /// A later version words its reports differently, so it could not check them otherwise.
 pub(super) const REPORT_DIGESTS: &str = "reports.sha256";
 
+/// The path of a run folder, which need not exist yet.
 #[derive(Clone, Debug)]
 pub struct RunFolder(PathBuf);
 

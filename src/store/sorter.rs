@@ -10,6 +10,7 @@ use crate::model::{
 /// An error says why the event cannot stand where it does.
 type Sorted<T = ()> = Result<T, &'static str>;
 
+/// Builds a `Journal` from events, one at a time.
 pub struct Sorter {
     journal: Journal,
     /// The place of each trial in the journal.

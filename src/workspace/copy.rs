@@ -32,6 +32,7 @@ impl Drop for Site {
     }
 }
 
+/// A folder to work in. It is removed when it is dropped.
 pub struct Workspace {
     pub root: PathBuf,
     /// The variables that make a child load this copy's code, and not the user's own.

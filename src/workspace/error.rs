@@ -5,6 +5,7 @@ use std::io;
 use crate::model::RelPath;
 use crate::{corpus, store};
 
+/// A failure to copy or set up a workspace.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot make a scratch folder: {0}. Free some space, or set TMPDIR")]

@@ -11,6 +11,7 @@ use std::path::{Component, Path, PathBuf};
 use crate::corpus::Seed;
 use crate::model::{FileKind, RelPath};
 
+/// The links that each workspace gets with another target.
 #[derive(Default)]
 pub struct Links {
     /// Each with its new target. A relative one starts from the workspace's root.

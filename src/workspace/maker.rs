@@ -31,6 +31,7 @@ pub struct WorkspaceSetup<'a> {
     pub has_repository: bool,
 }
 
+/// Makes fresh copies of one seed.
 pub struct Workspaces {
     /// A private copy, which nothing that a user or an agent does can change.
     pub seed: Seed,

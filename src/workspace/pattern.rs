@@ -86,6 +86,7 @@ enum Kind {
     Link(PathBuf),
 }
 
+/// The files, folders and links from which each workspace is copied.
 pub struct Pattern {
     root: PathBuf,
     moves: Moves,

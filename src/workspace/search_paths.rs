@@ -15,6 +15,7 @@ use crate::model::RelPath;
 const PYTHON: &str = "PYTHONPATH";
 const VARIABLES: [&str; 5] = [PYTHON, "NODE_PATH", "PERL5LIB", "RUBYLIB", "CLASSPATH"];
 
+/// The variables that a workspace's children get with other values.
 #[derive(Default)]
 pub struct SearchPaths {
     /// By variable. A relative entry is below the workspace.

@@ -20,6 +20,7 @@ const LITTER: [&str; 3] = [".git", "__pycache__", ".pytest_cache"];
 
 type Slot = Arc<Mutex<Option<Arc<Workspaces>>>>;
 
+/// Makes each task's workspace from its stored template.
 pub struct Tasks {
     pub stored: StoredTasks,
     /// The folder whose objects hold the trees.

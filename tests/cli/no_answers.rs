@@ -42,7 +42,9 @@ fn a_reply_without_an_answer_is_asked_again_and_never_recorded() {
             ..Reply::default()
         }
     }
-    let broken: [fn() -> Reply; 6] = [
+    let broken: [fn() -> Reply; 8] = [
+        || choosing(json!({ "message": { "content": "<think>yes</think>" } })),
+        || Reply::error(500, "The upstream server took too long to respond"),
         || plain(Vec::new()),
         || plain("<html>Busy</html>".into()),
         || plain(vec![b' '; (64 << 20) + 1]),

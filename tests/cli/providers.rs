@@ -92,6 +92,21 @@ fn a_base_url_gets_only_the_key_that_is_named_for_it() {
 }
 
 #[test]
+fn an_agents_key_and_a_providers_price_do_not_follow_it_to_another_provider() {
+    let server = saying("yes");
+    let tables = format!(
+        "agents.default = {{ model = 'groq/m', key_env = 'MINE' }}\nproviders.vllm.base_url = '{}'\nprices.'groq/m' = {{ input = 1, output = 1 }}",
+        server.url
+    );
+    let bench = asking(1, &["default"], "", &tables).env("MINE", "made-up-for-me");
+    assert_eq!(
+        bench.json(0, "run e.toml --model vllm/m")["spent"]["cost_usd"],
+        Value::Null
+    );
+    assert_eq!(keys_seen(&server), [""]);
+}
+
+#[test]
 fn a_server_that_wants_a_key_gets_it_on_resume() {
     let server = Upstream::new(|request| match request.headers.get("authorization") {
         Some(_) => request.answer([9, 0, 1]),

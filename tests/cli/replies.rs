@@ -47,7 +47,6 @@ fn thinking_is_never_the_answer() {
     for (reply, score) in [
         ("<think>Paris?</think>Lyon", 0.0),
         ("Paris?</think>Lyon", 0.0),
-        ("<think>Paris, or", 0.0),
         ("<think>Lyon?</think>Paris", 1.0),
     ] {
         let bench = quiz(

@@ -216,6 +216,20 @@ fn a_secret_is_held_back_and_named_unless_it_is_passed() {
 }
 
 #[test]
+fn a_check_gets_the_secret_that_the_judge_is_passed() {
+    let bench = one_row()
+        .env("GITHUB_TOKEN", "made-up")
+        .and("[agents.judge]\npass_env = ['GITHUB_TOKEN']");
+    bench.write(
+        "e.toml",
+        bench
+            .read("e.toml")
+            .replace("expect = 'answer'", "check = ['printenv', 'GITHUB_TOKEN']"),
+    );
+    assert_eq!(succeeding(&bench, "", &["true"]), [true]);
+}
+
+#[test]
 fn a_run_folder_is_private_and_ignored_by_git() {
     let bench = one_row();
     succeeding(&bench, "--out run", &["true"]);

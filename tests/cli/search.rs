@@ -301,7 +301,7 @@ fn a_corpus_scope_node_is_not_paid_for_once_for_each_batch() {
     for command in [search, quiz.command("--until-decided --dry-run")] {
         first("kind = 'ask'\nagent = 'big'\nprompt = 'plan.md'");
         let refused = quiz.bench.run(&command).exits(2);
-        refused.says("`first`").says("would look dearer");
+        refused.says("`first`").says("would look costlier");
         quiz.bench.run(&quiz.command("--dry-run")).exits(0);
         first("kind = 'command'\nrun = ['true']");
         quiz.bench

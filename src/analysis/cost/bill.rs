@@ -177,10 +177,15 @@ fn histogram(durations: impl Iterator<Item = u64>) -> Histogram<u64> {
     histogram
 }
 
-/// The number of seconds that this share of them does not exceed, to three digits.
+/// The least of the seconds that this share of them does not exceed, to three digits.
 pub fn percentile(seconds: &[f64], share: f64) -> Option<f64> {
-    let histogram = histogram(seconds.iter().map(|seconds| (seconds * 1e6).round() as u64));
-    (!seconds.is_empty()).then(|| histogram.value_at_quantile(share) as f64 / 1e6)
+    let micros = |seconds: &f64| (seconds * 1e6).round() as u64;
+    let bound = histogram(seconds.iter().map(micros)).value_at_quantile(share);
+    let within = seconds
+        .iter()
+        .copied()
+        .filter(|seconds| micros(seconds) <= bound);
+    within.reduce(f64::max)
 }
 
 impl Latency {

@@ -11,7 +11,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::model::{Api, Charge, Journal, Money, Request};
+use crate::model::{Api, Charge, Journal, Money, Request, TrialId};
 
 /// The meter measures bytes, and a prefix may have this many times the tokens per byte of the rest.
 const DENSER: f64 = 1.5;
@@ -22,7 +22,7 @@ const GRAIN: f64 = 0.01;
 
 /// One request's input, in tokens.
 struct Input<'a> {
-    arm: usize,
+    trial: TrialId,
     model: &'a str,
     read: f64,
     /// An estimate of the prefix that it shares within its trial, and the most that could be.
@@ -50,7 +50,7 @@ impl<'a> Input<'a> {
         let tokens = buckets.all_input() as f64;
         let at_most = DENSER * prefix.share / (DENSER * prefix.share + 1.0 - prefix.share);
         Some(Self {
-            arm: request.start.trial.arm,
+            trial: request.start.trial,
             model: &request.charges().first()?.model,
             read: buckets.cache_read as f64,
             shared: prefix.share * tokens,
@@ -61,11 +61,19 @@ impl<'a> Input<'a> {
 
     fn kinds(&self) -> [Kind<'a>; 2] {
         let size = (self.shared as u64).checked_ilog2();
-        [Some(self.arm), None].map(|arm| (arm, self.model, size))
+        [Some(self.trial.arm), None].map(|arm| (arm, self.model, size))
     }
 
     fn is_cold(&self) -> bool {
         !self.may_inherit && self.read <= self.shared_at_most
+    }
+
+    /// Requests in flight reach a provider in any order. The first to leave may so read a prefix
+    /// that a later one of its trial missed and paid for.
+    fn was_overtaken(&self, largest_miss: &HashMap<(TrialId, &str), f64>) -> bool {
+        let missed = largest_miss.get(&(self.trial, self.model));
+        let is_first = !self.may_inherit && 2.0 * self.shared < self.read;
+        is_first && missed.is_some_and(|missed| self.read <= *missed)
     }
 
     fn inherited_tokens(&self, cold: &HashMap<Kind, ColdReads>) -> u64 {
@@ -89,7 +97,12 @@ pub fn find_inherited_reads(journal: &mut Journal) {
             .filter(|request| !request.is_judging())
     };
     let mut cold = HashMap::<_, ColdReads>::new();
+    let mut largest_miss = HashMap::<_, f64>::new();
     for input in of_arms().filter_map(Input::of).filter(Input::is_cold) {
+        if input.read == 0.0 {
+            let missed = largest_miss.entry((input.trial, input.model)).or_default();
+            *missed = missed.max(input.shared_at_most);
+        }
         for kind in input.kinds() {
             let reads = cold.entry(kind).or_default();
             reads.read += input.read;
@@ -102,7 +115,8 @@ pub fn find_inherited_reads(journal: &mut Journal) {
         .map(|charge| charge.model.as_str())
         .collect();
     let inherited = |request: &Request| {
-        let input = Input::of(request).filter(|_| !request.is_judging())?;
+        let input = Input::of(request).filter(|_| !request.is_judging());
+        let input = input.filter(|input| !input.was_overtaken(&largest_miss))?;
         let tokens = Some(input.inherited_tokens(&cold)).filter(|tokens| *tokens > 0)?;
         let pays_to_write =
             request.start.api == Some(Api::Messages) || billed_for_writes.contains(input.model);

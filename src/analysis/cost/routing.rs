@@ -47,6 +47,7 @@ impl Portion {
     }
 }
 
+/// A trial's wrong skips, and the bills of its router and its wasted calls.
 pub struct Routing {
     /// `None` where it cannot be known which items got work.
     pub wrongly_skipped: Option<Vec<String>>,

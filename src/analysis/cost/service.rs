@@ -3,6 +3,7 @@
 use super::steps::Step;
 use crate::model::{Micros, NodeRun, Outcome, Request, Stop};
 
+/// Counts of one trial's failed, limited and delayed requests.
 #[derive(Default)]
 pub struct Service {
     /// Failed by the provider, 429s included.

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BinaryHeap, HashSet};
 use crate::analysis::record::Record;
 use crate::model::{Labels, Micros, NodeKind, NodeRun, Request};
 
+/// One span of a trial's work, with the requests made in it.
 pub struct Step<'a> {
     /// For a labelled call, its program's run.
     pub run: &'a NodeRun,

@@ -39,6 +39,7 @@ enum Subject {
     Quality,
 }
 
+/// One `--gate`, parsed.
 #[derive(Clone, Debug)]
 pub struct Gate {
     text: String,

@@ -21,6 +21,7 @@ pub struct Audit {
     pub trials: Vec<AuditedTrial>,
 }
 
+/// One stored trial, as the judge sees it now.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct AuditedTrial {

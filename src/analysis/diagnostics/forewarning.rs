@@ -2,6 +2,7 @@
 
 use crate::analysis::rounds::search::SmallHoldout;
 
+/// A warning that is given before a run starts.
 pub enum Forewarning {
     /// One of the corpus's patterns matches no file.
     IdlePattern(String),

@@ -9,6 +9,7 @@ use crate::analysis::stats::metric::Metric;
 use crate::analysis::trial::Trial;
 use crate::model::Header;
 
+/// One of the two that are compared.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Side {
     Arm,
@@ -18,6 +19,7 @@ pub enum Side {
 /// The arm's mean count, and the baseline's.
 pub type Counts = (f64, f64);
 
+/// Why a saving is not comparable.
 #[derive(Clone, Debug, PartialEq, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum Reason {

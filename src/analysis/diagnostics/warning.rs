@@ -5,6 +5,7 @@ use strum::IntoStaticStr;
 
 use crate::analysis::stats::metric::Metric;
 
+/// A trial as a report names it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct TrialName {
     pub arm: String,

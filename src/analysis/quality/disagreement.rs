@@ -10,6 +10,7 @@ use crate::analysis::trial::Trial;
 /// The per-item CSV has the rest.
 const MOST_LISTED: usize = 1000;
 
+/// How often each of two arms scored higher, and on which items.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Disagreements {
@@ -20,6 +21,7 @@ pub struct Disagreements {
     pub disagreements: Vec<Disagreement>,
 }
 
+/// One item on which two arms scored differently.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Disagreement {

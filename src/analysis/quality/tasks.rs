@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::model::{Evidence, Journal, RelPath, changes_by_item};
 
+/// The tasks with ignored or suspect changes, or a flaky check.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct TaskFindings {

@@ -16,6 +16,7 @@ pub struct Evaluation {
     is_unmetered: bool,
 }
 
+/// Each arm's evaluations, in the order of the race.
 pub struct RaceResults {
     /// For each arm, in the order in which the race takes the items. The hold-out is not here.
     pub evaluations: Vec<Vec<Evaluation>>,

@@ -12,6 +12,7 @@ use crate::analysis::stats::fieller::mean;
 use crate::analysis::stats::metric::Metric;
 use crate::model::{Fields, Goal, Journal, Round, Row, Settings};
 
+/// A search's race, its choice, and whether the hold-out confirmed that.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Search {
@@ -34,6 +35,7 @@ pub struct Search {
     pub race: Vec<Racer>,
 }
 
+/// The variant that a search chose.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Chosen {
@@ -58,6 +60,7 @@ pub struct Holdout {
     pub saving_interval: Option<[f64; 2]>,
 }
 
+/// How far one arm came in the race, and at what score and cost.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Racer {

@@ -45,6 +45,7 @@ pub fn hull(one: [f64; 2], other: [f64; 2]) -> [f64; 2] {
     [one[0].min(other[0]), one[1].max(other[1])]
 }
 
+/// Why a saving has no interval.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum NoInterval {
     NoRatio,

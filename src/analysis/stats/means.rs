@@ -4,6 +4,7 @@ use super::fieller::{mean, mean_of_known, standard_error};
 use super::metric::Metric;
 use crate::analysis::trial::Trial;
 
+/// The finished trials of one arm at one cap.
 pub struct ArmMeans<'a>(pub Vec<&'a Trial>);
 
 impl ArmMeans<'_> {

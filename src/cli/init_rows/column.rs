@@ -33,6 +33,7 @@ const RESERVED: [&str; 20] = [
     "for",
 ];
 
+/// One column, with a sample of its cells.
 pub struct Column {
     pub name: String,
     pub key: String,

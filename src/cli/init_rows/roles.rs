@@ -33,6 +33,7 @@ pub enum Options<'a> {
     List(&'a Column),
 }
 
+/// The columns that a prompt shows, and those that it must not.
 pub struct Roles<'a> {
     pub shown: Vec<&'a Column>,
     pub options: Options<'a>,

@@ -17,6 +17,7 @@ const CLASSES: &str = "label class category intent sentiment topic tag";
 /// No model would repeat a longer answer word for word.
 const MOST_WORDS: usize = 12;
 
+/// The `match` for a dataset, and the instruction that goes with it.
 pub struct Scoring {
     pub expectation: Expectation,
     /// A line for the prompt, or nothing.

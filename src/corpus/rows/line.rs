@@ -25,6 +25,7 @@ impl fmt::Display for Place {
     }
 }
 
+/// One value of a row, under its column's name as the file has it.
 pub struct Cell {
     pub column: Arc<str>,
     pub value: Value,
@@ -42,6 +43,7 @@ impl Cell {
     }
 }
 
+/// One row, before its columns are matched to an experiment's names.
 pub struct Line {
     pub place: Place,
     /// In the file's order. A line of JSON has only the keys that it has.

@@ -18,6 +18,7 @@ const TOO_LARGE: &str = "its rows take more than 1 GiB. Take some of them with -
 /// A message names no more of the columns than this.
 const MOST_NAMED: usize = 40;
 
+/// Which rows and columns an experiment needs of a file.
 pub struct Request<'a> {
     /// `None` takes a column named `id`, or else the row's number.
     pub id: Option<&'a str>,
@@ -29,6 +30,7 @@ pub struct Request<'a> {
     pub sample: Option<usize>,
 }
 
+/// The rows that a request gave.
 pub struct Selection {
     /// Sorted by id.
     pub rows: Vec<Row>,

@@ -16,6 +16,7 @@ pub enum Question {
     Messages(String),
 }
 
+/// What an `ask` node sends, and which fields it takes from the reply.
 #[derive(Debug)]
 pub struct Ask {
     pub agent: String,

@@ -14,6 +14,7 @@ const TYPES: [&str; 7] = [
     "string", "integer", "number", "boolean", "array", "list", "object",
 ];
 
+/// A result's JSON Schema, with its fields as routes see them.
 #[derive(Debug)]
 pub struct Contract {
     pub schema: Value,
@@ -21,6 +22,7 @@ pub struct Contract {
     validator: jsonschema::Validator,
 }
 
+/// The type of one field of a result.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Field {
     pub shape: Shape,

@@ -3,6 +3,7 @@
 use super::files::builtin_names;
 use crate::config::Diagnostics;
 
+/// An arm that is missing, unreadable or invalid.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(

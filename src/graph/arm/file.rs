@@ -45,6 +45,7 @@ enum OrParam<T> {
     Param(#[schemars(regex(pattern = r"^\$\w+$"))] String),
 }
 
+/// The kind of work that a node does.
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
@@ -62,6 +63,7 @@ pub enum Kind {
     Graph,
 }
 
+/// Whether a node runs for each item, or once for all of them.
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Scope {
@@ -69,6 +71,7 @@ pub enum Scope {
     Corpus,
 }
 
+/// Whether the first fitting route is taken, or each one.
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Match {
@@ -76,6 +79,7 @@ pub enum Match {
     All,
 }
 
+/// Whether an agent goes on with its conversation on a later visit.
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Context {
@@ -83,6 +87,7 @@ pub enum Context {
     Keep,
 }
 
+/// The node or nodes that come next.
 #[derive(Deserialize, JsonSchema)]
 #[serde(
     untagged,
@@ -93,6 +98,7 @@ pub enum Targets {
     Many(Vec<String>),
 }
 
+/// The fields that pass into or out of a subgraph.
 #[derive(Deserialize, JsonSchema)]
 #[serde(
     untagged,
@@ -103,6 +109,7 @@ pub enum FieldMap {
     Renamed(BTreeMap<String, String>),
 }
 
+/// What a node's result must look like.
 #[derive(Deserialize, JsonSchema)]
 #[serde(
     untagged,
@@ -113,6 +120,7 @@ pub enum ContractFile {
     Inline(crate::model::Fields),
 }
 
+/// One node of an arm.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NodeFile {
@@ -201,6 +209,7 @@ pub struct NodeFile {
     pub timeout: Option<Spanned<String>>,
 }
 
+/// One route: its conditions and where it leads.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RowFile {

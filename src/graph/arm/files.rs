@@ -41,6 +41,7 @@ pub fn demo_files() -> impl Iterator<Item = (&'static OsStr, &'static [u8])> {
     files.filter_map(|file| Some((file.path().file_name()?, file.contents())))
 }
 
+/// Where an arm's files are read from.
 pub enum Origin<'a> {
     Builtin,
     Disk(&'a Path),
@@ -49,6 +50,7 @@ pub enum Origin<'a> {
     Given(&'a BTreeMap<String, String>),
 }
 
+/// Reads an arm's files, and keeps each.
 pub struct Files<'a> {
     origin: Origin<'a>,
     pub read: BTreeMap<String, String>,

@@ -17,6 +17,7 @@ pub struct Known {
     certain: bool,
 }
 
+/// The fields that are known at one point of a graph.
 pub type Scope = BTreeMap<String, Known>;
 
 impl Known {
@@ -184,6 +185,7 @@ fn least_matches(table: &Table) -> Vec<Vec<usize>> {
     rows.map(with).chain([table.targets(&always)]).collect()
 }
 
+/// Follows the fields through one graph.
 pub struct Flow<'a> {
     pub graph: &'a Graph,
     /// For each node.

@@ -12,6 +12,7 @@ use super::topology::Topology;
 use crate::config::{Source, Span};
 use crate::model::{ArmSource, Fields, NodeKind, Settings};
 
+/// One way of doing the job, checked and ready to run.
 #[derive(Debug)]
 pub struct Arm {
     pub name: String,
@@ -35,6 +36,7 @@ pub struct Graph {
     pub(super) source: Source,
 }
 
+/// One step of a graph.
 #[derive(Debug)]
 pub struct Node {
     /// With its subgraphs: `verify/lint`.
@@ -70,6 +72,7 @@ pub(super) struct Spans {
     pub outputs: Span,
 }
 
+/// What a node does when it runs.
 #[derive(Debug)]
 pub enum Work {
     Agent {
@@ -125,6 +128,7 @@ pub struct Mapping {
     pub outputs: BTreeMap<String, String>,
 }
 
+/// How a node chooses what comes after it.
 #[derive(Debug)]
 pub enum Exit {
     Next(Vec<usize>),

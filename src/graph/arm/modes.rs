@@ -22,6 +22,7 @@ impl Schedule {
     }
 }
 
+/// How the values that several branches give one field are merged.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Reducer {

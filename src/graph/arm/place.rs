@@ -13,7 +13,9 @@ use crate::config::{Diagnostics, Source, Span, nearest};
 const MAX_BRANCHES: usize = 64;
 const MAX_REPEATS: u32 = 1000;
 
+/// A part of a graph, or the complaints about its file.
 pub type Built<T> = Result<T, Diagnostics>;
+/// By field, how the values of branches are merged.
 pub type Reducers = BTreeMap<String, Reducer>;
 
 /// The file that a node stands in.

@@ -12,6 +12,7 @@ use crate::config::Span;
 
 pub const MAX_CASES: usize = 65_536;
 
+/// A node's routes, in the order in which they are tried.
 #[derive(Debug)]
 pub struct Table {
     pub all: bool,
@@ -22,6 +23,7 @@ pub struct Table {
     pub(super) span: Span,
 }
 
+/// One route of a table.
 #[derive(Debug)]
 pub struct Row {
     pub(super) when: Vec<Condition>,

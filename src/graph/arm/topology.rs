@@ -11,6 +11,7 @@ use std::collections::BTreeSet;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{DfsEvent, depth_first_search};
 
+/// The order, loops and joins of one graph's nodes.
 #[derive(Debug)]
 pub struct Topology {
     /// The reachable nodes, each before all that it leads to without going round a loop.

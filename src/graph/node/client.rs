@@ -14,6 +14,7 @@ use crate::process::{Cancel, last_words};
 
 const RETRIES: u32 = 2;
 
+/// Sends one node run's requests in its model's API.
 pub struct Client<'a> {
     pub api: Api,
     pub dialect: &'static Dialect,

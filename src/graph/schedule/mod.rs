@@ -18,6 +18,7 @@ use state::State;
 pub use task::{Decision, Ending, NodeTask};
 use walk::{Begun, Walk};
 
+/// A fault of the scheduler's own, which no arm can cause.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("{0} passed the engine's backstop, which lies above every bound of its arm")]
@@ -34,6 +35,7 @@ struct Gate {
     index: usize,
 }
 
+/// Walks every item of a trial through its arm's graph.
 pub struct Scheduler<'a> {
     items: &'a [ItemId],
     /// One for each item, in the items' order, and then one for each entry of a subgraph.

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use super::NodeTask;
 use crate::graph::arm::Schedule;
 
+/// The node runs that are ready, under one cap.
 pub struct Queue<'a> {
     schedule: Schedule,
     cap: usize,

@@ -32,6 +32,7 @@ struct Writes {
     reduced: OnceLock<Option<Arc<Value>>>,
 }
 
+/// The fields of one item on one branch.
 #[derive(Clone, Debug, Default)]
 pub struct State {
     depth: u32,

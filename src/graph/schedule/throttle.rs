@@ -17,6 +17,7 @@ pub fn listed_for<'a, T>(listed: &'a BTreeMap<String, T>, model: &str) -> Option
     Some((name, entry))
 }
 
+/// One rate limit, as a bucket that refills.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Limit {
     pub measure: Measure,

@@ -19,6 +19,7 @@ fn abridged(value: &Value) -> Value {
     }
 }
 
+/// Where one item stands in one graph or subgraph.
 pub struct Walk<'a> {
     pub graph: &'a Graph,
     pub item: usize,

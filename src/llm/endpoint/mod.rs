@@ -11,6 +11,7 @@ pub use vendors::{VENDORS, Vendor, origin};
 use crate::llm::protocol::{Quirks, default_url, is_azure};
 use crate::model::{AgentSettings, Model, Provider};
 
+/// One agent's way to one API.
 #[derive(Clone, Debug)]
 pub struct Endpoint {
     /// Whose SDK would speak to it.
@@ -26,6 +27,7 @@ pub struct Endpoint {
     pub price_address: String,
 }
 
+/// The variables from which an endpoint's key may come.
 #[derive(Clone, Debug, PartialEq)]
 pub enum KeySource {
     /// The variables that the provider's SDK reads.

@@ -2,6 +2,7 @@
 
 use crate::llm::protocol::Quirks;
 
+/// One entry of the table of providers.
 pub struct Vendor {
     pub name: &'static str,
     pub base_url: &'static str,

@@ -33,6 +33,7 @@ pub struct Upstream {
     pub transport: Arc<dyn Transport>,
 }
 
+/// Whose credentials go upstream.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Access {
     /// The harness's key, without which nothing is sent.
@@ -44,6 +45,7 @@ pub enum Access {
     Offline,
 }
 
+/// One agent's upstream for each provider's API.
 pub type Upstreams = BTreeMap<Provider, Upstream>;
 
 /// The node run that requests are charged to.
@@ -141,6 +143,7 @@ impl Service {
     }
 }
 
+/// A running node's stand-in key, and how it has been served.
 pub struct Account {
     pub caller: Caller,
     /// What the node run has in place of a key.

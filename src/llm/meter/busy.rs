@@ -13,6 +13,7 @@ struct State {
     updated: Option<Instant>,
 }
 
+/// Divides time among the requests that are in flight together.
 #[derive(Clone, Default)]
 pub struct BusyClock(Arc<Mutex<State>>);
 

@@ -9,6 +9,7 @@ use axum::http::header::CONTENT_ENCODING;
 /// The most that the meter holds of one body.
 pub const MAX_BODY: usize = 256 << 20;
 
+/// Decompresses one body as it arrives.
 pub struct Decoder {
     input: Box<dyn Write + Send>,
     output: Receiver<Vec<u8>>,

@@ -23,6 +23,7 @@ use crate::model::{
 
 const LONGEST_ERROR: usize = 500;
 
+/// Prices, journals and records one request.
 pub struct Entry {
     pub tally: Tally,
     /// How long the provider asked the client to wait.

@@ -25,6 +25,7 @@ use crate::model::RequestEnd;
 const MAX_REPLY: usize = 64 << 20;
 const TOO_LARGE: &str = "the reply is larger than 64 MiB, which the meter refuses";
 
+/// One live request, from its sending to the end of its reply.
 pub struct Exchange {
     state: Arc<MeterState>,
     upstream: Upstream,

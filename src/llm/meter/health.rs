@@ -25,6 +25,7 @@ pub struct Outcome<'a> {
     pub asked_wait: Duration,
 }
 
+/// Who answers for how a request went.
 pub enum Blame {
     /// It succeeded, or failed through what was asked.
     Nobody,
@@ -51,6 +52,7 @@ struct History {
     ignored_in_a_row: HashSet<String>,
 }
 
+/// How each model at each address has been answering.
 #[derive(Default)]
 pub struct Health(HashMap<Server, History>);
 

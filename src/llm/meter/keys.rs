@@ -60,6 +60,7 @@ fn looks_like_a_key(value: &str) -> bool {
 const SHORTEST_SECRET: usize = 8;
 pub const CREDENTIALS: [&str; 4] = ["authorization", "x-api-key", "x-goog-api-key", "api-key"];
 
+/// The keys in the user's environment.
 #[derive(Clone, Default)]
 pub struct Keys {
     /// By variable.

@@ -33,6 +33,7 @@ impl Spend {
     }
 }
 
+/// The running totals, held against the budget.
 #[derive(Default)]
 pub struct Ledger {
     budget: Budget,

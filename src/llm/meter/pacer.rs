@@ -21,6 +21,7 @@ const TOKENS_PER_BYTE: f64 = 1.0 / 3.0;
 /// One lane for each entry of `[limits]`.
 pub struct Pacer(BTreeMap<String, Arc<Lane>>);
 
+/// The queue of the requests to one model.
 pub struct Lane {
     origin: Instant,
     /// Held by the request that is next. The lock is fair, so requests leave in their order.

@@ -15,6 +15,7 @@ use super::proxy::{self, Connection};
 use super::state::{MeterState, Setup};
 use crate::model::{Provider, random_id};
 
+/// Why the meter cannot start.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot listen on a loopback port: {0}. The meter needs 127.0.0.1 to be up")]
@@ -28,6 +29,7 @@ pub enum Error {
 /// A wait of half of this is a long one, however long its node run has lasted.
 const LONG_WAIT: Duration = Duration::from_secs(240);
 
+/// The running proxy.
 pub struct Meter {
     state: Arc<MeterState>,
     address: SocketAddr,

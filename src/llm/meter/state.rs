@@ -38,6 +38,7 @@ pub struct Setup {
     pub tapes: Tapes,
 }
 
+/// The state behind the meter's address.
 pub struct MeterState {
     pub journal: Arc<Writer>,
     pub keys: Keys,

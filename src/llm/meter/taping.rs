@@ -29,6 +29,7 @@ pub struct Times {
     pub waited: Option<Micros>,
 }
 
+/// One request in the form in which it is matched and recorded.
 pub struct Taping {
     /// The service tier that the reply's head names.
     pub tier: Option<String>,

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::quote::Quote;
+use crate::llm::endpoint::Vendor;
 use crate::model::{Buckets, Micros, OwnPrice, Terms, Unit};
 
 /// The name without a gateway's prefix, as in `openrouter/openai/gpt-4o`.
@@ -44,11 +45,12 @@ pub fn find<'a>(
     requested: Option<&str>,
     vendors: Vendors,
 ) -> Option<&'a OwnPrice> {
-    let vendor_in = |listed: &str| {
-        vendors
-            .all
-            .get(listed.split_once('/')?.0)
-            .map(String::as_str)
+    let vendor_in = |listed: &'a str| {
+        let (prefix, _) = listed.split_once('/')?;
+        // A gateway's own name for a model may start with a provider's too.
+        let is_whole_name = listed == served || Some(listed) == requested;
+        (vendors.all.contains(prefix) || Vendor::named(prefix).is_some() && !is_whole_name)
+            .then_some(prefix)
     };
     let among = |vendor: Option<&str>| {
         let fitting = || {

@@ -47,6 +47,7 @@ type Found = Option<(Offer, Option<(Rates, Money)>)>;
 /// A model and an address.
 type Question = (String, Option<String>);
 
+/// Looks up list prices as of one moment, and remembers them.
 pub struct PriceList {
     /// Some rates go by the time of day, and no arm may gain by its turn.
     time: SystemTime,

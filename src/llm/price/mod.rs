@@ -17,6 +17,7 @@ use custom::Vendors;
 use listed::PriceList;
 use quote::Quote;
 
+/// The user's prices, and behind them the list prices.
 pub struct Prices {
     custom: BTreeMap<String, OwnPrice>,
     price_as: Option<String>,
@@ -63,6 +64,7 @@ fn vendors_of(settings: &Settings) -> BTreeSet<String> {
     agents.filter_map(|agent| agent.vendor.clone()).collect()
 }
 
+/// Whose prices apply to a request.
 #[derive(Clone, Copy)]
 pub enum Seller<'a> {
     /// The server at this base URL.

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::model::{Sampling, Stop, end_of_thinking, without_thinking};
 
+/// A function that a model may call.
 #[derive(Clone, Debug)]
 pub struct Tool {
     pub name: String,
@@ -19,6 +20,7 @@ pub struct Call {
     pub input: Value,
 }
 
+/// What a model answered.
 #[derive(Clone, Debug, Default)]
 pub struct Reply {
     pub text: String,
@@ -30,6 +32,7 @@ pub struct Reply {
     pub confidence: Option<f64>,
 }
 
+/// One step of a conversation.
 #[derive(Clone, Debug)]
 pub enum Turn {
     User(String),

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::json::list;
-use crate::model::Api;
+use crate::model::{Api, without_thinking};
 
 /// The reasons for which a server, and not its model, ends a reply.
 const BROKEN_OFF: [&str; 15] = [
@@ -35,6 +35,8 @@ pub struct Progress {
     pub is_reply: bool,
     has_answer: bool,
     has_thinking: bool,
+    /// Chat's text, in which a model may think between tags.
+    text: String,
     reason: Option<String>,
 }
 
@@ -90,8 +92,8 @@ impl Progress {
         for message in [&choice["message"], &choice["delta"]] {
             let content = &message["content"];
             list(content).iter().for_each(|block| self.see_block(block));
-            self.has_answer |=
-                content.is_string() && is_filled(content) || is_filled(&message["tool_calls"]);
+            self.text += content.as_str().unwrap_or_default();
+            self.has_answer |= is_filled(&message["tool_calls"]);
             self.has_thinking |=
                 is_filled(&message["reasoning_content"]) || is_filled(&message["reasoning"]);
         }
@@ -118,13 +120,15 @@ impl Progress {
         let is_broken = |reason: &&str| {
             BROKEN_OFF.contains(reason) || *reason == "MALFORMED_RESPONSE" && !has_tools
         };
+        let has_answer = self.has_answer || !without_thinking(&self.text).trim().is_empty();
+        let has_thinking = self.has_thinking || !self.text.trim().is_empty();
         if let Some(reason) = self.reason.as_deref().filter(is_broken) {
             Some(format!(
                 "the provider broke the reply off, with the reason {reason}"
             ))
         } else if !self.is_reply {
             Some("the reply is empty, or not in this API's form".into())
-        } else if self.has_thinking && !self.has_answer && !has_tools && !was_stopped {
+        } else if has_thinking && !has_answer && !has_tools && !was_stopped {
             Some("the reply is all thinking and has no answer, as when a server's reasoning parser does not fit its model".into())
         } else {
             None

@@ -8,6 +8,7 @@ use super::usage::{Reading, tier};
 use super::{chat, error_message, gemini, messages, responses, sse};
 use crate::model::{Api, Buckets, Extra, Metering, Stop};
 
+/// The usage, model and errors that one reply has shown so far.
 pub struct Tally {
     api: Api,
     pub usage: Option<Value>,

@@ -61,6 +61,19 @@ const PROMPT_WORDS: [&str; 7] = [
     "too long",
 ];
 
+/// With one of these, such words are about the server's time or the account.
+const NOT_THE_PROMPT: [&str; 8] = [
+    "took too long",
+    "taking too long",
+    "too long to respond",
+    "waited",
+    "timed out",
+    "timeout",
+    "account",
+    "organization",
+];
+
+/// Whom an error concerns, and whether waiting helps.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Trouble {
     /// An outage or a rate limit.
@@ -73,6 +86,7 @@ pub enum Trouble {
     Unclear,
 }
 
+/// Why every request would fail.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Cause {
     Credit,
@@ -180,7 +194,9 @@ impl Trouble {
             _ if says(&SPENT_WORDS) && !says(&["retry in"]) => Self::Lasting(Cause::Credit),
             200 if says(&["pup_limited"]) => Self::Lasting(Cause::Access),
             413 => Self::Own,
-            200 | 400 | 403 | 422 | 500 if says(&PROMPT_WORDS) => Self::Own,
+            200 | 400 | 403 | 422 | 500 if says(&PROMPT_WORDS) && !says(&NOT_THE_PROMPT) => {
+                Self::Own
+            }
             300..400 | 401 | 403..=405 => Self::Lasting(Cause::Access),
             400 if says(&["api key", "invalid model", "unknown model"]) => {
                 Self::Lasting(Cause::Access)

@@ -44,6 +44,7 @@ pub struct Part {
     pub terms: Terms,
 }
 
+/// A request's usage, by the model that each part is billed to.
 #[derive(Debug, Default)]
 pub struct Reading {
     pub parts: Vec<Part>,

@@ -40,6 +40,7 @@ const INPUTS: [&str; 3] = ["input", "content", "requests"];
 pub const FIELD_ORDER: &str = "field_order";
 pub const ERROR_MARKS: &str = "tool_errors";
 
+/// What a recording must have been asked, to answer a request.
 #[derive(Clone)]
 pub struct Question {
     pub model: String,

@@ -37,6 +37,7 @@ struct Stored {
     answer: RecordedReply,
 }
 
+/// Appends recordings to a session's tape.
 pub struct Recorder {
     path: PathBuf,
     state: Mutex<State>,

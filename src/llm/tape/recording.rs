@@ -11,6 +11,7 @@ use crate::llm::protocol::{Asked, Dialect, Reply, Tally, write_whole};
 use crate::model::{Api, Buckets, Hash, Micros, TrialId};
 use crate::store;
 
+/// Why a tape cannot be replayed.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot read the tape {}: {}", .0.display(), .1)]
@@ -33,6 +34,7 @@ pub enum Error {
     Store(#[from] store::Error),
 }
 
+/// A question, its reply, and where in a run it was asked.
 #[derive(Clone)]
 pub struct Recording {
     /// The same in every copy, so that a copy is never taken for another sample.
@@ -61,6 +63,7 @@ pub struct Place {
     pub server: Option<String>,
 }
 
+/// A reply in its API's own words, with how long it took.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct RecordedReply {
     pub api: Api,

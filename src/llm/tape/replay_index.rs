@@ -11,11 +11,13 @@ use super::fit::{IndexEntry, Servers, misfit};
 use super::nearest;
 use super::recording::{Error, Place, Recording, Wanted};
 use super::source::each_recording;
-use crate::model::{AgentKind, Fields, Hash, Journal, Settings, TrialId};
+use crate::llm::endpoint::Endpoint;
+use crate::model::{AgentKind, AgentSettings, Fields, Hash, Journal, Model, Settings, TrialId};
 
 /// With more recordings of one request than this, their order is worked out once and kept.
 const FEW_CANDIDATES: usize = 8;
 
+/// The recordings that can answer, by their question.
 #[derive(Default)]
 pub struct ReplayIndex {
     sources: Vec<String>,
@@ -98,9 +100,7 @@ impl ReplayIndex {
         let replay_index = Self {
             servers: Servers {
                 can_be_asked: !settings.tapes.is_closed(),
-                in_use: agents
-                    .flat_map(|agent| agent.base_urls.values().cloned())
-                    .collect(),
+                in_use: agents.flat_map(addresses).collect(),
             },
             sources: settings.tapes.replay.clone(),
             ignore: ignored
@@ -247,6 +247,15 @@ impl ReplayIndex {
             Some(Some(why)) => format!("the nearest has the same messages, but {why}"),
         }
     }
+}
+
+/// Those that an agent names, and that of its model's provider.
+fn addresses(agent: &AgentSettings) -> impl Iterator<Item = String> {
+    let of_model = match agent.model {
+        Model::Named(provider, _) => Some(Endpoint::of(agent, provider).base),
+        _ => None,
+    };
+    agent.base_urls.values().cloned().chain(of_model)
 }
 
 /// Greater is closer.

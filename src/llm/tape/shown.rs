@@ -77,9 +77,17 @@ fn unread(part: &Value) -> Option<Turn> {
             let has_more = answer["response"]["output"].is_string()
                 && answer["response"].as_object()?.len() > 1
                 || answer["parts"].is_array();
-            let key = ["executableCode", "codeExecutionResult"]
-                .into_iter()
-                .find(|key| part.get(key).is_some());
+            // Gemini also takes its keys in snake case, which a conversation does not read.
+            let key = [
+                "executableCode",
+                "codeExecutionResult",
+                "executable_code",
+                "code_execution_result",
+                "function_call",
+                "function_response",
+            ]
+            .into_iter()
+            .find(|key| part[key].is_object());
             key.or(has_more.then_some("functionResponse"))?
         }
     };
@@ -163,7 +171,16 @@ mod tests {
             let item = json!({ "type": "shell_call_output", "call_id": id, "output": [{ "stdout": text }] });
             Question::of(Api::Responses, "m", &json!({ "input": [item] }))
         };
-        for question in [passage, printed] {
+        let answered = |text: &str, _: &str| {
+            let part =
+                json!({ "function_response": { "name": "look", "response": { "content": text } } });
+            Question::of(
+                Api::Gemini,
+                "m",
+                &json!({ "contents": [{ "parts": [part] }] }),
+            )
+        };
+        for question in [passage, printed, answered] {
             assert_eq!(
                 question("blue", "a").key(&[]),
                 question("blue", "b").key(&[])

@@ -34,6 +34,7 @@ impl Dice {
     }
 }
 
+/// What each arm scores and costs on each item.
 pub struct Table {
     /// For each arm, the baseline first, a mark for each item.
     pub marks: Vec<Vec<Mark>>,
@@ -48,6 +49,7 @@ pub struct Game<'a> {
     pub seen: Vec<Vec<Mark>>,
 }
 
+/// What one search on a table chose and spent.
 pub struct Played {
     pub chosen: Option<usize>,
     pub confirmed: bool,

@@ -51,6 +51,7 @@ pub struct Advice {
     pub break_even_dirty_share: Option<f64>,
 }
 
+/// The calls, tokens, dollars and time of one arm.
 #[derive(Serialize)]
 pub struct Figures {
     pub calls: u64,
@@ -59,6 +60,7 @@ pub struct Figures {
     pub wall_s: Option<f64>,
 }
 
+/// A call on an item that needed no work.
 #[derive(Serialize)]
 pub struct IdleCall {
     pub node: String,

@@ -19,6 +19,7 @@ pub struct Strand {
     pub deadline: Micros,
 }
 
+/// Shares simulated cores among the node runs that compute.
 pub struct Cores {
     idle: usize,
     slice: Micros,

@@ -14,6 +14,7 @@ const CROWDED: f64 = 0.5;
 /// At more node runs a second on each core, the harness's own work for them counts.
 const MOST_RUNS_PER_CORE: f64 = 200.0;
 
+/// A reason to trust a prediction less.
 #[derive(Clone, Debug, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum Doubt {

@@ -29,6 +29,7 @@ pub enum BoundBy {
     Graph,
 }
 
+/// One node's part of the critical path.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct PathPart {
@@ -45,6 +46,7 @@ struct Delays {
     tpm: Micros,
 }
 
+/// The times of one simulated trial.
 pub struct Played {
     pub wall: Micros,
     /// The sum of the node runs' durations.
@@ -87,6 +89,7 @@ struct StartedTask {
     delays: Delays,
 }
 
+/// Simulates one trial.
 pub struct Engine<'a> {
     scripts: &'a Scripts<'a>,
     /// How many times as much a corpus-scope node has to do.

@@ -3,6 +3,7 @@
 use crate::graph::schedule;
 use crate::store;
 
+/// What a run or a scenario lacks for a simulation.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("this run has no checker, so a sweep could not tell which items need work")]

@@ -12,6 +12,7 @@ use crate::model::{Journal, Measure, Micros, RateLimits, Request};
 /// Headers round what is left, so a bucket that was seen this full holds the whole minute's worth.
 const NEARLY_FULL: f64 = 0.9;
 
+/// Who said that a rate limit holds.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -39,6 +40,7 @@ pub struct Lane {
     limits: BTreeMap<Measure, (Limit, LimitSource)>,
 }
 
+/// The rate limits of a simulation, by model.
 #[derive(Default)]
 pub struct Limits<'a> {
     /// Only those with a limit.

@@ -14,6 +14,7 @@ use crate::graph::arm::Schedule;
 use crate::graph::schedule::{NodeTask, Scheduler};
 use crate::model::{FailureKind, Outcome};
 
+/// Tells the engine which node run to start, and hears of each end.
 pub trait Order {
     /// The task to start now, if there is one and a slot is free.
     fn start(&mut self) -> Result<Option<Recorded>, Error>;
@@ -21,6 +22,7 @@ pub trait Order {
     fn finish(&mut self, number: usize) -> Result<(), Error>;
 }
 
+/// The order that the real scheduler gives.
 pub struct Scheduled<'a> {
     replay: &'a Replay<'a>,
     simulated_items: &'a SimulatedItems<'a>,
@@ -150,6 +152,7 @@ impl Trace {
     }
 }
 
+/// The order in which the recorded trial ran.
 pub struct Traced<'a> {
     trace: &'a Trace,
     free_slots: u32,

@@ -15,6 +15,7 @@ const ENOUGH: f64 = 0.95;
 /// With slots to spare, a shorter time in line is put down to the graph.
 const NOTABLE_DELAY: f64 = 0.25;
 
+/// Simulates one arm from each of its recorded trials.
 pub struct Player<'a>(pub Vec<TrialSimulation<'a>>);
 
 /// One arm at one cap.

@@ -21,6 +21,7 @@ use crate::graph::arm::Schedule;
 /// What the critical path stands in line for most of its time binds, even if more slots would help.
 const MOSTLY: f64 = 0.5;
 
+/// Predicted wall clocks and savings, with what they assume.
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Simulation {

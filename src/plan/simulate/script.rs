@@ -30,6 +30,7 @@ const MOST_LEAD: f64 = 0.7;
 /// The multiples of this have fractions that lie evenly between 0 and 1.
 const GOLDEN: f64 = 0.618_033_988_749_895;
 
+/// One stretch of a node run's time.
 #[derive(Clone, Copy)]
 pub enum Action {
     Wait(Micros),
@@ -70,6 +71,7 @@ impl Action {
     }
 }
 
+/// One recorded node run, as actions that can be played again.
 pub struct Script {
     /// Among the trial's actions.
     pub actions: Range<usize>,

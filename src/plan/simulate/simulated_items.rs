@@ -51,6 +51,7 @@ impl Items {
     }
 }
 
+/// The items of a simulation, each with the recorded one that it stands for.
 pub struct SimulatedItems<'a> {
     recorded: &'a Items,
     pub ids: Vec<ItemId>,

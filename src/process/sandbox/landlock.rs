@@ -42,6 +42,7 @@ const WAYS_AROUND: [CapabilitySet; 4] = [
 
 type Rights = BitFlags<AccessFs>;
 
+/// A policy as Landlock's rules.
 pub struct Sandbox {
     pub(in crate::process) policy: Policy,
     /// The rules that every child has.

@@ -19,6 +19,7 @@ const START: &str = r#"(version 1)
 (allow file-write* (literal "/dev/ptmx") (regex #"^/dev/ttys[0-9]+$"))
 "#;
 
+/// A policy as a Seatbelt profile.
 pub struct Sandbox {
     pub(in crate::process) policy: Policy,
 }

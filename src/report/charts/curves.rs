@@ -35,9 +35,12 @@ const MOST_BARS: usize = 600;
 const MOST_LANES: usize = 32;
 const CELLS: usize = 60;
 
+/// What a chart is drawn on.
 pub type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
+/// The result of one step of drawing.
 pub type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
 
+/// The symbol beside a name in a legend.
 #[derive(Clone, Copy)]
 pub enum Mark {
     /// The label stands alone.

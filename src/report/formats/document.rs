@@ -6,6 +6,7 @@ use regex::Regex;
 
 use crate::report::wording::words::{NO_SPREAD, UNKNOWN};
 
+/// A report as a list of blocks.
 #[derive(Default)]
 pub struct Document(pub(in crate::report) Vec<Block>);
 

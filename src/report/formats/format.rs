@@ -11,6 +11,7 @@ use crate::report::sections::overview::{overview, title};
 use crate::report::sections::time;
 use crate::report::wording::warnings::replayed;
 
+/// A form in which a run's report can be written.
 #[derive(Clone, Copy)]
 pub enum Format {
     Text,

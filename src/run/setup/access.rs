@@ -72,7 +72,7 @@ pub fn sharing(
 }
 
 pub fn check<'a>(
-    settings: &Settings,
+    settings: &'a Settings,
     agents: impl Iterator<Item = &'a AgentSettings> + Clone,
     budget: Budget,
 ) -> Result<(), Error> {
@@ -84,6 +84,8 @@ pub fn check<'a>(
         {
             keys.headers(&endpoint).map_err(Error::CannotStart)?;
         }
+    }
+    for agent in agents.clone().chain(settings.judge.agent.iter()) {
         if let Some(name) = agent.pass_env.iter().find(|name| keys.guards(name)) {
             return Err(Error::Invalid(format!(
                 "`pass_env` names {name}, which holds a key. Remove it: the meter adds the key"

@@ -58,7 +58,11 @@ pub fn held_back(prepared: &Prepared, experiment: &Experiment) -> BTreeMap<Strin
     let settings = &experiment.settings;
     let mut all = BTreeMap::new();
     let mut secrets = super::sandbox::secret_variables();
-    let of_agents = settings.agents.values().flat_map(|agent| &agent.pass_env);
+    let of_agents = settings
+        .agents
+        .values()
+        .chain(&settings.judge.agent)
+        .flat_map(|agent| &agent.pass_env);
     let passed: Vec<_> = of_agents.chain(&experiment.sandbox.pass_env).collect();
     secrets.retain(|name| {
         !Keys::is_replaced(name) && !prepared.keys.guards(name) && !passed.contains(&name)

@@ -10,6 +10,7 @@ use crate::score::{
 };
 use crate::workspace::{Tasks, Workspaces};
 
+/// The judges and the scorer that an experiment's settings call for.
 pub struct Judges {
     pub all: Vec<Arc<dyn Judge>>,
     /// `None` if nothing scores the rows.
@@ -52,6 +53,12 @@ impl Judges {
                 let command = CheckCommand {
                     run,
                     here,
+                    pass_env: settings
+                        .judge
+                        .agent
+                        .iter()
+                        .flat_map(|agent| agent.pass_env.clone())
+                        .collect(),
                     timeout,
                     scratch: scratch.clone(),
                     cancel: cancel.clone(),

@@ -29,6 +29,7 @@ use crate::workspace::{self, Site, Tasks, WorkspaceSetup, Workspaces};
 const FILES_PER_SLOT: u64 = 10;
 const FILES_BESIDE: u64 = 48;
 
+/// The items, workspaces and judges of a session, ready for use.
 pub struct Prepared {
     /// Each with its findings in the seed.
     pub items: Findings<ItemId>,

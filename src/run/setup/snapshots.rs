@@ -15,6 +15,7 @@ use crate::run::error::Error;
 use crate::store::RunFolder;
 use crate::workspace::Site;
 
+/// Stores each distinct workspace and overlay once.
 pub struct TaskSnapshots<'a> {
     pub sources: &'a TaskSources,
     pub corpus: &'a CorpusSettings,

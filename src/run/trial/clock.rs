@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 use crate::graph::arm::Schedule;
 use crate::model::{ItemId, Micros, NodeRun, TaskKey};
 
+/// The time of each slot of a trial.
 pub struct Clock {
     schedule: Schedule,
     unused_slots: u32,

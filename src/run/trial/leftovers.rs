@@ -25,6 +25,7 @@ const SMALL_TREE: usize = 100;
 const REST: u32 = 10;
 const SHORTEST_PAUSE: Duration = Duration::from_millis(20);
 
+/// What the journal knows of a shared workspace, and when it is next scanned.
 pub struct Watch {
     /// The workspace as the journal knows it.
     pub known: Manifest,

@@ -26,6 +26,7 @@ use crate::workspace::Workspace;
 /// For agents and commands. A program has none, and the checker has its own.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(1800);
 
+/// A node run that has its slot, and is ready to be carried out.
 pub struct NodeExecution {
     node: Arc<Node>,
     key: TaskKey,

@@ -10,6 +10,7 @@ use crate::run::error::Error;
 use crate::run::run_context::RunContext;
 use crate::workspace::{self, Tasks, Workspace};
 
+/// The workspace of one task while it runs.
 pub struct TaskWorkspace {
     pub workspace: Workspace,
     /// As the journal knows it.
@@ -18,6 +19,7 @@ pub struct TaskWorkspace {
 
 type Slot = Arc<Mutex<Option<Arc<TaskWorkspace>>>>;
 
+/// The workspaces of the tasks that have begun and not ended.
 pub struct TaskWorkspaces {
     tasks: Arc<Tasks>,
     /// What the node runs of earlier passes changed.

@@ -17,6 +17,7 @@ use crate::run::error::Error;
 use crate::run::run_context::RunContext;
 use crate::workspace::{self, Workspace};
 
+/// A running trial: its items, its workspace and its nonce.
 pub struct TrialContext {
     pub id: TrialId,
     pub items: Arc<[ItemId]>,

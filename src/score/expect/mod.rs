@@ -17,6 +17,7 @@ use crate::model::{Flaw, Matching, Score, Scoring, cell_text, texts_in};
 
 use text::pattern;
 
+/// Scores a row by the right answer in one of its columns.
 pub struct Expectation {
     pub column: String,
     pub matching: Matching,

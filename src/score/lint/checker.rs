@@ -26,6 +26,7 @@ pub const AMBIENT: [&str; 2] = ["SHELLCHECK_OPTS", "BASH_ENV"];
 /// A count of findings, or why there is none.
 pub type Count = Result<u32, String>;
 
+/// Runs the linter on files, and counts their findings.
 #[derive(Clone)]
 pub struct Checker {
     pub settings: CheckerSettings,

@@ -13,6 +13,7 @@ use similar::{ChangeTag, TextDiff};
 
 use crate::corpus::Code;
 
+/// How code is told from comments in the items.
 #[derive(Clone, Copy)]
 pub struct Language<'a> {
     pub comment: &'a str,

@@ -7,6 +7,7 @@ use similar::{DiffTag, TextDiff};
 use crate::corpus::interpreter;
 use crate::model::{CheckerFormat, CheckerSettings};
 
+/// How one checker's suppressions are written.
 pub struct Directives {
     start: Option<Regex>,
     blanket: Option<Regex>,

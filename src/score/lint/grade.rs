@@ -80,6 +80,7 @@ fn grade(had: u32, count: Option<&Count>, edit: Option<&Edit>, hidden: Count) ->
     }
 }
 
+/// Grades each file against the seed, and remembers the grades.
 pub struct Grader {
     pub checker: Checker,
     pub findings: Findings,

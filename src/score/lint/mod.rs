@@ -23,6 +23,7 @@ use crate::score::error::{Error, go_on};
 use crate::score::ruling::{EndState, Judge, Ruling};
 use crate::workspace::{self, Workspace, Workspaces};
 
+/// The judge that goes by a checker's findings.
 pub struct Lint {
     pub checker: Checker,
     grader: Grader,

@@ -9,6 +9,7 @@ pub fn refuse<T>(why: impl Into<String>) -> io::Result<T> {
     Err(io::Error::other(why.into()))
 }
 
+/// The JSON of one tool call.
 #[derive(Clone, Copy)]
 pub struct Input<'a>(pub &'a Value);
 

@@ -19,6 +19,7 @@ pub use offer::SUBMIT;
 /// The most bytes of any answer. The narrow tools have no other bound, as they cannot read in parts.
 const ANSWER_LIMIT: usize = 512 << 10;
 
+/// The tools of one call, and the processor time that they have used.
 pub struct Tools<'a> {
     pub offered: Vec<Tool>,
     pub cpu: Micros,

@@ -17,6 +17,7 @@ const OUTPUT_LIMIT: usize = 32 << 10;
 /// Both streams go into one pipe, so that they stay in the order in which they were written.
 const MERGING: &str = r#"exec /bin/sh -c "$1" 2>&1"#;
 
+/// A command that a model asked for, with its time limit.
 pub struct ShellCommand<'a> {
     command: &'a str,
     timeout: Duration,

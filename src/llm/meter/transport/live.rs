@@ -38,6 +38,7 @@ pub fn loopback_client() -> reqwest::Result<Client> {
     plain_client().no_proxy().tls_certs_only([]).build()
 }
 
+/// An HTTP client for each way of reusing connections.
 #[derive(Clone)]
 pub struct Clients {
     /// A new connection for each request.
@@ -62,6 +63,7 @@ impl Clients {
     }
 }
 
+/// The transport to one address.
 pub struct Live {
     provider: Provider,
     base: String,

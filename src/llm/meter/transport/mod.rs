@@ -11,11 +11,13 @@ use futures_util::stream::{self, BoxStream, StreamExt};
 pub use live::{Clients, Live, loopback_client};
 pub use offline::Offline;
 
+/// Sends a request to a server, or to the offline model.
 pub trait Transport: Send + Sync {
     /// One attempt. A transport never sends a request twice.
     fn send(&self, request: Outgoing) -> BoxFuture<'_, Result<Incoming, NoAnswer>>;
 }
 
+/// A request as it leaves the meter.
 pub struct Outgoing {
     pub method: Method,
     /// Below the address that the provider's SDK was given.
@@ -29,6 +31,7 @@ pub struct Outgoing {
     pub on_used_connection: bool,
 }
 
+/// A reply's head, and its body as a stream.
 pub struct Incoming {
     pub status: StatusCode,
     pub headers: HeaderMap,
@@ -37,6 +40,7 @@ pub struct Incoming {
     pub body: BoxStream<'static, Result<Bytes, String>>,
 }
 
+/// Why not even a reply's head came.
 pub struct NoAnswer {
     pub why: String,
     /// The server may have read the request, and may bill it.

@@ -14,6 +14,7 @@ pub use search_budget::{can_finish, for_holdout};
 use state::{LEAST_STEP, Outlook};
 pub use state::{Mark, Race, SearchBudget, Step};
 
+/// What a search does next.
 #[derive(Debug, PartialEq)]
 pub enum Move {
     Race(Vec<Step>),

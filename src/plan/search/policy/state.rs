@@ -14,6 +14,7 @@ pub struct Mark {
     pub cost: f64,
 }
 
+/// The results and budgets from which a policy chooses its next move.
 pub struct Race<'a> {
     pub goal: Goal,
     pub margin: f64,

@@ -7,6 +7,7 @@ use crate::report::wording::words::count;
 const WIDE_SPREAD: f64 = 30.0;
 const MOST_STEPS: f64 = 5.0;
 
+/// An axis's title, scale and labelled ticks.
 pub struct Axis {
     pub title: String,
     /// Evenly spaced, from one end to the other. There are at least two.

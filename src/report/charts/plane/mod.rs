@@ -13,6 +13,7 @@ use crate::report::standings::Standing;
 use crate::report::wording::common::{has_width, label};
 use axis::Axis;
 
+/// The dots, bars and axes of the chart.
 pub struct Plane {
     /// The frontier comes first, from left to right.
     dots: Vec<Dot>,

@@ -25,6 +25,7 @@ enum Interest {
     Changed,
 }
 
+/// An item that a report shows, with its reason.
 pub struct Listed {
     interest: Interest,
     /// Among the run's items.

@@ -11,7 +11,7 @@ fn looks_secret(name: &str, value: &str) -> bool {
         Regex::new(text).expect("a valid pattern")
     }
     static NAME: LazyLock<Regex> = LazyLock::new(|| {
-        let endings = "TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE|APIKEY|CREDENTIALS?";
+        let endings = "TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE|(?:API|ACCESS|PRIVATE|SECRET)KEY|CREDENTIALS?";
         let words = "KEYS?|PASS|PAT|PW|AUTH|AUTHORIZATION|BEARER|COOKIES?|CREDS|DSN|JWT|WEBHOOK|CONNECTION_STRING";
         pattern(&format!(
             r"(?i)(?:{endings}|(?:^|_)(?:{words}))(?:_|$|\d)|_PWD$|^(?:OP|BW)_SESSION|^OTEL_\w*HEADERS$"
@@ -20,7 +20,7 @@ fn looks_secret(name: &str, value: &str) -> bool {
     static VALUE: LazyLock<Regex> = LazyLock::new(|| {
         let tokens = r"\b(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|hf_|npm_|pypi-|[sr]k_(?:live|test)_|sk-|AKIA|ASIA|AIza|eyJ)[A-Za-z0-9][A-Za-z0-9_-]{15,}";
         pattern(&format!(
-            r"://[^/\s:@]*:[^/\s@]+@|(?i:\b(?:password|pwd)=)|PRIVATE KEY-----|(?:^|[\s=:]){tokens}"
+            r"://[^/\s:@]*:[^/\s@]+@|(?i:\b(?:password|pwd)=|[?&](?:api_?key|key|\w*token|secret|sig)=)|PRIVATE KEY-----|(?:^|[\s=:\x22']|://){tokens}"
         ))
     });
     // A switch or a count is no secret, and git fails without the names of its settings.
@@ -61,6 +61,9 @@ mod tests {
         for value in [
             "postgres://ann:made-up@db/shop",
             "Server=db;Password=made-up",
+            "https://ghp_madeup0123456789abcdef@example.com/repo",
+            r#"{"t": "ghp_madeup0123456789abcdef"}"#,
+            "https://example.com/?api_key=made-up",
             "ghp_madeup0123456789abcdef",
         ] {
             assert!(looks_secret("SETTING", value), "{value}");

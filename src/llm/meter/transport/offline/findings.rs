@@ -5,12 +5,14 @@ use serde_json::Value;
 /// A line and a column, both from 1.
 pub type Place = (usize, usize);
 
+/// One edit of a fix that the checker suggests.
 pub struct Replacement {
     pub from: Place,
     pub to: Place,
     pub text: String,
 }
 
+/// One thing that the checker objects to.
 pub struct Finding {
     pub code: String,
     pub from: Place,
@@ -19,6 +21,7 @@ pub struct Finding {
     pub fix: Vec<Replacement>,
 }
 
+/// What the checker said of one file.
 pub struct Report {
     pub findings: Vec<Finding>,
     pub is_shell: bool,

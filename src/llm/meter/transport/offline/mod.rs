@@ -24,6 +24,7 @@ use crate::model::{Api, Buckets, Hash, OfflineSettings, sorted_json};
 use tokens::{MODEL, tokens};
 const JSON: &str = "application/json";
 
+/// The transport to the offline model.
 pub struct Offline {
     pace: OfflineSettings,
 }

@@ -3,6 +3,7 @@
 
 use crate::corpus::Code;
 
+/// The lines of a script on which a whole command starts.
 pub struct Commands<'a> {
     lines: &'a [&'a str],
     /// Whether each line begins outside of any quote, document or continued command.

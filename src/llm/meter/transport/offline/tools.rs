@@ -14,6 +14,7 @@ const EDITORS: [&str; 3] = ["edit_file", "Edit", "replace"];
 const SHELLS: [&str; 3] = ["Bash", "run_shell_command", "exec_command"];
 const SUBMITTERS: [&str; 2] = ["submit_result", "StructuredOutput"];
 
+/// A step of a repair, which each client has another tool for.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Action {
     Read,
@@ -35,6 +36,7 @@ impl Action {
     }
 }
 
+/// The tools that a request offers.
 pub struct Toolbox<'a>(&'a [Tool]);
 
 /// Clients name their parameters differently, so each value is offered under every name in use.
