@@ -14,10 +14,10 @@ use crate::experiment::{self, Experiment, Margin, Options};
 use crate::graph::arm::Schedule;
 use crate::plan::search;
 use crate::plan::simulate::{self, Advice, Scenario, Simulation};
-use crate::process::Cancel;
 use crate::report::{self, Format, fill};
 use crate::run::{self, Control};
 use crate::store::{Problem, RunFolder};
+use crate::workspace::process::Cancel;
 
 impl Experiment {
     /// Reads an experiment's file, or takes the defaults without one, and lays `options` over it.
@@ -204,7 +204,7 @@ impl Run {
         let problems = problems.iter().map(report::problem).collect();
         let mut audit = Audit::new(problems, unfinished, trials);
         if audit.rows(|rows| rows.no_verdict) > 0 {
-            audit.stop_reason = rejudged.stop_reason.as_deref().map(report::stop_of_verify);
+            audit.stop_reason = rejudged.stop_reason.as_ref().map(report::stop_of_verify);
         }
         Ok(audit)
     }

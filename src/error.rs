@@ -1,8 +1,9 @@
 //! The one error that leaves the library, and the kind that each module's errors are of.
 
 use crate::graph::arm;
+use crate::job::files;
 use crate::plan::simulate;
-use crate::{analysis, corpus, experiment, run, score, store, workspace};
+use crate::{analysis, experiment, run, score, store, workspace};
 
 /// Why routebench could not do what was asked. Its message says what, where, and what to do next.
 /// A node that fails is no error: it is an outcome in the summary.
@@ -81,12 +82,12 @@ impl From<store::Error> for Error {
     }
 }
 
-impl From<corpus::Error> for Error {
-    fn from(error: corpus::Error) -> Self {
+impl From<files::Error> for Error {
+    fn from(error: files::Error) -> Self {
         let kind = match &error {
-            corpus::Error::Changed(_) => ErrorKind::Damaged,
-            corpus::Error::Unreadable(..) => ErrorKind::CannotStart,
-            corpus::Error::Io(_, error) => of_io(error),
+            files::Error::Changed(_) => ErrorKind::Damaged,
+            files::Error::Unreadable(..) => ErrorKind::CannotStart,
+            files::Error::Io(_, error) => of_io(error),
             _ => ErrorKind::Invalid,
         };
         Self::new(kind, error)

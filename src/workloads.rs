@@ -4,9 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
-use crate::corpus::{Globs, Manifest};
 use crate::graph::arm::Arm;
 use crate::graph::schedule::Scheduler;
+use crate::job::files::{Globs, Manifest};
 use crate::llm::meter::transport::{Clients, Live, loopback_client};
 use crate::llm::meter::{self, Access, Caller, Ledger, Meter, Setup, Upstream};
 use crate::llm::price::Prices;

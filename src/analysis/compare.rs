@@ -231,7 +231,7 @@ pub fn compare(
                 gap,
             }));
         }
-        let per_solved = other.has_rows().then_some(Metric::CostPerSolvedUsd);
+        let per_solved = other.job.has_answers.then_some(Metric::CostPerSolvedUsd);
         let has_inherited = first.has_inherited_cache() || second.has_inherited_cache();
         let is_unfinished = contest.arm.0.is_empty() || contest.baseline.0.is_empty();
         for metric in Metric::ALL
@@ -244,7 +244,7 @@ pub fn compare(
                 .or(is_unfinished.then_some(Reason::NoFinishedTrial))
                 .or_else(|| contest.shortfall(metric));
             let figure = |side: &ArmMeans, rival: &ArmMeans| {
-                side.kept_warm(metric, other.has_rows(), rival)
+                side.kept_warm(metric, other.job.has_answers, rival)
                     .metric(metric)
             };
             let first = figure(&contest.baseline, &contest.arm);

@@ -5,15 +5,16 @@ use std::collections::BTreeMap;
 use super::cost::cache::find_inherited_reads;
 use super::earlier::count_earlier;
 use super::quality::columns::Column;
-use super::rounds::narrow::narrow;
 use super::stats::method::Method;
-use crate::corpus::Findings;
 use crate::experiment::find_groups;
 use crate::graph::arm::{self, Arm};
+use crate::job::Job;
+use crate::job::files::Findings;
 use crate::llm::price::reprice;
 use crate::model::{
     AgentSettings, ArmSource, Groups, ItemId, Journal, OwnPrice, Request, Row, Settings,
 };
+use crate::results::parts::narrow;
 use crate::store::{self, RunFolder};
 
 /// Why a stored run cannot be read or compared as asked.
@@ -43,6 +44,7 @@ pub struct Record {
     pub folder: RunFolder,
     /// What the figures come from. For a run in rounds, that is a part of [`Self::whole`].
     pub journal: Journal,
+    pub job: Job,
     pub arms: Vec<Arm>,
     pub findings: Findings<ItemId>,
     /// The column by which the items are grouped, if one was asked for.
@@ -88,6 +90,7 @@ impl Record {
             groups: find_groups(&rows, settings, &arms),
             classes: classes.unwrap_or_default(),
             earlier_comparisons: count_earlier(&journal),
+            job: Job::new(settings),
             by: None,
             arms,
             findings,
@@ -134,7 +137,7 @@ impl Record {
     }
 
     pub fn group_by(&mut self, wanted: &str) -> Result<(), Error> {
-        if !self.has_rows() {
+        if !self.job.has_answers {
             return Err(Error::NoRows);
         }
         let column = Column::find(&self.rows()?, wanted);
@@ -149,10 +152,6 @@ impl Record {
         let (_, node) = self.arms.get(arm)?.graph.find(&request.start.node)?;
         let named = node.work.agent().unwrap_or(Settings::PROGRAM_AGENT);
         settings.agents.get(settings.arms[arm].variant.agent(named))
-    }
-
-    pub fn has_rows(&self) -> bool {
-        self.journal.header.rows.is_some()
     }
 
     pub fn items(&self) -> Vec<ItemId> {

@@ -41,7 +41,11 @@ pub fn summarise(record: &Record) -> Summary {
         },
         simulated: header.settings.is_simulated(),
         answer: String::new(),
-        stop_reason: journal.stop.clone().filter(|_| !missing.is_empty()),
+        stop_reason: journal
+            .stop
+            .as_ref()
+            .map(ToString::to_string)
+            .filter(|_| !missing.is_empty()),
         missing_blocks: missing.into_iter().collect(),
         shard: header
             .shard
@@ -82,7 +86,7 @@ pub fn summarise(record: &Record) -> Summary {
         search: None,
         until_decided: None,
         tasks: TaskFindings::of(journal),
-        has_rows: record.has_rows(),
+        job: record.job,
         has_margin: header.settings.judge.margin.is_some(),
         warnings: Vec::new(),
         concerns: Vec::new(),

@@ -101,7 +101,7 @@ pub struct Summary {
     pub until_decided: Option<Sequence>,
     pub tasks: Option<TaskFindings>,
     #[serde(skip)]
-    pub(crate) has_rows: bool,
+    pub(crate) job: crate::job::Job,
     /// The user set a margin, and so accepts that some files stay unsolved.
     #[serde(skip)]
     pub(crate) has_margin: bool,

@@ -24,7 +24,7 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<Exit, Error> {
         let run = Run::open(self.run)?;
-        let (advice, ceilings) = if run.record.has_rows() {
+        let (advice, ceilings) = if run.record.job.has_answers {
             (Vec::new(), run.ceilings())
         } else {
             (run.advise()?, Vec::new())

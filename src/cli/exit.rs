@@ -1,6 +1,6 @@
 //! How a verb ends: its exit code, or an error.
 
-use crate::process::Cancel;
+use crate::workspace::process::Cancel;
 use crate::{Error, ErrorKind};
 
 /// The exit codes.

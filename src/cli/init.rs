@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use super::exit::{Exit, invalid};
 use super::init_rows::{Starter, starter};
-use super::output::{print, word};
+use super::output::print;
 use crate::Error;
-use crate::corpus::{Seed, select_items};
 use crate::graph::arm;
+use crate::job::files::{Seed, select_items};
 use crate::model::CorpusSettings;
 
 const EXPERIMENT: &str = include_str!("experiment.toml");
@@ -101,7 +101,7 @@ impl Args {
                     ))
                 })?;
         }
-        let experiment = word(&self.dir.join("experiment.toml"));
+        let experiment = crate::report::word(&self.dir.join("experiment.toml"));
         print(crate::report::visible(&format!(
             "Wrote {experiment} and {assumed}.\n{preview}Run it with: routebench run {experiment}\n"
         )))?;

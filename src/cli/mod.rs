@@ -94,7 +94,7 @@ fn dispatch() -> Result<Exit, Error> {
     let matches = Cli::command().get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     start_log(cli.verbose);
-    crate::process::claim_all_children();
+    crate::workspace::process::claim_all_children();
     let of_verb = matches.subcommand().map_or(&matches, |(_, inner)| inner);
     match cli.verb {
         Verb::Run(args) => args.run(of_verb),

@@ -8,7 +8,7 @@ use clap::ValueEnum;
 use super::exit::{Exit, invalid};
 use crate::analysis::Gate;
 use crate::config::nearest;
-use crate::model::Remedy;
+
 use crate::report::{self, Document};
 use crate::run::Finish;
 use crate::{Error, ErrorKind, Run, Status};
@@ -29,11 +29,6 @@ pub fn print(text: impl AsRef<[u8]>) -> Result<(), Error> {
 
 pub fn tell(text: impl AsRef<str>) {
     let _ = writeln!(io::stderr(), "{}", report::visible(text.as_ref()));
-}
-
-/// A path as a word of a command that the user may paste.
-pub fn word(path: &Path) -> String {
-    String::from_utf8_lossy(&crate::process::quote(path)).into_owned()
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -188,12 +183,10 @@ impl Showing {
         }
         let is_incomplete = run.summary().status == Status::Incomplete;
         if is_incomplete {
-            let why = run.summary().stop_reason.as_deref().unwrap_or_default();
-            let mut command = format!("routebench resume {}", word(folder));
-            if let Some(remedy) = Remedy::in_reason(why) {
-                command = format!("{command} {}", remedy.arguments());
-            }
-            tell(format!("To finish it: {command}"));
+            tell(format!(
+                "To finish it: {}",
+                report::resume_command(&run.record)
+            ));
         }
         Ok(match finish {
             Finish::Interrupted => Exit::Interrupted,

@@ -101,7 +101,7 @@ fn entry_of(spec: &ArmSpec) -> ArmEntry {
 /// filled in, as one word.
 pub fn with_here(command: &str, base: &Path) -> String {
     let folder = base.join(".").canonicalize().unwrap_or_default();
-    let word = String::from_utf8_lossy(&crate::process::quote(folder)).into_owned();
+    let word = String::from_utf8_lossy(&crate::workspace::process::quote(folder)).into_owned();
     command
         .replace("{{ here }}", &word)
         .replace("{{here}}", &word)

@@ -14,8 +14,8 @@ use super::variants::Variants;
 use super::vary::Vary;
 use super::{agents, checker, limits, prices, recipe, rounds, rows, sandbox};
 use crate::config::{Source, portable_path};
-use crate::corpus::rows::sample;
 use crate::graph::arm::{Arm, Work};
+use crate::job::table::sample;
 use crate::model::{
     AgentSettings, Budget, CorpusSettings, JudgeSettings, OfflineSettings, Row, RowSettings,
     SandboxSettings, Settings, Shard, TapeSettings,

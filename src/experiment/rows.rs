@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::error::{Error, invalid};
 use super::file::{CorpusFile, GroupEntry, JudgeFile};
-use crate::corpus::rows::{self, Problem, Request, Selection, Use};
 use crate::graph::arm::{Arm, Ask};
+use crate::job::table::{self, Problem, Request, Selection, Use};
 use crate::llm::protocol::{fault_in_messages, read_tools};
 use crate::model::{ArmSource, Fields, Grouping, Matching, Row, RowSettings, Scoring};
 use crate::score::Expectation;
@@ -182,7 +182,7 @@ pub fn load(
         fault_in,
         sample,
     };
-    let Selection { rows, present } = rows::select(path, &request).map_err(problem_in(path))?;
+    let Selection { rows, present } = table::select(path, &request).map_err(problem_in(path))?;
     for arm in arms {
         let checked = arm.check_fields(|name, _| present.contains(name));
         checked.map_err(|why| match arm.params.is_empty() {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use crate::config::{parse_duration, variables};
-use crate::corpus::Globs;
+use crate::job::files::Globs;
 use crate::model::{Model, Money, Shard};
 
 const MAX_CAP: u32 = 65_536;

@@ -28,8 +28,7 @@ pub enum Event {
     Spoiled(Spoiled),
     Scores(Scores),
     Round(Round),
-    /// Why the session ended before its work was done.
-    Stop(String),
+    Stop(super::RunStop),
 }
 
 /// The first line: what is measured, on what, with which tools.

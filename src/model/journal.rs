@@ -16,7 +16,7 @@ pub struct Journal {
     pub requests: Vec<Request>,
     pub rounds: Vec<Round>,
     /// Why the last session stopped early, if it said so.
-    pub stop: Option<String>,
+    pub stop: Option<super::RunStop>,
     /// Prices that were given after the run began. They win over the rates stored with a request.
     pub later_prices: BTreeMap<String, OwnPrice>,
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::formats::document::Document;
 use super::wording::words::{count, plural};
 use crate::analysis::{Audit, AuditedTrial};
-use crate::model::Remedy;
+use crate::model::{Remedy, RunStop};
 use crate::store::Problem;
 
 pub fn problem(problem: &Problem) -> String {
@@ -27,8 +27,8 @@ pub fn problem(problem: &Problem) -> String {
 }
 
 /// The meter words a spent budget for `resume`, which does nothing for a complete run.
-pub fn stop_of_verify(reason: &str) -> String {
-    match Remedy::in_reason(reason) {
+pub fn stop_of_verify(RunStop { reason, remedy }: &RunStop) -> String {
+    match remedy {
         Some(remedy @ (Remedy::MoreTokens | Remedy::MoreDollars)) => {
             let advice = format!("raise it with `verify RUN {}`", remedy.arguments());
             reason.replace(&remedy.to_string(), &advice)

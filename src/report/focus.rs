@@ -80,11 +80,7 @@ impl<'a> Focus<'a> {
 
     /// What the user would call an item.
     pub fn noun(&self) -> &'static str {
-        match self.summary.tasks {
-            Some(_) => "task",
-            None if self.summary.has_rows => "row",
-            None => "file",
-        }
+        self.summary.job.noun
     }
 }
 

@@ -24,7 +24,7 @@ pub use formats::json::json;
 pub use rounds::standing;
 pub use sections::planning::simulation;
 pub use sections::quality::reach;
-pub use wording::common::corpus_line;
+pub use wording::common::{corpus_line, resume_command, word};
 pub use wording::forewarnings::forewarning;
 pub use wording::warnings::caveats;
 pub use wording::words;

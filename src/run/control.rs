@@ -2,8 +2,8 @@
 
 use super::error::Error;
 use crate::model::{Round, TrialId};
-use crate::process::Cancel;
 use crate::store::RunFolder;
+use crate::workspace::process::Cancel;
 
 /// How a caller cancels a session, hears from it, and plans its rounds.
 #[derive(Clone, Copy)]

@@ -3,8 +3,9 @@
 use std::io;
 
 use crate::graph::{arm, schedule};
+use crate::job::files;
 use crate::llm::{meter, tape};
-use crate::{corpus, score, store, workspace};
+use crate::{score, store, workspace};
 
 /// A fault of the set-up, the machine or the harness.
 #[derive(Debug, thiserror::Error)]
@@ -16,7 +17,7 @@ pub enum Error {
     Invalid(String),
     /// A budget or the provider has stopped the run.
     #[error("{0}")]
-    Halted(String),
+    Halted(crate::model::RunStop),
     #[error(
         "the machine could not do its part: {0}. Free some space in the run folder and TMPDIR, \
          or lower the cap"
@@ -31,7 +32,7 @@ pub enum Error {
     #[error(transparent)]
     Tape(#[from] tape::Error),
     #[error(transparent)]
-    Corpus(#[from] corpus::Error),
+    Corpus(#[from] files::Error),
     #[error(transparent)]
     Store(#[from] store::Error),
     #[error(transparent)]

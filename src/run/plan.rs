@@ -14,7 +14,7 @@ use crate::llm::meter::Access;
 use crate::model::{
     AgentSettings, CorpusCounts, Fields, ItemId, Outcome, Provider, Settings, Written,
 };
-use crate::process::Cancel;
+use crate::workspace::process::Cancel;
 
 /// What `--dry-run` prints.
 #[derive(Serialize)]
@@ -115,7 +115,7 @@ pub fn plan(experiment: &Experiment, cancel: &Cancel) -> Result<Plan, Error> {
             max_evaluations: search.and_then(|search| search.max_evaluations),
         }),
         corpus: prepared.corpus(),
-        margin: prepared.has_rows().then(|| reach(&prepared, settings)),
+        margin: prepared.job.has_answers.then(|| reach(&prepared, settings)),
         calls: trials.iter().map(|trial| trial.calls).sum(),
         trials,
         upstreams: agents

@@ -8,14 +8,14 @@ use super::run_context::RunContext;
 use super::scoring::{Submission, score};
 use super::setup::prepare::Prepared;
 use crate::analysis::Rescored;
-use crate::corpus::read_entry;
 use crate::experiment::Experiment;
+use crate::job::files::read_entry;
 use crate::llm::meter::Ledger;
 use crate::model::{Change, Event, Flaw, Header, ItemId, Journal, Score, Scoring, Verdict};
-use crate::process::Cancel;
 use crate::score::{self, EndState};
 use crate::store::RunFolder;
 use crate::workspace;
+use crate::workspace::process::Cancel;
 
 /// The verdict on a folder that was edited elsewhere.
 pub struct Judged {
@@ -77,7 +77,7 @@ pub struct Rejudged {
     /// The journal has grown, by a check's requests or by verdicts that were missing.
     pub has_written: bool,
     /// Why a check could no longer ask its model, such as a budget that is spent.
-    pub stop_reason: Option<String>,
+    pub stop_reason: Option<crate::model::RunStop>,
 }
 
 /// A limit in `changed` replaces the run's.

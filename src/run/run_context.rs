@@ -17,8 +17,8 @@ use crate::llm::tape::{Recorder, ReplayIndex};
 use crate::model::{
     AgentSettings, Event, Header, Host, ItemId, Model, Provider, Session, Settings,
 };
-use crate::process::{cores, is_cancelled_within};
 use crate::store::{RunFolder, Writer};
+use crate::workspace::process::{cores, is_cancelled_within};
 
 /// A node run holds a blocking thread, and the offline model needs others beside those.
 const SPARE_THREADS: usize = 64;

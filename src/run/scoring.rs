@@ -10,8 +10,8 @@ use rayon::prelude::*;
 use super::error::Error;
 use super::run_context::RunContext;
 use super::setup::prepare::Prepared;
-use crate::corpus::Contents;
 use crate::graph::schedule::Ending;
+use crate::job::files::Contents;
 use crate::llm::meter::{Caller, Ticket};
 use crate::llm::tape::Local;
 use crate::model::{

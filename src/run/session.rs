@@ -10,7 +10,7 @@ use super::outage::Patience;
 use super::run_context::RunContext;
 use super::trial::pass as trial;
 use crate::model::{Event, Spoiled, TrialPlan, TrialRecord};
-use crate::process::is_cancelled_within;
+use crate::workspace::process::is_cancelled_within;
 
 /// Runs trials until they are whole, or the run must stop.
 pub struct Session<'a> {
@@ -47,19 +47,21 @@ impl<'a> Session<'a> {
         let run_context = &self.run_context;
         run_context.settle();
         let is_interrupted = run_context.prepared.cancel.is_cancelled();
-        let reason = match ran.and_then(|()| Ok(run_context.journal.sync()?)) {
+        let mut stop = match ran.and_then(|()| Ok(run_context.journal.sync()?)) {
             Ok(()) => return Ok(Finish::Complete),
             Err(fault @ (Error::Schedule(_) | Error::Panic)) => return Err(fault),
-            Err(_) if is_interrupted => "it was interrupted".into(),
-            Err(error) => run_context.prepared.keys.redact(&error.to_string()),
+            Err(_) if is_interrupted => "it was interrupted".to_owned().into(),
+            Err(Error::Halted(stop)) => stop,
+            Err(error) => error.to_string().into(),
         };
+        stop.reason = run_context.prepared.keys.redact(&stop.reason);
         // The journal itself may be what failed; the caller still learns the reason.
-        let written = run_context.journal.write(&Event::Stop(reason.clone()));
+        let written = run_context.journal.write(&Event::Stop(stop.clone()));
         let _ = written.and_then(|()| run_context.journal.sync());
         Ok(if is_interrupted {
             Finish::Interrupted
         } else {
-            Finish::Stopped(reason)
+            Finish::Stopped(stop.reason)
         })
     }
 
@@ -104,7 +106,7 @@ impl<'a> Session<'a> {
         }
         self.left_spoiled
             .take()
-            .map_or(Ok(()), |why| Err(Error::Halted(why)))
+            .map_or(Ok(()), |why| Err(Error::Halted(why.into())))
     }
 
     /// Passes over a trial until the provider has spoiled none of it, or the patience is used up.
@@ -146,7 +148,7 @@ impl<'a> Session<'a> {
                 let why = format!("{fault}. The provider kept failing, so resume when it is back");
                 // If it serves the other items, the other trials are worth running.
                 if damage.cut_short || served == 0 && suspects.len() == trial_plan.items.len() {
-                    return Err(Error::Halted(why));
+                    return Err(Error::Halted(why.into()));
                 }
                 self.left_spoiled = Some(why);
                 return Ok(());

@@ -4,7 +4,7 @@ use std::io;
 
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::process::Cancel;
+use crate::workspace::process::Cancel;
 
 /// After an immediate exit, the scratch folder's watchdog ends the children.
 pub fn cancel_on_signals() -> io::Result<Cancel> {

@@ -19,9 +19,9 @@ use crate::experiment::Experiment;
 use crate::llm::meter::Ledger;
 use crate::llm::price::reprice;
 use crate::model::{Budget, Event, Journal, OnMiss, OwnPrice, Scoring, TrialPlan};
-use crate::process::Scratch;
 use crate::score;
 use crate::store::RunFolder;
+use crate::workspace::process::Scratch;
 
 /// What `resume` may change of a run.
 #[derive(Default)]
@@ -58,7 +58,7 @@ pub fn start(experiment: &Experiment, out: &Path, control: Control) -> Result<Fi
 
     let writer = folder.create()?;
     folder.put_seed(&prepared.workspaces.seed)?;
-    if prepared.has_rows() {
+    if prepared.job.has_answers {
         header.rows = Some(folder.put_rows(&prepared.rows, prepared.rows_fingerprint())?);
     }
     if let Some(tasks) = &prepared.tasks {

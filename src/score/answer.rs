@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use super::error::Error;
-use crate::corpus::Contents;
+use crate::job::files::Contents;
 use crate::model::{Change, Fields, ItemId, Row, Score, without_thinking};
 
 /// So much of an answer's end is kept with its score. The journal has the whole.

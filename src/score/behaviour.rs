@@ -9,9 +9,9 @@ use regex::Regex;
 
 use super::error::{Error, go_on};
 use super::ruling::{EndState, Judge, Ruling};
-use crate::corpus::Globs;
+use crate::job::files::Globs;
 use crate::model::{Behaviour, RelPath};
-use crate::process::{Cancel, Output, Scratch, last_words};
+use crate::workspace::process::{Cancel, Output, Scratch, last_words};
 use crate::workspace::{Workspace, Workspaces};
 
 /// A syntax error in any language.

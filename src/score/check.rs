@@ -12,7 +12,7 @@ use super::printed::{Printed, uncaught_error};
 use super::test_counts::TestCounts;
 use crate::config::{ItemKind, render_arguments};
 use crate::model::{Flaw, Score};
-use crate::process::{Cancel, Output, Scratch};
+use crate::workspace::process::{Cancel, Output, Scratch};
 use crate::workspace::{Workspace, Workspaces};
 
 /// The command, which rows and tasks run in different places.

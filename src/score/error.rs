@@ -3,8 +3,8 @@
 use std::io;
 
 use crate::model::{ItemId, RelPath};
-use crate::process::Cancel;
 use crate::workspace;
+use crate::workspace::process::Cancel;
 
 /// A checker or a check that cannot give a verdict.
 #[derive(Debug, thiserror::Error)]

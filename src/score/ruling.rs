@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::error::Error;
-use crate::corpus::Contents;
+use crate::job::files::Contents;
 use crate::model::{Behaviour, Change, ItemVerdict, NodeRun, RelPath};
 
 /// What a trial left behind.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use crate::corpus::{Findings, Globs};
+use crate::job::files::{Findings, Globs};
 use crate::model::{Change, NodeRun, RelPath};
 use crate::workspace::Workspaces;
 

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use crate::corpus::{self, Globs};
+use crate::job::files::{self, Globs};
 use crate::model::{Change, Evidence, RelPath};
 
 fn globs(patterns: &[&str]) -> Globs {
@@ -60,7 +60,7 @@ pub struct Permission {
 }
 
 impl Permission {
-    pub fn new(may_change: Option<&[String]>) -> Result<Self, corpus::Error> {
+    pub fn new(may_change: Option<&[String]>) -> Result<Self, files::Error> {
         let may_change =
             may_change.filter(|patterns| !patterns.iter().any(|pattern| pattern == "**"));
         let patterns = may_change.into_iter().flatten();

@@ -13,7 +13,7 @@ use super::error::{Error, go_on};
 use super::printed::Printed;
 use super::tampering::Permission;
 use super::test_counts::{TestCounts, XmlFiles};
-use crate::corpus::Contents;
+use crate::job::files::Contents;
 use crate::model::{Change, Evidence, Fields, ItemId, RelPath, Row, Score};
 use crate::workspace::{Tasks, Workspace};
 

@@ -2,7 +2,7 @@
 
 use super::error::Error;
 use super::folder::{REPORT_DIGESTS, RunFolder};
-use crate::corpus::{Manifest, Seed};
+use crate::job::files::{Manifest, Seed};
 use crate::model::Journal;
 
 /// A sign of tampering or damage.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use similar::TextDiff;
 
 use super::folder::RunFolder;
-use crate::corpus::read_entry;
+use crate::job::files::read_entry;
 use crate::model::{Change, Entry, FileKind};
 
 const MAX_BYTES: usize = 1 << 20;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::error::Error;
 use super::folder::RunFolder;
 use super::wire;
-use crate::corpus::{self, Manifest, Seed};
+use crate::job::files::{self, Manifest, Seed};
 use crate::model::{Hash, Header, Row, StoredRows};
 
 impl RunFolder {
@@ -19,20 +19,20 @@ impl RunFolder {
     }
 
     /// Fails unless its manifest has this fingerprint.
-    pub fn open_seed(&self, fingerprint: Hash) -> Result<Seed, corpus::Error> {
+    pub fn open_seed(&self, fingerprint: Hash) -> Result<Seed, files::Error> {
         let manifest = self
             .manifest()
             .filter(|manifest| manifest.fingerprint() == fingerprint);
         Ok(Seed {
             root: self.seed(),
-            manifest: manifest.ok_or(corpus::Error::Changed(self.seed_manifest()))?,
+            manifest: manifest.ok_or(files::Error::Changed(self.seed_manifest()))?,
         })
     }
 
-    pub fn put_seed(&self, seed: &Seed) -> Result<(), corpus::Error> {
+    pub fn put_seed(&self, seed: &Seed) -> Result<(), files::Error> {
         seed.copy_to(&self.seed())?;
         fs::write(self.seed_manifest(), wire::write_manifest(&seed.manifest))
-            .map_err(|error| corpus::Error::Io(self.seed_manifest(), error))
+            .map_err(|error| files::Error::Io(self.seed_manifest(), error))
     }
 
     pub fn put_rows(&self, rows: &[Row], fingerprint: Hash) -> Result<StoredRows, Error> {

@@ -7,7 +7,7 @@ use std::path::Path;
 use super::error::{Error, at};
 use super::folder::RunFolder;
 use super::wire;
-use crate::corpus::{Manifest, Seed};
+use crate::job::files::{Manifest, Seed};
 use crate::model::Hash;
 
 impl RunFolder {

@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::pattern::{Pattern, Stamp};
-use crate::corpus::{Contents, Ignored, Manifest, read_entry};
+use crate::job::files::{Contents, Ignored, Manifest, read_entry};
 use crate::model::Change;
-use crate::process::{Cancel, Job, Scratch, remove_tree};
+use crate::workspace::process::{Cancel, Process, Scratch, remove_tree};
 
 /// An empty one above a tree ends ShellCheck's search before it reaches a parent folder or HOME.
 const SENTINEL: &str = ".shellcheckrc";
@@ -49,10 +49,10 @@ pub struct Workspace {
 
 impl Workspace {
     /// A node's or a check's command, to be run here.
-    pub fn job(&self, argv: &[impl AsRef<str>], cancel: &Cancel) -> Job {
+    pub fn job(&self, argv: &[impl AsRef<str>], cancel: &Cancel) -> Process {
         let wrap = self.wrap.iter().map(String::as_str);
         let words: Vec<_> = wrap.chain(argv.iter().map(AsRef::as_ref)).collect();
-        let mut job = Job::new(&words, &self.root, cancel);
+        let mut job = Process::new(&words, &self.root, cancel);
         job.command.envs(self.environment.iter().cloned());
         job.is_wrapped = self.is_wrapped();
         job

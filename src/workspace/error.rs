@@ -2,8 +2,9 @@
 
 use std::io;
 
+use crate::job::files;
 use crate::model::RelPath;
-use crate::{corpus, store};
+use crate::store;
 
 /// A failure to copy or set up a workspace.
 #[derive(Debug, thiserror::Error)]
@@ -21,5 +22,5 @@ pub enum Error {
     #[error(transparent)]
     Store(#[from] store::Error),
     #[error(transparent)]
-    Corpus(#[from] corpus::Error),
+    Corpus(#[from] files::Error),
 }

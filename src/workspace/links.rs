@@ -8,7 +8,7 @@ use std::io;
 use std::os::unix::fs::symlink;
 use std::path::{Component, Path, PathBuf};
 
-use crate::corpus::Seed;
+use crate::job::files::Seed;
 use crate::model::{FileKind, RelPath};
 
 /// The links that each workspace gets with another target.

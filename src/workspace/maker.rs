@@ -12,9 +12,9 @@ use super::links::Links;
 use super::pattern::{COARSEST_TICK, Moves, Pattern, Stamp};
 use super::search_paths::SearchPaths;
 use crate::config::render;
-use crate::corpus::{Contents, Globs, Ignored, Manifest, Seed, apply, git};
+use crate::job::files::{Contents, Globs, Ignored, Manifest, Seed, apply, git};
 use crate::model::{Change, Fields, FileKind, RelPath};
-use crate::process::{Cancel, Job, Scratch, last_words};
+use crate::workspace::process::{Cancel, Process, Scratch, last_words};
 
 const SETUP_TIMEOUT: Duration = Duration::from_secs(3600);
 
@@ -108,7 +108,7 @@ impl Workspaces {
         }
         if let Some(setup) = workspace_setup.setup {
             tracing::info!("running the set-up");
-            let mut job = Job::new(setup, &model.root, cancel);
+            let mut job = Process::new(setup, &model.root, cancel);
             job.command.envs(model.environment.iter().cloned());
             self.must_succeed(job, "setup")?;
         }
@@ -118,7 +118,7 @@ impl Workspaces {
     }
 
     /// `key` is the one of `[corpus]` that the command comes from.
-    fn must_succeed(&self, mut job: Job, key: &'static str) -> Result<(), Error> {
+    fn must_succeed(&self, mut job: Process, key: &'static str) -> Result<(), Error> {
         let cancel = job.cancel.clone();
         job.timeout = Some(SETUP_TIMEOUT);
         let why = match job.run(&self.scratch) {

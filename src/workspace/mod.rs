@@ -7,6 +7,7 @@ mod error;
 mod links;
 mod maker;
 mod pattern;
+pub mod process;
 mod search_paths;
 mod tasks;
 

@@ -16,7 +16,7 @@ use std::time::{Duration, SystemTime};
 use ignore::WalkBuilder;
 use regex::bytes::{Captures, Regex};
 
-use crate::corpus;
+use crate::job::files;
 use crate::model::RelPath;
 
 /// A larger file is no script or setting.
@@ -151,8 +151,8 @@ impl Pattern {
     }
 
     /// Copies it to `to`, which lies in the workspace at `root`.
-    pub fn copy_to(&self, to: &Path, root: &Path) -> Result<Vec<Stamp>, corpus::Error> {
-        let failed = |error| corpus::Error::Io(to.to_owned(), error);
+    pub fn copy_to(&self, to: &Path, root: &Path) -> Result<Vec<Stamp>, files::Error> {
+        let failed = |error| files::Error::Io(to.to_owned(), error);
         fs::create_dir_all(to).map_err(failed)?;
         let mut folders = self.folders.iter();
         folders
@@ -162,7 +162,7 @@ impl Pattern {
             let from = self.root.join(&part.path);
             let now = fs::symlink_metadata(&from).map(|metadata| Stamp::of(&metadata));
             if now.ok() != Some(part.stamp) {
-                return Err(corpus::Error::Changed(from));
+                return Err(files::Error::Changed(from));
             }
             self.copy(part, &from, &to.join(&part.path), root)
                 .map_err(failed)

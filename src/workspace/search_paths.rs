@@ -9,7 +9,7 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::corpus::Seed;
+use crate::job::files::Seed;
 use crate::model::RelPath;
 
 const PYTHON: &str = "PYTHONPATH";

@@ -8,10 +8,10 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use super::copy::{Site, Workspace};
 use super::error::Error;
 use super::maker::{WorkspaceSetup, Workspaces};
-use crate::corpus::{self, Contents, Globs, Manifest, apply};
+use crate::job::files::{self, Contents, Globs, Manifest, apply};
 use crate::model::{Change, CorpusSettings, Fields, Hash, ItemId, Row, StoredTasks, text_to_os};
-use crate::process::{Cancel, Scratch, remove_tree};
 use crate::store::RunFolder;
+use crate::workspace::process::{Cancel, Scratch, remove_tree};
 
 /// So many bases stay ready on disk. One with a set-up always stays, since that runs only once.
 const READY_BASES: usize = 8;
@@ -182,10 +182,10 @@ impl Tasks {
         let manifest = tree_store.tree(tree)?;
         fs::create_dir_all(root)?;
         for (path, entry) in &manifest.files {
-            corpus::put(root, path, entry.kind, &tree_store.object(entry.hash)?)?;
+            files::put(root, path, entry.kind, &tree_store.object(entry.hash)?)?;
         }
         for folder in &manifest.empty_dirs {
-            corpus::put_folder(root, folder)?;
+            files::put_folder(root, folder)?;
         }
         Ok(manifest)
     }

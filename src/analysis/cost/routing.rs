@@ -64,7 +64,8 @@ impl Routing {
         let (deciding, mut wasted) = split_at_first_work(steps);
         wasted.retain(|step| step.is_idle && step.item.is_some_and(|item| worked.contains(item)));
         // A cascade's first stage answers rows, which is work.
-        let has_router = !record.has_rows() && !trial.routes.is_empty() && !deciding.is_empty();
+        let has_router =
+            !record.job.has_answers && !trial.routes.is_empty() && !deciding.is_empty();
         Self {
             wrongly_skipped: wrongly_skipped(record, trial, &worked).filter(|_| names_items),
             router: has_router.then(|| Portion::of(&deciding, wall)),

@@ -1,6 +1,5 @@
 //! The part of a summary that only a run in rounds has.
 
-use super::narrow;
 use super::search::{Chosen, Holdout, Racer, Search, Sequence};
 use crate::analysis::decision::Objection;
 use crate::analysis::record::Record;
@@ -8,6 +7,7 @@ use crate::analysis::stats::estimate::Reading;
 use crate::analysis::stats::method::LARGEST_DEFAULT_MARGIN;
 use crate::analysis::summary::{Action, Pairing, Status, Summary};
 use crate::model::Goal;
+use crate::results::parts;
 
 pub fn search(record: &Record, summary: &Summary) -> Option<Search> {
     let whole = record.whole();
@@ -16,7 +16,7 @@ pub fn search(record: &Record, summary: &Summary) -> Option<Search> {
         .rounds
         .last()
         .is_some_and(|last| last.is_last && !last.batches.is_empty());
-    let chosen = narrow::arms(whole).pop().filter(|_| has_choice);
+    let chosen = parts::arms(whole).pop().filter(|_| has_choice);
     let holdout = holdout(summary).filter(|_| summary.status == Status::Complete);
     let goal = settings.search()?.goal;
     let confirmed = match goal {

@@ -23,10 +23,10 @@ impl ArmMeans<'_> {
 
     /// Without the resumed trials, if their pause may have raised this figure.
     /// `others` are the trials that these are held against.
-    pub fn kept_warm(&self, metric: Metric, has_rows: bool, others: &Self) -> Self {
+    pub fn kept_warm(&self, metric: Metric, has_answers: bool, others: &Self) -> Self {
         let all = [&self.0[..], &others.0[..]].concat();
         let mut kept = self.0.clone();
-        if metric.is_raised_by_a_pause(has_rows, &all) {
+        if metric.is_raised_by_a_pause(has_answers, &all) {
             kept.retain(|trial| !trial.resumed);
         }
         Self(kept)
@@ -66,12 +66,12 @@ impl Metric {
 
     /// A provider's cache goes cold while a trial waits to be resumed.
     /// That costs nothing only if the items are rows, and none of these trials used a cache.
-    pub(crate) fn is_raised_by_a_pause(self, has_rows: bool, trials: &[&Trial]) -> bool {
+    pub(crate) fn is_raised_by_a_pause(self, has_answers: bool, trials: &[&Trial]) -> bool {
         let uses_cache = |trial: &&Trial| {
             let tokens = trial.usage.tokens;
             tokens.is_none_or(|tokens| tokens.cache_read > 0 || tokens.cache_write > 0)
         };
-        self.rests_on_cache() && (!has_rows || trials.iter().any(uses_cache))
+        self.rests_on_cache() && (!has_answers || trials.iter().any(uses_cache))
     }
 
     /// Whether the trial's true figure may be higher.

@@ -156,7 +156,7 @@ impl<'a> Paired<'a> {
         let mut places = blocks.clone();
         places.retain(|(left, right)| is_whole(left) && is_whole(right));
         // A row's score stands whatever became of the other rows.
-        let scored = if record.has_rows() {
+        let scored = if record.job.has_answers {
             blocks
         } else {
             places.clone()
@@ -169,7 +169,7 @@ impl<'a> Paired<'a> {
         let gap = ScoreGap::new(method, &scores, verification(&of_baseline, &of_arm));
         let mut differences = Differences::default();
         // Scored rows are held against the right answers, and not against each other.
-        if !record.has_rows() || gap.is_none() {
+        if !record.job.has_answers || gap.is_none() {
             for &(left, right) in &places {
                 differences.add(&stored[left], &stored[right]);
             }
@@ -215,7 +215,7 @@ impl<'a> Paired<'a> {
         let was_resumed = stored[left].resumed || stored[right].resumed;
         let was_delayed = |place: usize| self.trials[place].outage_share() > MOST_DELAY;
         let both = [&self.trials[left], &self.trials[right]];
-        let went_cold = metric.is_raised_by_a_pause(self.record.has_rows(), &both);
+        let went_cold = metric.is_raised_by_a_pause(self.record.job.has_answers, &both);
         match metric {
             // A resumed trial's clock broke.
             Metric::WallS if was_resumed => Some(Note::AllResumed),
@@ -257,7 +257,7 @@ impl<'a> Paired<'a> {
             self.method,
             &item_means(&baseline, metric)?,
             &item_means(&arm, metric)?,
-            self.record.has_rows(),
+            self.record.job.is_sample,
         ))
     }
 

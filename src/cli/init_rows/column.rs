@@ -5,7 +5,7 @@ use std::path::Path;
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use crate::corpus::rows::{self, Problem};
+use crate::job::table::{self, Problem};
 use crate::model::{cell_text, column_key};
 
 const SAMPLED_ROWS: usize = 200;
@@ -85,7 +85,7 @@ impl Column {
 pub fn sample(path: &Path, wanted: &[&str]) -> Result<Vec<Column>, Problem> {
     let mut columns = IndexMap::<String, Vec<Value>>::new();
     let mut count = 0;
-    let read = rows::read(path, wanted, &mut |line| {
+    let read = table::read(path, wanted, &mut |line| {
         for cell in line.cells {
             let cells = columns.entry(cell.column.to_string()).or_default();
             cells.resize(count, Value::Null);
@@ -116,12 +116,12 @@ pub fn sample(path: &Path, wanted: &[&str]) -> Result<Vec<Column>, Problem> {
 /// One column of every row, since a file may be sorted by its answers.
 pub fn all_cells(path: &Path, column: &Column) -> Result<Vec<Value>, Problem> {
     let mut cells = Vec::new();
-    rows::read(path, &[&column.name], &mut |line| {
+    table::read(path, &[&column.name], &mut |line| {
         let found = line
             .cells
             .into_iter()
             .find(|cell| *cell.column == column.name);
-        cells.extend(found.map(rows::Cell::into_value));
+        cells.extend(found.map(table::Cell::into_value));
         Ok(())
     })?;
     Ok(cells)

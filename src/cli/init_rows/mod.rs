@@ -12,8 +12,8 @@ use serde_json::Value;
 use super::exit::invalid;
 use crate::Error;
 use crate::config::{render, variables};
-use crate::corpus::rows::{self, Request, Use};
 use crate::experiment::problem_in;
+use crate::job::table::{self, Request, Use};
 use crate::model::{Fields, cell_text};
 use column::Column;
 use roles::{Options, Roles, listed, messages_in};
@@ -159,7 +159,7 @@ fn first_row(path: &Path, roles: &Roles, scoring: &Scoring, prompt: &str) -> Res
         fault_in,
         sample: Some(1),
     };
-    rows::select(path, &request).map_err(problem_in(path))?;
+    table::select(path, &request).map_err(problem_in(path))?;
     Ok(first.into_inner().unwrap_or_default())
 }
 

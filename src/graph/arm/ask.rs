@@ -6,7 +6,7 @@ use toml::Spanned;
 use super::contract::{Field, RESERVED, Shape};
 use super::file::NodeFile;
 use crate::config::{Diagnostics, Source};
-use crate::corpus::rows::Use;
+use crate::job::table::Use;
 
 /// What the model is asked.
 #[derive(Debug)]

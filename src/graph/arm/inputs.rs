@@ -9,7 +9,7 @@ use super::graph::{Arm, Graph, Work};
 use super::route::Test;
 use super::{flow, reads};
 use crate::config::{Diagnostics, template};
-use crate::corpus::rows::Use;
+use crate::job::table::Use;
 
 /// A field that an arm reads, and what its routes take it for.
 #[derive(Clone)]

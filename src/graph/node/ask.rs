@@ -11,7 +11,7 @@ use crate::llm::protocol::{
     Reply, RequestOptions, attach_images, closed, fault_in_messages, read_tools, translate,
 };
 use crate::model::{AgentSettings, Failure, FailureKind, Fields, Sampling, Stop, without_thinking};
-use crate::process::Cancel;
+use crate::workspace::process::Cancel;
 
 pub fn ask(ask: &Ask, agent: &AgentSettings, job: &Assignment) -> Done {
     let (reply, in_time) = job.within_timeout(|cancel| request(ask, agent, job, cancel));

@@ -7,9 +7,9 @@ use crate::config::ItemKind;
 use crate::graph::arm::Node;
 use crate::llm::meter::Ticket;
 use crate::model::{Failure, FailureKind, Fields, ItemId, Micros, Provider, RelPath};
-use crate::process::{Cancel, Scratch};
 use crate::score::Lint;
 use crate::workspace::Workspace;
+use crate::workspace::process::{Cancel, Scratch};
 
 /// What all the calls of a session share.
 pub struct Site<'a> {

@@ -11,7 +11,7 @@ use super::tools::{SUBMIT, Tools};
 use crate::graph::arm::Work;
 use crate::llm::protocol::{Call, RequestOptions};
 use crate::model::{AgentSettings, Failure, FailureKind, Fields, Sampling};
-use crate::process::Cancel;
+use crate::workspace::process::Cancel;
 
 const SYSTEM: &str = "You work on files in a workspace, through the tools that you are given. \
     Paths are relative to the workspace. Do the task and nothing else. \

@@ -10,7 +10,7 @@ use crate::llm::protocol::{
     Dialect, Quirks, Reply, RequestOptions, api_for, asked_wait, error_message,
 };
 use crate::model::{AgentSettings, Api, Failure, FailureKind, Model, Provider, Stop};
-use crate::process::{Cancel, last_words};
+use crate::workspace::process::{Cancel, last_words};
 
 const RETRIES: u32 = 2;
 

@@ -12,7 +12,7 @@ use super::result;
 use crate::config::render_arguments;
 use crate::graph::arm::Ask;
 use crate::model::{Failure, FailureKind, Fields, without_thinking};
-use crate::process::{Ending, Job, Output, remove_tree};
+use crate::workspace::process::{Ending, Output, Process, remove_tree};
 
 /// A call's own folder outside the workspace. It holds the checker's script, and goes when dropped.
 pub struct Private(pub PathBuf);
@@ -28,7 +28,7 @@ impl Private {
         Ok(private)
     }
 
-    pub fn put_on_path(&self, child: &mut Job) {
+    pub fn put_on_path(&self, child: &mut Process) {
         let given = child.command.get_envs().find(|(name, _)| *name == "PATH");
         let rest = given
             .and_then(|(_, value)| Some(value?.to_owned()))
@@ -45,7 +45,7 @@ impl Drop for Private {
     }
 }
 
-pub fn child(argv: &[impl AsRef<str>], stdin: Vec<u8>, job: &Assignment) -> Job {
+pub fn child(argv: &[impl AsRef<str>], stdin: Vec<u8>, job: &Assignment) -> Process {
     let mut child = job.workspace.job(argv, job.cancel);
     // An outer routebench's item must not show through at a corpus-scope node.
     child.command.env_remove("ROUTEBENCH_ITEM");
@@ -70,7 +70,7 @@ pub fn ended_well(output: &Output) -> Result<(), Failure> {
 
 /// Runs the child, and lets `read` say what its output means.
 pub fn finish(
-    child: Job,
+    child: Process,
     job: &Assignment,
     read: impl FnOnce(&Output) -> Done,
 ) -> io::Result<Done> {

@@ -12,7 +12,7 @@ use super::result;
 use crate::config::{render, render_arguments};
 use crate::llm::protocol::is_strict;
 use crate::model::{AgentSettings, Failure, FailureKind, Fields, Preset, Provider, bytes_to_text};
-use crate::process::{Job, Output};
+use crate::workspace::process::{Output, Process};
 
 /// A CLI may print every event of a long call, with its count at the end.
 const OUTPUT_LIMIT: usize = 8 << 20;
@@ -95,7 +95,7 @@ pub fn call(
 
 struct Launch<'a> {
     argv: Vec<String>,
-    child: Job,
+    child: Process,
     files: Vec<(&'a String, String)>,
 }
 

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::graph::arm::Contract;
 use crate::model::{Failure, FailureKind, Fields, json_in, without_thinking};
-use crate::process::{Output, last_words};
+use crate::workspace::process::{Output, last_words};
 
 /// The outermost JSON objects in a text. One inside a list is none.
 pub fn objects(text: &str) -> Vec<Value> {

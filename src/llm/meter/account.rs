@@ -14,7 +14,7 @@ use super::transport::Transport;
 use crate::llm::endpoint::Endpoint;
 use crate::llm::tape::Local;
 use crate::model::{Hash, Provider, TrialId, sorted_json};
-use crate::process::Cancel;
+use crate::workspace::process::Cancel;
 
 /// How long a reply is still read after its client has gone: its usage comes last.
 pub const DRAIN: Duration = Duration::from_secs(2);

@@ -3,7 +3,7 @@
 //! A request whose usage is lost was billed all the same. For the budget alone, it counts as much
 //! as the largest request so far, or as its own size suggests if that is more.
 
-use crate::model::{Budget, Charge, Metering, Money, Remedy, Request, RequestEnd};
+use crate::model::{Budget, Charge, Metering, Money, Remedy, Request, RequestEnd, RunStop};
 
 /// No common tokenizer needs more tokens for text than one in this many bytes.
 const BYTES_PER_TOKEN: usize = 3;
@@ -42,7 +42,7 @@ pub struct Ledger {
     reserved: Spend,
     largest: Spend,
     lost_in_a_row: u32,
-    stop: Option<String>,
+    stop: Option<RunStop>,
 }
 
 impl Ledger {
@@ -70,7 +70,7 @@ impl Ledger {
         self.spent.tokens
     }
 
-    pub fn halt(&self) -> Option<String> {
+    pub fn halt(&self) -> Option<RunStop> {
         let Budget { tokens, cost, .. } = self.budget;
         let counting = if self.reserved.tokens > 0 {
             ", counting an estimate for requests whose usage was lost"
@@ -78,7 +78,7 @@ impl Ledger {
             ""
         };
         let spent = |budget: String, remedy: Remedy| {
-            format!("the budget of {budget} is spent{counting}; {remedy}")
+            remedy.after(format!("the budget of {budget} is spent{counting};"))
         };
         let of_tokens = tokens
             .filter(|limit| self.spent.tokens + self.reserved.tokens >= *limit)
@@ -89,11 +89,10 @@ impl Ledger {
         let by_default = (self.budget.default_cost())
             .filter(|limit| self.spent.paid >= *limit)
             .map(|limit| {
-                format!(
-                    "the default budget of ${} is spent, which `--max-cost none` lifts; {}",
-                    limit.usd(),
-                    Remedy::MoreDollars
-                )
+                Remedy::MoreDollars.after(format!(
+                    "the default budget of ${} is spent, which `--max-cost none` lifts;",
+                    limit.usd()
+                ))
             });
         self.stop
             .clone()
@@ -103,8 +102,8 @@ impl Ledger {
     }
 
     /// The first reason stands.
-    pub(super) fn stop(&mut self, reason: String) {
-        self.stop.get_or_insert(reason);
+    pub(super) fn stop(&mut self, reason: impl Into<RunStop>) {
+        self.stop.get_or_insert(reason.into());
     }
 
     /// Replaces what was booked for a request so far.
@@ -142,10 +141,9 @@ impl Ledger {
         if self.budget.cost.is_some()
             && let Some(lack) = end.charges.iter().find_map(lack_of_price)
         {
-            self.stop(format!(
-                "--max-cost cannot be kept, since {lack}, and {}",
-                Remedy::Prices
-            ));
+            self.stop(
+                Remedy::Prices.after(format!("--max-cost cannot be kept, since {lack}, and")),
+            );
         }
         let why = match (end.metering, unknown_path) {
             (Metering::Unbilled, _) => return,

@@ -48,10 +48,14 @@ fn denied<T>(status: StatusCode, why: &str) -> Result<T, Denied> {
 }
 
 /// Cuts the caller off, because the run cannot go on.
-fn stop<T>(state: &MeterState, account: &Arc<Account>, why: &str) -> Result<T, Denied> {
-    state.ledger().stop(why.to_owned());
+fn stop<T>(
+    state: &MeterState,
+    account: &Arc<Account>,
+    why: &crate::model::RunStop,
+) -> Result<T, Denied> {
+    state.ledger().stop(why.clone());
     account.refuse();
-    denied(StatusCode::PAYMENT_REQUIRED, why)
+    denied(StatusCode::PAYMENT_REQUIRED, &why.reason)
 }
 
 pub async fn handle(
@@ -263,11 +267,10 @@ fn miss<T>(
             .unwrap_or_default();
         let why = taping.and_then(Taping::explain_miss);
         let why = why.as_deref().unwrap_or("such a request is never recorded");
-        format!(
+        Remedy::LiveMisses.after(format!(
             "no recording answers the request of `{node}` in {arm}{item}: {why}. To pay for what \
-             is missing, {}",
-            Remedy::LiveMisses
-        )
+             is missing,"
+        ))
     });
     stop(state, account, &reason)
 }
@@ -326,7 +329,7 @@ fn swap_credentials(
     http::remove(&mut request.headers, &CREDENTIALS);
     request.query.retain(|pair| !pair.starts_with("key="));
     match (upstream.access, state.keys.headers(&upstream.endpoint)) {
-        (Access::Key, Err(why)) => return stop(state, account, &why),
+        (Access::Key, Err(why)) => return stop(state, account, &why.into()),
         (Access::Key, _) if !has_stand_in => {
             let variable = key_variable(provider);
             let why = format!("the request lacks its stand-in key. Send the value of {variable}");
@@ -383,5 +386,5 @@ fn begin(state: &MeterState, account: &Arc<Account>, start: &RequestStart) -> Re
         "waiting for the provider"
     );
     let written = state.journal.write(&Event::RequestStart(start.clone()));
-    written.or_else(|error| stop(state, account, &error.to_string()))
+    written.or_else(|error| stop(state, account, &error.to_string().into()))
 }

@@ -87,7 +87,7 @@ impl Meter {
     }
 
     /// Why nothing new may start.
-    pub fn halt(&self) -> Option<String> {
+    pub fn halt(&self) -> Option<crate::model::RunStop> {
         self.state.ledger().halt()
     }
 
@@ -188,7 +188,9 @@ impl Ticket {
         };
         let asked = std::time::Instant::now();
         while !self.state.health().is_heard_since(&waiting.server, id) {
-            if asked.elapsed() >= DRAIN || crate::process::is_cancelled_within(cancel, DRAIN / 20) {
+            if asked.elapsed() >= DRAIN
+                || crate::workspace::process::is_cancelled_within(cancel, DRAIN / 20)
+            {
                 let why = format!(
                     "{} has gone silent, or needs longer than the node's timeout for every request",
                     waiting.server.0

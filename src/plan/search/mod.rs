@@ -14,7 +14,8 @@ use crate::run::Error;
 use crate::store::RunFolder;
 
 pub fn next_round(folder: &RunFolder) -> Result<Standing, Error> {
-    let record = Record::read(folder.clone()).map_err(|why| Error::Halted(why.to_string()))?;
+    let record =
+        Record::read(folder.clone()).map_err(|why| Error::Halted(why.to_string().into()))?;
     let whole = record.whole();
     let summary = summarise(&record);
     let round = match whole.header.settings.search() {

@@ -17,21 +17,24 @@ pub fn next_round(whole: &Journal, search: &SearchSettings, spent: &Spent) -> Re
         && !results.has_one_model
         && search.goal == Goal::Cheapest
     {
-        return Err(Error::Halted(format!(
+        return Err(Error::Halted(Remedy::Prices.after(format!(
             "the search cannot tell which variant is cheaper, since {model} has no price. \
-             Write it under [prices.{model:?}], and resume with --prices FILE"
-        )));
+             Write it under [prices.{model:?}], and"
+        ))));
     }
     if let Some(arm) = results
         .unseen
         .first()
         .filter(|_| search.goal == Goal::Cheapest)
     {
-        return Err(Error::Halted(format!(
-            "the search cannot tell what {} costs, since the meter saw no usage of its calls. \
+        return Err(Error::Halted(
+            format!(
+                "the search cannot tell what {} costs, since the meter saw no usage of its calls. \
              Make it ask through the meter, of a server that reports usage, and search again",
-            settings.arms[*arm].name
-        )));
+                settings.arms[*arm].name
+            )
+            .into(),
+        ));
     }
     let marks = marks(&results);
     let baseline_score = mean(marks[0].iter().map(|mark| mark.score));
@@ -80,11 +83,11 @@ fn too_expensive(whole: &Journal, race: &Race) -> Error {
         Some((0, _)) if has_dollars => (dollars(needed), Remedy::MoreDollars),
         _ => (format!("{needed:.0} tokens"), Remedy::MoreTokens),
     };
-    Error::Halted(format!(
+    Error::Halted(remedy.after(format!(
         "the hold-out of {} items alone may take an estimated {amount}, which leaves nothing of \
-         the budget for the race; {remedy}",
+         the budget for the race;",
         race.holdout
-    ))
+    )))
 }
 
 fn marks(results: &RaceResults) -> Vec<Vec<Mark>> {

@@ -160,7 +160,7 @@ fn to_settle_it(focus: &Focus, arm: &str) -> Option<String> {
         .filter(|saving| saving.reading == Reading::CannotTellYet)?;
     let remedy = match saving.repeats_needed.filter(|_| can_repeat(focus.summary)) {
         Some(repeats) => format!("run about {repeats} repeats"),
-        None if focus.summary.has_rows => format!("measure more {}s", focus.noun()),
+        None if focus.summary.job.is_sample => format!("measure more {}s", focus.noun()),
         None => return None,
     };
     Some(format!("To settle whether it saves anything, {remedy}."))

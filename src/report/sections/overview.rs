@@ -81,7 +81,7 @@ fn job(focus: &Focus) -> String {
     let summary = focus.summary;
     let whole = focus.record.whole();
     let mut size = plural(whole.header.items.len(), focus.noun());
-    if let Some(dirty) = summary.corpus.dirty.filter(|_| !summary.has_rows) {
+    if let Some(dirty) = summary.corpus.dirty.filter(|_| !summary.job.has_answers) {
         size += &format!(", {} in need of repair", count(dirty as f64));
     }
     let mut text = match job_name(focus) {

@@ -69,7 +69,7 @@ pub fn savings(doc: &mut Document, summary: &Summary, pairing: &Pairing) {
         doc.paragraph(format!(
             "{baseline} and {arm} reached the same end state, byte for byte."
         ));
-    } else if pairing.same_end_state == Some(true) && !summary.has_rows {
+    } else if pairing.same_end_state == Some(true) && !summary.job.has_answers {
         doc.paragraph(format!("Neither {baseline} nor {arm} changed a file."));
     } else if !pairing.differing.is_empty() {
         let repaired = Some(&pairing.repaired_differently).filter(|files| !files.is_empty());

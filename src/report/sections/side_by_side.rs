@@ -242,7 +242,7 @@ pub fn side_by_side(
                 Some(figure(means, metric, means.metric(metric)))
             })
         });
-        let is_idle = |label: &str| summary.has_rows && label == "files changed";
+        let is_idle = |label: &str| summary.job.has_answers && label == "files changed";
         let figures = ROWS.iter().filter(|(label, _)| !is_idle(label));
         let rows = bills
             .chain(figures.map(|(label, cell)| row(label, cell)))

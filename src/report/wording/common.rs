@@ -93,7 +93,7 @@ pub fn estimate_cells(estimate: &Estimate, with_factor: bool) -> [String; 3] {
 
 /// Where every trial verified, each score is the same, and the verdicts say it all.
 pub fn is_about_scores(summary: &Summary) -> bool {
-    summary.has_rows || summary.quality.iter().any(|quality| !quality.gap.strict)
+    summary.job.has_answers || summary.quality.iter().any(|quality| !quality.gap.strict)
 }
 
 /// A run in rounds has one repeat, so that advice to add more would lead nowhere.
@@ -137,4 +137,18 @@ pub fn figure(means: &ArmMeans, metric: Metric, value: Option<f64>) -> String {
         metric,
         value,
     )
+}
+
+/// A path as a word of a command that the user may paste.
+pub fn word(path: &std::path::Path) -> String {
+    String::from_utf8_lossy(&crate::workspace::process::quote(path)).into_owned()
+}
+
+/// The command that finishes a stopped run.
+pub fn resume_command(record: &crate::analysis::Record) -> String {
+    let command = format!("routebench resume {}", word(record.folder.path()));
+    match record.journal.stop.as_ref().and_then(|stop| stop.remedy) {
+        Some(remedy) => format!("{command} {}", remedy.arguments()),
+        None => command,
+    }
 }

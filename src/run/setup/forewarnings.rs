@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use super::prepare::Prepared;
 use crate::analysis::{Forewarning, SmallHoldout};
-use crate::corpus::{idle_patterns, is_shell_script};
 use crate::experiment::Experiment;
 use crate::graph::node as agent;
+use crate::job::files::{idle_patterns, is_shell_script};
 use crate::llm::meter::Keys;
 use crate::model::{RelPath, Settings};
 use crate::report;

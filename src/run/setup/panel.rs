@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use crate::model::{Scoring, Settings};
-use crate::process::{Cancel, Scratch};
 use crate::run::error::Error;
 use crate::score::{
     BehaviourCheck, CheckCommand, Expectation, Judge, Lint, Permission, RowCheck, Scorer, TaskCheck,
 };
+use crate::workspace::process::{Cancel, Scratch};
 use crate::workspace::{Tasks, Workspaces};
 
 /// The judges and the scorer that an experiment's settings call for.

@@ -9,18 +9,18 @@ use crate::run::error::Error;
 
 use super::snapshots::{TaskSnapshots, require_shared};
 use super::tools;
-use crate::corpus::{Findings, Globs, Seed, git, select_items, unpack_builtin};
 use crate::experiment::Experiment;
 use crate::graph::arm::Arm;
 use crate::graph::schedule::Scheduler;
+use crate::job::files::{Findings, Globs, Seed, git, select_items, unpack_builtin};
 use crate::llm::meter::Keys;
 use crate::model::{
     Confinement, CorpusCounts, Fields, Hash, Header, ItemId, Micros, RelPath, Row, RowSettings,
     Settings, StoredTasks, TrialId, text_to_os,
 };
-use crate::process::{Cancel, Scratch, reserve_files};
 use crate::score::lint::{Checker, Survey};
 use crate::score::{BehaviourCheck, ChangePolicy, Lint, Panel, Scorer, TaskCheck};
+use crate::workspace::process::{Cancel, Scratch, reserve_files};
 
 use crate::store::RunFolder;
 use crate::workspace::{self, Site, Tasks, WorkspaceSetup, Workspaces};
@@ -31,6 +31,7 @@ const FILES_BESIDE: u64 = 48;
 
 /// The items, workspaces and judges of a session, ready for use.
 pub struct Prepared {
+    pub(in crate::run) job: crate::job::Job,
     /// Each with its findings in the seed.
     pub items: Findings<ItemId>,
     /// In the same order. Empty where the items are files.
@@ -275,6 +276,7 @@ impl Prepared {
             workspaces: workspaces.clone(),
         };
         Ok(Self {
+            job: crate::job::Job::new(settings),
             items: all_items,
             rows,
             row_settings: settings.rows.clone(),
@@ -299,10 +301,6 @@ impl Prepared {
         })
     }
 
-    pub(in crate::run) fn has_rows(&self) -> bool {
-        self.row_settings.is_some()
-    }
-
     pub(in crate::run) fn row(&self, item: &ItemId) -> &Row {
         let place = self.rows.binary_search_by(|row| row.id.cmp(item));
         &self.rows[place.expect("a run's items are its rows")]
@@ -310,13 +308,13 @@ impl Prepared {
 
     /// For tasks, it covers their workspaces and overlays too.
     pub(in crate::run) fn rows_fingerprint(&self) -> Hash {
-        let of_rows = crate::corpus::rows::fingerprint(&self.rows);
+        let of_rows = crate::job::table::fingerprint(&self.rows);
         let with = |tasks: &Arc<Tasks>| Hash::of_parts([of_rows.0, tasks.stored.fingerprint().0]);
         self.tasks.as_ref().map_or(of_rows, with)
     }
 
     pub fn corpus(&self) -> CorpusCounts {
-        let rows = self.has_rows().then(|| self.rows_fingerprint());
+        let rows = self.job.has_answers.then(|| self.rows_fingerprint());
         CorpusCounts::of(
             self.workspaces.seed.manifest.fingerprint(),
             rows,

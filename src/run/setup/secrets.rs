@@ -1,6 +1,6 @@
 //! Keeping the user's keys out of the run folder, which people publish.
 
-use crate::corpus::Seed;
+use crate::job::files::Seed;
 use crate::llm::meter::Keys;
 use crate::model::{RelPath, Row, Settings};
 use crate::run::error::Error;

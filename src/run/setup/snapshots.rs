@@ -4,16 +4,16 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use super::secrets::refuse_key_in_tree;
-use crate::corpus::{self, Seed, git};
 use crate::experiment::{TaskSource, TaskSources};
+use crate::job::files::{self, Seed, git};
 use crate::llm::meter::Keys;
 use crate::model::{
     CorpusSettings, Hash, Row, StoredTasks, Task, WorkspaceTemplate, bytes_to_text,
 };
-use crate::process::{Cancel, Scratch};
 use crate::run::error::Error;
 use crate::store::RunFolder;
 use crate::workspace::Site;
+use crate::workspace::process::{Cancel, Scratch};
 
 /// Stores each distinct workspace and overlay once.
 pub struct TaskSnapshots<'a> {
@@ -68,7 +68,7 @@ impl TaskSnapshots<'_> {
         let (root, tracked) = match &source.revision {
             None => (folder, git::tracked(folder).unwrap_or_default()),
             Some(revision) => {
-                let refuse = |why: std::io::Error| corpus::Error::Revision {
+                let refuse = |why: std::io::Error| files::Error::Revision {
                     folder: folder.clone(),
                     revision: revision.clone(),
                     why: why.to_string(),

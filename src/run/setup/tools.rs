@@ -7,8 +7,8 @@ use std::time::Duration;
 use crate::config::render;
 use crate::graph::arm::{Arm, Work};
 use crate::model::{Fields, Scoring, Settings, bytes_to_text};
-use crate::process::{Cancel, Job, Scratch};
 use crate::run::error::Error;
+use crate::workspace::process::{Cancel, Process, Scratch};
 
 const VERSION_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -78,7 +78,7 @@ pub fn require_workers(settings: &Settings, arms: &[Arm]) -> Result<(), Error> {
 
 /// The first line with a digit in what the tool says of its version.
 fn version(argv: &[String], scratch: &Scratch, cancel: &Cancel) -> Result<String, Error> {
-    let mut job = Job::new(argv, &scratch.new_dir()?, cancel);
+    let mut job = Process::new(argv, &scratch.new_dir()?, cancel);
     job.command.env_remove("SHELLCHECK_OPTS");
     job.timeout = Some(VERSION_TIMEOUT);
     let text = match job.run(scratch) {

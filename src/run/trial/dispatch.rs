@@ -15,10 +15,10 @@ use crate::graph::arm::Work;
 use crate::graph::schedule::{Ending, NodeTask, Scheduler};
 use crate::llm::meter::Service;
 use crate::model::{Event, Hash, ItemId, Micros, NodeRun, Outcome, Route, TaskKey};
-use crate::process::LOG_PAUSE;
 use crate::run::control::WalkProgress;
 use crate::run::error::Error;
 use crate::run::outage::Damage;
+use crate::workspace::process::LOG_PAUSE;
 
 const PROGRESS_PAUSE: Duration = Duration::from_millis(200);
 
@@ -234,7 +234,7 @@ impl<'a> Dispatcher<'a> {
             .buffer(&Event::Node(run))?;
         self.finish(task, &copy.outcome, copy.end)?;
         self.remember(&copy);
-        if !copy.changes().is_empty() || self.trial_context.run_context.prepared.has_rows() {
+        if !copy.changes().is_empty() || self.trial_context.run_context.prepared.job.has_answers {
             self.walked.nodes.push(copy);
         }
         Ok(())

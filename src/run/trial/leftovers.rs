@@ -14,7 +14,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
-use crate::corpus::Manifest;
+use crate::job::files::Manifest;
 use crate::model::{Change, ItemId};
 
 /// A file's times come from a clock that moves in ticks.

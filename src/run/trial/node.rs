@@ -10,18 +10,18 @@ use super::clock::{Turn, origin_for};
 use super::notes;
 use super::task_workspaces::TaskWorkspace;
 use super::trial_context::TrialContext;
-use crate::corpus::{Manifest, read_entry};
 use crate::graph::arm::{Node, Work};
 use crate::graph::node::{self, Assignment, Done, Site};
+use crate::job::files::{Manifest, read_entry};
 use crate::llm::meter::{Caller, Service, Ticket};
 use crate::llm::tape::Local;
 use crate::model::{
     AgentSettings, Change, Detail, Entry, FailureKind, Fields, Hash, ItemId, Micros, NodeRun,
     Outcome, RelPath, RowSettings, TaskKey, TrialId, Written, text_to_os,
 };
-use crate::process::Cancel;
 use crate::run::error::Error;
 use crate::workspace::Workspace;
+use crate::workspace::process::Cancel;
 
 /// For agents and commands. A program has none, and the checker has its own.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(1800);
@@ -115,11 +115,11 @@ impl NodeExecution {
         let ticket = self
             .agent(trial_context)
             .map(|agent| self.ticket(agent, trial_context, workspace, origin, &cancel));
-        let has_rows = run_context.prepared.has_rows();
+        let has_answers = run_context.prepared.job.has_answers;
         let files: Vec<_> = self
             .items
             .iter()
-            .filter(|_| !has_rows)
+            .filter(|_| !has_answers)
             .filter_map(RelPath::of)
             .collect();
         let job = self.assignment(trial_context, workspace, &files, ticket.as_ref(), &cancel);
@@ -150,7 +150,7 @@ impl NodeExecution {
             done.result = Err(FailureKind::Timeout.with(why));
         }
         // A row is cheap to do again, and its score must not rest on a request that was lost.
-        let is_suspect = has_rows || done.result.is_err() || service.ended_in_outage();
+        let is_suspect = has_answers || done.result.is_err() || service.ended_in_outage();
         if service.lost_requests() > 0 && is_suspect {
             return Ok(Attempt::Spoiled(service));
         }
@@ -335,7 +335,7 @@ impl NodeExecution {
         }
         trial_context.watch().begin(&self.items);
         Ok(match item.map(RelPath::of) {
-            Some(Some(file)) if !trial_context.run_context.prepared.has_rows() => {
+            Some(Some(file)) if !trial_context.run_context.prepared.job.has_answers => {
                 let found = read_entry(&file.under(&trial_context.workspace.root));
                 Before::Item(file, found.map(|(entry, _)| entry))
             }

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use crate::corpus::Manifest;
+use crate::job::files::Manifest;
 use crate::model::{Change, ItemId, NodeRun, changes_by_item};
 use crate::run::error::Error;
 use crate::run::run_context::RunContext;

@@ -7,14 +7,14 @@ use std::time::Instant;
 
 use super::leftovers::Watch;
 use super::task_workspaces::TaskWorkspaces;
-use crate::corpus::{Contents, Manifest};
 use crate::graph::arm::Arm;
+use crate::job::files::{Contents, Manifest};
 use crate::model::{
     Change, Event, ItemId, Leftovers, NodeRun, TrialId, TrialPlan, TrialRecord, random_id,
 };
-use crate::process::Cancel;
 use crate::run::error::Error;
 use crate::run::run_context::RunContext;
+use crate::workspace::process::Cancel;
 use crate::workspace::{self, Workspace};
 
 /// A running trial: its items, its workspace and its nonce.

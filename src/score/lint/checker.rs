@@ -10,7 +10,7 @@ use serde_json::json;
 use super::findings;
 use crate::config::{ItemKind, render_arguments};
 use crate::model::{CheckerFormat, CheckerSettings, Fields, Micros, RelPath};
-use crate::process::{Cancel, Job, Output, Scratch, cores, last_words};
+use crate::workspace::process::{Cancel, Output, Process, Scratch, cores, last_words};
 
 /// Keeps a command line short, and bounds what one crash makes us run again.
 const MAX_BATCH: usize = 64;
@@ -86,7 +86,7 @@ impl Checker {
 
     fn run(&self, templates: &[String], root: &Path, items: &[RelPath]) -> Result<Output, String> {
         let argv = arguments(templates, items)?;
-        let mut job = Job::new(&argv, root, &self.cancel);
+        let mut job = Process::new(&argv, root, &self.cancel);
         for name in AMBIENT {
             job.command.env_remove(name);
         }

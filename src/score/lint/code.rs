@@ -11,7 +11,7 @@ use std::collections::{HashMap, HashSet};
 
 use similar::{ChangeTag, TextDiff};
 
-use crate::corpus::Code;
+use crate::job::files::Code;
 
 /// How code is told from comments in the items.
 #[derive(Clone, Copy)]

@@ -4,7 +4,7 @@
 use regex::Regex;
 use similar::{DiffTag, TextDiff};
 
-use crate::corpus::interpreter;
+use crate::job::files::interpreter;
 use crate::model::{CheckerFormat, CheckerSettings};
 
 /// How one checker's suppressions are written.

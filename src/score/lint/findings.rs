@@ -6,7 +6,7 @@ use reqwest::Url;
 use serde_json::Value;
 
 use crate::model::{CheckerFormat, RelPath};
-use crate::process::Output;
+use crate::workspace::process::Output;
 
 /// Each finding's file, as the checker names it.
 type Files = Vec<Option<String>>;

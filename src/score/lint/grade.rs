@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::checker::{Checker, Count};
 use super::code::Language;
 use super::directives::Directives;
-use crate::corpus::{Contents, Findings, read_entry};
+use crate::job::files::{Contents, Findings, read_entry};
 use crate::model::{
     Change, CheckerFormat, Entry, Grade, Hash, ItemVerdict, RelPath, bytes_to_text, text_to_bytes,
 };

@@ -17,7 +17,7 @@ pub use checker::Checker;
 use checker::Count;
 use grade::Grader;
 
-use crate::corpus::{Findings, read_entry};
+use crate::job::files::{Findings, read_entry};
 use crate::model::{Grade, ItemVerdict, Micros, RelPath, bytes_to_text};
 use crate::score::error::{Error, go_on};
 use crate::score::ruling::{EndState, Judge, Ruling};

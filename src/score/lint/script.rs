@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::checker::{AMBIENT, LOCALE, arguments};
 use crate::model::{CheckerSettings, RelPath, bytes_to_text, text_to_bytes, text_to_os};
-use crate::process::quote;
+use crate::workspace::process::quote;
 
 fn word(text: impl AsRef<OsStr>) -> String {
     bytes_to_text(&quote(text))

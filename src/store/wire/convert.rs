@@ -10,7 +10,7 @@ use crate::model::{Fields, Hash, ItemId, JsonText, Micros, Money, RelPath, Writt
 
 /// The twins, by name.
 pub mod twin {
-    pub use crate::corpus::Manifest;
+    pub use crate::job::files::Manifest;
     pub use crate::model::*;
 }
 

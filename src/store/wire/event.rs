@@ -28,7 +28,7 @@ stored! {
         Spoiled(inner: Spoiled),
         Scores(inner: Scores),
         Round(inner: Round),
-        Stop(inner: String),
+        Stop(inner: super::stop::RunStop),
     }
 }
 

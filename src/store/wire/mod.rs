@@ -2,7 +2,7 @@
 //!
 //! A new field needs `#[serde(default)]`. Any other change needs a new [`FORMAT`], a migration at
 //! this conversion, and a new folder in `tests/fixtures`. Format 2 only adds events and fields to
-//! format 1, so one set of types reads both.
+//! format 1, and format 3 changes only `stop`, so one set of types reads all three.
 
 mod convert;
 mod event;
@@ -10,17 +10,18 @@ mod request;
 mod rounds;
 mod rows;
 mod settings;
+mod stop;
 mod tasks;
 mod verdict;
 
 use serde_json::Value;
 
-use crate::corpus::Manifest;
+use crate::job::files::Manifest;
 use crate::model::{Event, Row, Settings};
 use convert::WireConvert;
 
 /// The version of the run folder's format that this build writes.
-pub const FORMAT: u32 = 2;
+pub const FORMAT: u32 = 3;
 
 pub fn write_event(event: &Event, to: &mut Vec<u8>) {
     serde_json::to_writer(to, &event::Event::from_model(event)).expect("events are JSON objects");

@@ -13,7 +13,7 @@ use super::files::bytes_of;
 use super::input::{Input, refuse};
 use super::paths::{inside, is_git};
 use crate::model::{RelPath, bytes_to_text};
-use crate::process::Cancel;
+use crate::workspace::process::Cancel;
 
 /// The most lines of a listing or a search.
 const MOST_LINES: usize = 200;

@@ -12,7 +12,7 @@ use std::io::{self, ErrorKind};
 use super::assignment::Assignment;
 use crate::llm::protocol::{Call, Tool};
 use crate::model::{AgentSettings, Micros, RelPath};
-use crate::process::Cancel;
+use crate::workspace::process::Cancel;
 use input::{Input, refuse};
 pub use offer::SUBMIT;
 

@@ -8,7 +8,7 @@ use crate::graph::node::assignment::{Assignment, Done};
 use crate::graph::node::command::{child, finish};
 use crate::graph::node::preset::LOGIN_VARIABLES;
 use crate::model::{Fields, Micros};
-use crate::process::{Cancel, Job, Output};
+use crate::workspace::process::{Cancel, Output, Process};
 
 pub const DEFAULT_SECONDS: usize = 120;
 pub const MOST_SECONDS: usize = 600;
@@ -55,7 +55,7 @@ impl<'a> ShellCommand<'a> {
 
 /// No child inherits a real key. A command does not get the meter's stand-in either, or a project
 /// whose tests call a model would spend the user's money.
-fn take_credentials_from(shell: &mut Job, job: &Assignment) {
+fn take_credentials_from(shell: &mut Process, job: &Assignment) {
     let of_meter = job
         .ticket
         .into_iter()

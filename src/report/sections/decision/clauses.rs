@@ -101,7 +101,7 @@ fn sureness_of_cost(focus: &Focus, estimate: &Estimate) -> String {
             percent(high)
         ),
         Some(range) if has_width(range) => format!("{CONFIDENT} the saving is {}", interval(range)),
-        Some(_) if focus.summary.has_rows => {
+        Some(_) if focus.summary.job.is_sample => {
             format!(
                 "The change in cost hardly varies from {0} to {0}",
                 focus.noun()

@@ -77,7 +77,7 @@ impl<'a> Side<'a> {
 
 /// The items that are worth a look, the most telling first.
 pub fn listed(record: &Record, blocks: &[Block]) -> Vec<Listed> {
-    let are_tasks = record.journal.header.settings.task().is_some();
+    let has_workspaces = record.job.workspace == crate::job::WorkspacePolicy::PerItem;
     let mut best: Vec<Option<(Interest, usize)>> = vec![None; record.findings.0.len()];
     for (number, block) in blocks.iter().enumerate() {
         let changed: HashSet<_> = block.iter().flat_map(|side| side.changed_files()).collect();
@@ -89,7 +89,7 @@ pub fn listed(record: &Record, blocks: &[Block]) -> Vec<Listed> {
                 _ if block.iter().any(|side| side.is_in_doubt(item)) => Interest::InDoubt,
                 (Some(one), Some(other)) if one != other => Interest::ScoresDiffer,
                 (Some(score), _) if score < 1.0 => Interest::Unsolved,
-                _ if are_tasks || changed.contains(item.as_str()) => Interest::Changed,
+                _ if has_workspaces || changed.contains(item.as_str()) => Interest::Changed,
                 _ => continue,
             };
             best[place] = best[place].into_iter().chain([(interest, number)]).min();

@@ -68,7 +68,7 @@ pub fn item(focus: &Focus, block: &Block, place: usize, row: Option<&Row>) -> Do
 
 /// A task's changes to its workspace, or a file's to itself.
 fn changes(record: &Record, side: Side, id: &ItemId) -> Vec<Change> {
-    if record.journal.header.settings.task().is_some() {
+    if record.job.workspace == crate::job::WorkspacePolicy::PerItem {
         return side.stored.changes_of(id);
     }
     let all = side.stored.end.iter().flat_map(|end| &end.changes);

@@ -5,8 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::model::{MARKER, SandboxSettings, text_to_os};
-use crate::process::Policy;
 use crate::run::error::Error;
+use crate::workspace::process::Policy;
 
 /// From the home folder.
 const CREDENTIALS: &str = "\

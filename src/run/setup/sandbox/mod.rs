@@ -8,13 +8,13 @@ use std::path::Path;
 
 pub use variables::secret_variables;
 
-use crate::corpus::git;
 use crate::graph::arm::{Arm, Work};
+use crate::job::files::git;
 use crate::llm::meter::Keys;
 use crate::model::{AgentKind, ArmSource, Confinement, SandboxSettings, Scoring, Settings};
-use crate::process::{Sandbox, Scratch};
 use crate::run::error::Error;
 use crate::workspace;
+use crate::workspace::process::{Sandbox, Scratch};
 
 const SWITCH: &str = "ROUTEBENCH_SANDBOX";
 

@@ -1,7 +1,7 @@
 //! Where a comment can go in a shell script: above a whole command, never inside a string or a
 //! here-document.
 
-use crate::corpus::Code;
+use crate::job::files::Code;
 
 /// The lines of a script on which a whole command starts.
 pub struct Commands<'a> {

@@ -44,7 +44,7 @@ type Rights = BitFlags<AccessFs>;
 
 /// A policy as Landlock's rules.
 pub struct Sandbox {
-    pub(in crate::process) policy: Policy,
+    pub(in crate::workspace::process) policy: Policy,
     /// The rules that every child has.
     common: Vec<(PathBuf, Rights)>,
     kept: Mutex<VecDeque<(Access, RulesetCreated)>>,
@@ -131,7 +131,7 @@ impl Sandbox {
             .map(|_| "it needs Linux 6.2 or later, with Landlock enabled")
     }
 
-    pub(in crate::process) fn new(policy: Policy) -> Self {
+    pub(in crate::workspace::process) fn new(policy: Policy) -> Self {
         let readable = all_but(&policy.hide)
             .into_iter()
             .chain(policy.read.iter().cloned());
@@ -175,7 +175,7 @@ impl Sandbox {
     }
 
     /// Landlock binds a thread and what that starts. A thread of its own is cheaper than a fork.
-    pub(in crate::process) fn spawn(
+    pub(in crate::workspace::process) fn spawn(
         &self,
         command: &mut Command,
         access: &Access,

@@ -6,8 +6,8 @@ use std::path::Path;
 
 use calamine::{Data, Range, Reader, SheetVisible, Sheets, open_workbook_auto};
 
+use super::grid::{self, FIRST_ROWS, Record};
 use super::line::{Place, Problem, Take};
-use super::table::{self, FIRST_ROWS, Record};
 
 fn text(cell: &Data) -> String {
     match cell {
@@ -74,7 +74,7 @@ pub fn read(path: &Path, wanted: &[&str], take: Take) -> Result<(), Problem> {
     sheets.retain(|(_, sheet)| names(sheet) == most);
     match &sheets[..] {
         [] => Err(Problem::whole("it is empty")),
-        [(_, sheet)] => table::read(records(sheet).map(Ok), wanted, take),
+        [(_, sheet)] => grid::read(records(sheet).map(Ok), wanted, take),
         [(one, _), (other, _), ..] => Err(Problem::whole(format!(
             "the sheets `{one}` and `{other}` could both hold the rows. Hide one, or save the other alone"
         ))),

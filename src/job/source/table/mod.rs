@@ -5,12 +5,12 @@
 
 mod cell;
 mod delimited;
+mod grid;
 mod images;
 mod json;
 mod line;
 mod parquet;
 mod select;
-mod table;
 mod workbook;
 
 use std::fs::File;

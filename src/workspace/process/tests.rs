@@ -1,8 +1,8 @@
 use super::*;
 
-fn run(script: &str, adjust: impl FnOnce(&mut Job)) -> (Output, Scratch) {
+fn run(script: &str, adjust: impl FnOnce(&mut Process)) -> (Output, Scratch) {
     let scratch = Scratch::new(Vec::new(), None).unwrap();
-    let mut job = Job::new(
+    let mut job = Process::new(
         &["sh", "-c", script],
         &scratch.new_dir().unwrap(),
         &Cancel::default(),

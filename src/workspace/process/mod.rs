@@ -1,6 +1,6 @@
 //! Running a child to its end: its sandbox, its pipes, its deadline, its whole tree, and what it used.
 //!
-//! Every command of an arm, a check, a checker or a set-up starts in [`Job::run`].
+//! Every command of an arm, a check, a checker or a set-up starts in [`Process::run`].
 
 mod mark;
 mod pipes;
@@ -51,7 +51,7 @@ pub fn cores() -> usize {
 }
 
 /// A command that is ready to start.
-pub struct Job {
+pub struct Process {
     pub command: Command,
     pub stdin: Vec<u8>,
     pub timeout: Option<Duration>,
@@ -86,7 +86,7 @@ pub struct Output {
     pub was_confined: bool,
 }
 
-impl Job {
+impl Process {
     /// Panics on an empty `argv`, which the loaders refuse.
     pub fn new(argv: &[impl AsRef<str>], dir: &Path, cancel: &Cancel) -> Self {
         let mut command = Command::new(text_to_os(argv[0].as_ref()));

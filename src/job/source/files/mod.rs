@@ -6,7 +6,6 @@ mod ignored;
 mod items;
 mod lexer;
 mod manifest;
-pub mod rows;
 mod seed;
 
 use std::io;

@@ -21,7 +21,7 @@ const START: &str = r#"(version 1)
 
 /// A policy as a Seatbelt profile.
 pub struct Sandbox {
-    pub(in crate::process) policy: Policy,
+    pub(in crate::workspace::process) policy: Policy,
 }
 
 impl Sandbox {
@@ -32,7 +32,7 @@ impl Sandbox {
         (!tried.is_ok_and(|output| output.status.success())).then_some("`sandbox-exec` cannot run")
     }
 
-    pub(in crate::process) fn new(policy: Policy) -> Self {
+    pub(in crate::workspace::process) fn new(policy: Policy) -> Self {
         Self { policy }
     }
 
@@ -78,7 +78,7 @@ impl Sandbox {
         outer
     }
 
-    pub(in crate::process) fn spawn(
+    pub(in crate::workspace::process) fn spawn(
         &self,
         command: &mut Command,
         access: &Access,

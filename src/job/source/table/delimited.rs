@@ -7,8 +7,8 @@ use std::path::Path;
 use csv::{ByteRecord, ReaderBuilder};
 use regex::bytes::Regex;
 
+use super::grid::{self, FIRST_ROWS, Record, commonest, find_header};
 use super::line::{Place, Problem, Take};
-use super::table::{self, FIRST_ROWS, Record, commonest, find_header};
 use crate::config::{MAX_LINE, NOT_TEXT, open_text};
 
 const SEPARATORS: [u8; 4] = [b',', b'\t', b';', b'|'];
@@ -210,5 +210,5 @@ pub fn read(path: &Path, wanted: &[&str], take: Take) -> Result<(), Problem> {
         } => Err(Problem::at(record.place, MISQUOTED)),
         Parsed { record, .. } => Ok(record),
     });
-    table::read(records, wanted, take)
+    grid::read(records, wanted, take)
 }

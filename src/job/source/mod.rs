@@ -1,0 +1,4 @@
+//! Where items come from.
+
+pub mod files;
+pub mod table;

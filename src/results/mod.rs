@@ -1,0 +1,3 @@
+//! What a run gave, item by item, as `analysis` takes it in.
+
+pub mod parts;
