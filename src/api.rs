@@ -92,6 +92,14 @@ impl Run {
         Ok(self)
     }
 
+    /// Corrects the scores by a file of `item`, `arm` and `score`, in place of the run's stored labels.
+    /// The run folder stays as it is.
+    pub fn with_labels(mut self, file: impl AsRef<Path>) -> Result<Self, Error> {
+        self.record.labels = crate::label::read_scores(&self.record, file.as_ref())?;
+        self.summary.take();
+        Ok(self)
+    }
+
     /// Gives each scorecard a group for each value of this column of the rows.
     pub fn by(mut self, column: &str) -> Result<Self, Error> {
         self.record.group_by(column)?;

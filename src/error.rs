@@ -159,3 +159,7 @@ impl From<run::Error> for Error {
         Self::new(kind, error)
     }
 }
+
+pub(crate) fn invalid(message: impl ToString) -> Error {
+    Error::new(ErrorKind::Invalid, message)
+}

@@ -35,6 +35,7 @@ mod error;
 mod experiment;
 mod graph;
 mod job;
+mod label;
 mod llm;
 mod model;
 mod plan;
@@ -49,10 +50,10 @@ mod workspace;
 
 pub use analysis::{
     Action, Attempt, Audit, AuditedTrial, CapCheck, CapSaving, Chosen, Decision, Disagreement,
-    Disagreements, Estimate, FieldScore, GateResult, Grades, Group, Holdout, Judgment, Latency,
-    LostClass, Metric, NodeBill, Pairing, Portion, Projection, Quality, QualityReading, Racer,
-    Reading, ReplaySource, Rescored, Saving, ScoreGap, Scorecard, Search, Sequence, Spending,
-    Spent, Status, Summary, TaskChanges, TaskFindings, Tokens, Trial, Usage,
+    Disagreements, Estimate, FieldScore, GateResult, Grades, Group, Holdout, JudgeRecord, Judgment,
+    LabelEffect, Latency, LostClass, Metric, NodeBill, Pairing, Portion, Projection, Quality,
+    QualityReading, Racer, Reading, ReplaySource, Rescored, Saving, ScoreGap, Scorecard, Search,
+    Sequence, Spending, Spent, Status, Summary, TaskChanges, TaskFindings, Tokens, Trial, Usage,
 };
 
 pub use api::Run;

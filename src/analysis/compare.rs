@@ -73,12 +73,26 @@ fn judging(header: &Header) -> Vec<(&'static str, Value)> {
             column, matching, ..
         }) => (Some(column), Some(matching), None),
         Some(Scoring::Check { run, .. }) => (None, None, Some(run)),
-        None => (None, None, None),
+        _ => (None, None, None),
     };
+    let model = header.settings.model_judge();
     vec![
         ("[judge] expect", json!(expect)),
         ("[judge] match", json!(matching)),
         ("[judge] check", json!(check)),
+        (
+            "the judge's prompt",
+            json!(model.map(|judge| judge.prompt.as_ref().map(crate::model::Hash::of))),
+        ),
+        ("[judge] extract", json!(model.map(|judge| &judge.extract))),
+        ("[judge] scores", json!(model.map(|judge| &judge.scores))),
+        (
+            "[judge] agree_with",
+            json!(matches!(
+                header.settings.scoring(),
+                Some(Scoring::Agreement(_))
+            )),
+        ),
         (
             "the edition of the scoring rules",
             json!(rows.map(|_| header.scoring_rules)),

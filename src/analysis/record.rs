@@ -8,12 +8,16 @@ use super::quality::columns::Column;
 use super::stats::method::Method;
 use crate::experiment::find_groups;
 use crate::graph::arm::{self, Arm};
+use std::sync::OnceLock;
+
 use crate::job::Job;
 use crate::job::files::Findings;
 use crate::llm::price::reprice;
 use crate::model::{
     AgentSettings, ArmSource, Groups, ItemId, Journal, OwnPrice, Request, Row, Settings,
 };
+use crate::model::{Change, Hash, TrialRecord, changes_by_item};
+use crate::results::answers::{Final, Walks};
 use crate::results::parts::narrow;
 use crate::store::{self, RunFolder};
 
@@ -33,6 +37,8 @@ pub enum Error {
     NoRows,
     #[error("the run's rows have no column {0:?}; {1}")]
     NoColumn(String, String),
+    #[error("the run has no arm {0:?} beside the baseline; {1}")]
+    NoArm(String, String),
     #[error(transparent)]
     Store(#[from] store::Error),
     #[error(transparent)]
@@ -52,6 +58,9 @@ pub struct Record {
     pub groups: Groups,
     /// The columns in none of whose classes an arm may lose much.
     pub classes: Vec<Column>,
+    pub labels: crate::model::RunLabels,
+    /// See [`Self::answer_hashes`].
+    pub answer_hashes: OnceLock<Vec<Vec<Option<Hash>>>>,
     /// How many other comparisons the replayed runs made on these rows.
     earlier_comparisons: usize,
     /// The stored journal of a run in rounds.
@@ -64,7 +73,10 @@ impl Record {
         let prices = journal.later_prices.clone();
         reprice(&mut journal, &prices);
         let rows = folder.rows(&journal.header)?;
-        Self::new(folder, journal, rows)
+        Ok(Self {
+            labels: folder.labels()?,
+            ..Self::new(folder, journal, rows)?
+        })
     }
 
     /// `rows` are all that the run has, sorted by id.
@@ -92,6 +104,8 @@ impl Record {
             earlier_comparisons: count_earlier(&journal),
             job: Job::new(settings),
             by: None,
+            labels: Default::default(),
+            answer_hashes: OnceLock::new(),
             arms,
             findings,
             folder,
@@ -136,6 +150,70 @@ impl Record {
         Ok(rows)
     }
 
+    /// Something of how each row's walk ended in this trial. `rows` are [`Self::rows`].
+    pub fn map_finals<T>(
+        &self,
+        trial: &TrialRecord,
+        rows: &[Row],
+        of_end: impl FnMut(&Row, Final) -> T,
+    ) -> Vec<T> {
+        let Some(settings) = &self.journal.header.settings.rows else {
+            return Vec::new();
+        };
+        let walks = Walks::new(&self.arms[trial.id.arm], settings, &trial.nodes);
+        // Only a fault of the scheduler's fails here, and the run itself would have met that.
+        walks.map(&Vec::from_iter(rows), of_end).unwrap_or_default()
+    }
+
+    /// For each trial and item, a hash that is the same for equal results. `None` if it has no result.
+    pub fn answer_hashes(&self) -> &[Vec<Option<Hash>>] {
+        self.answer_hashes.get_or_init(|| {
+            let rows = self.rows().unwrap_or_default();
+            self.journal
+                .trials
+                .iter()
+                .map(|trial| self.hashes_of(trial, &rows))
+                .collect()
+        })
+    }
+
+    fn hashes_of(&self, trial: &TrialRecord, rows: &[Row]) -> Vec<Option<Hash>> {
+        let field = self
+            .journal
+            .header
+            .settings
+            .rows
+            .as_ref()
+            .map_or("", |rows| &rows.field);
+        let answers = self.map_finals(trial, rows, |_, end| {
+            end.answer(field)
+                .map(|answer| Hash::of(format!("{answer:?}")))
+        });
+        let by_item = changes_by_item(&trial.nodes);
+        let of_tree = trial.end.as_ref().map_or(&[][..], |end| &end.changes);
+        let hash = |(place, (item, _)): (usize, &(ItemId, _))| {
+            // In a shared tree, a change to a file that is no other item may be this one's.
+            let may_be_its_own = |change: &&Change| {
+                change.path.id() == *item || !self.findings.is_item(change.path.as_str())
+            };
+            let changes = by_item
+                .get(item)
+                .into_iter()
+                .flatten()
+                .chain(of_tree.iter().filter(may_be_its_own));
+            let answer = if self.job.has_answers {
+                Some((*answers.get(place)?)?)
+            } else {
+                None
+            };
+            Some(Hash::of(format!(
+                "{answer:?}{:?}",
+                Vec::from_iter(changes.map(|change| (&change.path, change.after)))
+            )))
+        };
+        self.findings.0.iter().enumerate().map(hash).collect()
+    }
+
     pub fn group_by(&mut self, wanted: &str) -> Result<(), Error> {
         if !self.job.has_answers {
             return Err(Error::NoRows);
@@ -156,6 +234,16 @@ impl Record {
 
     pub fn items(&self) -> Vec<ItemId> {
         self.findings.items()
+    }
+
+    /// The place of an arm other than the baseline.
+    pub fn rival_named(&self, name: &str) -> Result<usize, Error> {
+        let mut rivals = self.arms[1..].iter().map(|arm| arm.name.as_str());
+        let remedy = crate::config::nearest(name, rivals.clone());
+        rivals
+            .position(|rival| rival == name)
+            .map(|place| place + 1)
+            .ok_or(Error::NoArm(name.into(), remedy))
     }
 
     pub fn is_program(&self, arm: usize) -> bool {

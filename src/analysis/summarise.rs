@@ -128,7 +128,7 @@ fn compare_arms(summary: &mut Summary, record: &Record) {
             };
             summary.savings.extend(Metric::ALL.map(saving));
             adjusted.push(saving(Metric::CostAdjustedUsd));
-            if summary.trials.iter().any(|trial| trial.score.is_some()) {
+            if summary.trials.iter().any(|trial| trial.solved.is_some()) {
                 per_solved.push(saving(Metric::CostPerSolvedUsd));
             }
             // A check that could not fail is no evidence of quality.
@@ -141,6 +141,7 @@ fn compare_arms(summary: &mut Summary, record: &Record) {
                     arm: arm.clone(),
                     cap,
                     differing: paired.disagreements(),
+                    judge: paired.judge_record(),
                     lost_classes: lost(&record.classes),
                     lost_by: lost(record.by.as_slice()),
                     gap,

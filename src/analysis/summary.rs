@@ -145,6 +145,8 @@ pub struct Quality {
     pub gap: ScoreGap,
     #[serde(flatten)]
     pub differing: Disagreements,
+    /// Where a model judged.
+    pub judge: Option<super::quality::judge::JudgeRecord>,
     /// The classes of `[judge] classes` in which it loses more than twice the margin. Each is a veto.
     pub lost_classes: Vec<LostClass>,
     /// The same for the column of `--by`, which vetoes nothing.

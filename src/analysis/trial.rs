@@ -181,7 +181,11 @@ impl Trial {
         let requests = || steps.iter().flat_map(|step| &step.requests);
         let by_item = items::results(record, trial, &steps);
         let score = end.and(mean(by_item.iter().filter_map(|item| item.score)));
-        let solved = score.map(|_| count(by_item.iter().filter(|item| item.is_solved())));
+        // A comparison says which reply is better, and not whether either will do.
+        let is_absolute = !record.journal.header.settings.is_pairwise();
+        let solved = score
+            .filter(|_| is_absolute)
+            .map(|_| count(by_item.iter().filter(|item| item.is_solved())));
         let unscored: Vec<_> = trial.unscored().map(ToString::to_string).collect();
         let has_all_verdicts = by_item.iter().all(|item| item.score.is_some());
         let divisor = solved.filter(|solved| *solved > 0 && has_all_verdicts);

@@ -15,9 +15,7 @@ pub enum Exit {
     Interrupted = 130,
 }
 
-pub fn invalid(message: impl ToString) -> Error {
-    Error::new(ErrorKind::Invalid, message)
-}
+pub(super) use crate::error::invalid;
 
 pub fn signals() -> Result<Cancel, Error> {
     crate::run::cancel_on_signals().map_err(|error| {

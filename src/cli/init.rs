@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::exit::{Exit, invalid};
-use super::init_rows::{Starter, starter};
+use super::init_rows::{Answers, Starter, starter};
 use super::output::print;
 use crate::Error;
 use crate::graph::arm;
@@ -31,6 +31,9 @@ pub struct Args {
     /// The column of the right answers
     #[arg(long, value_name = "COLUMN", requires = "rows")]
     answer: Option<String>,
+    /// Let a model compare the replies, even if a column looks like the right answers
+    #[arg(long, requires = "rows", conflicts_with = "answer")]
+    judge: bool,
     /// Write the demo: support tickets, with two real models' recorded replies
     #[arg(long, conflicts_with = "rows")]
     demo: bool,
@@ -72,13 +75,21 @@ fn for_scripts(dir: &Path) -> Starter {
 }
 
 impl Args {
+    fn answers(&self) -> Answers<'_> {
+        match &self.answer {
+            Some(column) => Answers::In(column),
+            None if self.judge => Answers::Judged,
+            None => Answers::Unsaid,
+        }
+    }
+
     pub fn run(self) -> Result<Exit, Error> {
         let Starter {
             files,
             assumed,
             preview,
         } = match &self.rows {
-            Some(rows) => starter(&self.dir, rows, &self.question, self.answer.as_deref())?,
+            Some(rows) => starter(&self.dir, rows, &self.question, self.answers())?,
             None if self.demo => demo(&self.dir),
             None => for_scripts(&self.dir),
         };

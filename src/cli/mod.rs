@@ -9,6 +9,7 @@ mod generate;
 mod init;
 mod init_rows;
 mod job;
+mod label;
 mod merge;
 mod output;
 mod progress;
@@ -59,6 +60,7 @@ enum Verb {
     Run(Box<run::Args>),
     Search(Box<search::Args>),
     Report(report::Args),
+    Label(label::Args),
     Compare(compare::Args),
     Sweep(sweep::Args),
     Verify(verify::Args),
@@ -100,6 +102,7 @@ fn dispatch() -> Result<Exit, Error> {
         Verb::Run(args) => args.run(of_verb),
         Verb::Search(args) => args.run(of_verb),
         Verb::Report(args) => args.run(),
+        Verb::Label(args) => args.run(),
         Verb::Compare(args) => args.run(),
         Verb::Sweep(args) => args.run(),
         Verb::Verify(args) => args.run(),

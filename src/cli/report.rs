@@ -32,6 +32,9 @@ pub struct Args {
     /// Show score and cost for each value of this column of the rows
     #[arg(long, value_name = "COLUMN")]
     by: Option<String>,
+    /// Correct the scores by a file of item,arm,score, on items chosen at random; nothing is stored
+    #[arg(long, value_name = "FILE")]
+    labels: Option<PathBuf>,
     /// Project each arm's dollars for this many items
     #[arg(long, value_name = "N", value_parser = whole_number)]
     volume: Option<NonZeroU64>,
@@ -51,6 +54,9 @@ impl Args {
         }
         if let Some(column) = &self.by {
             run = run.by(column)?;
+        }
+        if let Some(file) = &self.labels {
+            run = run.with_labels(file)?;
         }
         if let Some(items) = self.volume {
             run = run.with_volume(items);

@@ -164,11 +164,40 @@ pub fn for_check(file: &ExperimentFile, options: &Options) -> Result<AgentSettin
     settings(JUDGE_TABLE, &agent, &BTreeMap::new(), &Providers::of(file)?)
 }
 
-/// The same with the model that `[agents.judge]` names, which the check is then sure to ask.
+/// The model that judges under a rubric or in a comparison.
+pub fn for_model_judge(file: &ExperimentFile, options: &Options) -> Result<AgentSettings, Error> {
+    let written = file
+        .agents
+        .as_ref()
+        .and_then(|tables| tables.get(JUDGE_TABLE));
+    if written.is_none_or(|table| {
+        table.model.is_none() || table.kind.is_some() || table.command.is_some()
+    }) {
+        return invalid(
+            "a model judge needs `[agents.judge]` with a `model`, such as \"openai/gpt-4o\", and no `kind` or `command`",
+        );
+    }
+    let declared = with_flags(file.agents.clone().unwrap_or_default(), options)?;
+    let mut agent = settings(
+        JUDGE_TABLE,
+        &declared[JUDGE_TABLE],
+        &BTreeMap::new(),
+        &Providers::of(file)?,
+    )?;
+    if agent.model == Model::Offline {
+        agent.rehearses = named_model(written);
+    }
+    Ok(agent)
+}
+
+/// A check's agent with the model that `[agents.judge]` names, which it is then sure to ask.
 /// `None` without that table, since most checks ask no model.
 pub fn declared_for_check(file: &ExperimentFile, check: &AgentSettings) -> Option<AgentSettings> {
     let table = file.agents.as_ref()?.get(JUDGE_TABLE)?;
     let mut agent = check.clone();
+    if agent.kind == AgentKind::Builtin {
+        return Some(agent);
+    }
     if agent.model == Model::Offline {
         agent.rehearses = named_model(Some(table));
     } else if let Some(model @ Model::Named(..)) = named_model(Some(table)) {
@@ -208,7 +237,7 @@ pub fn check_unused(file: &ExperimentFile, arms: &[Candidate]) -> Result<Vec<Str
     let has_check = file
         .judge
         .as_ref()
-        .is_some_and(|judge| judge.check.is_some());
+        .is_some_and(|judge| judge.check.is_some() || judge.has_model());
     let of_check = [JUDGE_TABLE, "default"].into_iter().filter(|_| has_check);
     let in_use: Vec<_> = used.iter().copied().chain(tables).chain(of_check).collect();
     let mut warnings = Vec::new();

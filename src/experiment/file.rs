@@ -93,6 +93,10 @@ pub struct CorpusFile {
     /// The column whose rows count as one piece of evidence; by default one of long texts that rows
     /// share. `false` counts every row, even a copy.
     pub group: Option<GroupEntry>,
+    /// The step of an app whose logged requests these rows are. Reports then say what that leaves untested.
+    pub logged_step: Option<String>,
+    /// Beside `logged_step`: the log had no usage, so the tape's token counts are estimates.
+    pub estimated_tokens: Option<bool>,
     /// Use only so many rows: the same ones in every arm and repeat.
     pub sample: Option<std::num::NonZeroU32>,
     /// Makes the rows tasks: each gets its own fresh copy of this folder. A template.
@@ -173,7 +177,20 @@ pub struct JudgeFile {
     pub first_option: Option<u32>,
     /// In place of `expect`: a command that scores each row, given it as JSON on stdin.
     pub check: Option<Argv>,
-    /// The limit for one run of the check.
+    /// In place of `expect`: the path of a prompt by which `[agents.judge]` scores each reply.
+    pub rubric: Option<String>,
+    /// In place of `expect`: the path of a prompt by which `[agents.judge]` compares `reply_a` with
+    /// `reply_b`, or `true` for the built-in one.
+    pub compare: Option<CompareEntry>,
+    /// A regular expression whose group `verdict` finds the verdict in the judge's reply.
+    pub extract: Option<String>,
+    /// For a rubric: the score of each verdict, in any letter case. By default yes is 1 and no is 0.
+    pub scores: Option<BTreeMap<String, f64>>,
+    /// `true` lets a model judge decide with no labels.
+    pub trust: Option<bool>,
+    /// In place of `expect`: the column with the logged reply, which an arm's is to agree with.
+    pub agree_with: Option<String>,
+    /// The limit for one run of the check, or one request of a model judge.
     pub check_timeout: Option<Limit>,
     /// For tasks: a folder that is laid over a copy of the end state before the check. A template.
     pub overlay: Option<String>,
@@ -185,6 +202,24 @@ pub struct JudgeFile {
     /// Columns in none of whose classes an arm may lose more than twice the margin; by default
     /// `expect`, if it holds labels.
     pub classes: Option<Vec<String>>,
+}
+
+/// A prompt's path, or `true`.
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected the path of a prompt, or `true`")]
+pub enum CompareEntry {
+    Prompt(String),
+    BuiltIn(bool),
+}
+
+impl JudgeFile {
+    pub fn compares(&self) -> bool {
+        !matches!(self.compare, None | Some(CompareEntry::BuiltIn(false)))
+    }
+
+    pub fn has_model(&self) -> bool {
+        self.rubric.is_some() || self.compares()
+    }
 }
 
 /// Who does a node's work, and with which model.

@@ -17,6 +17,7 @@ mod resolve;
 mod rounds;
 mod rows;
 mod sandbox;
+mod scoring;
 mod tasks;
 mod values;
 mod variants;

@@ -14,7 +14,9 @@ use crate::config::{Source, portable_path};
 use crate::graph::arm::{Arm, builtin_names};
 use crate::model::{Journal, Model, Settings};
 
-const PATHS: [[&str; 2]; 4] = [
+const PATHS: [[&str; 2]; 6] = [
+    ["judge", "rubric"],
+    ["judge", "compare"],
     ["corpus", "root"],
     ["corpus", "rows"],
     ["corpus", "workspace"],

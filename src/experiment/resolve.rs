@@ -165,7 +165,7 @@ pub fn resolve(path: Option<&Path>, options: &Options) -> Result<Experiment, Err
         .is_some_and(|rows| rows.scoring.is_none());
     if is_unscored && !settings.judge.cost_only {
         let why = "Nothing will score the answers, so the run cannot say whether an arm is as \
-                   good. Set `[judge] expect` or `check` in an experiment.";
+                   good. Set `[judge] expect`, `check`, `rubric` or `compare` in an experiment.";
         warnings.push(why.into());
     }
     let in_file = limits_of(file.max_tokens, file.max_cost);
@@ -359,13 +359,11 @@ fn judge(
             arm.name
         ));
     }
-    let has_check = file
-        .judge
-        .as_ref()
-        .is_some_and(|judge| judge.check.is_some());
-    let agent = has_check
-        .then(|| agents::for_check(file, options))
-        .transpose()?;
+    let agent = match &file.judge {
+        Some(judge) if judge.has_model() => Some(agents::for_model_judge(file, options)?),
+        Some(judge) if judge.check.is_some() => Some(agents::for_check(file, options)?),
+        _ => None,
+    };
     let judge = file.judge.take().unwrap_or_default();
     if has_rows && (checker.is_some() || judge.behaviour.is_some()) {
         return invalid(

@@ -107,6 +107,9 @@ fn lack(settings: &Settings, options: &Options) -> Option<String> {
         }
         _ if options.caps.len() > 1 => "runs at one cap. Name one with --cap",
         _ if options.shard.is_some() => "cannot be split. Leave out --shard",
+        _ if options.goal == Some(Goal::Best) && settings.is_pairwise() => {
+            "for the best score needs a score for each reply. Use `[judge] rubric` in place of `compare`"
+        }
         _ if options.goal == Some(Goal::Best) => return None,
         _ => {
             let model = unpriced_among_several(settings)?;

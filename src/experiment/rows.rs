@@ -10,39 +10,26 @@ use super::file::{CorpusFile, GroupEntry, JudgeFile};
 use crate::graph::arm::{Arm, Ask};
 use crate::job::table::{self, Problem, Request, Selection, Use};
 use crate::llm::protocol::{fault_in_messages, read_tools};
-use crate::model::{ArmSource, Fields, Grouping, Matching, Row, RowSettings, Scoring};
+use crate::model::{ArmSource, Fields, Grouping, Row, RowSettings, Scoring};
 use crate::score::Expectation;
 
 /// `base` is the experiment's folder.
 pub fn settings(corpus: &CorpusFile, judge: &JudgeFile, base: &Path) -> Result<RowSettings, Error> {
-    if judge.first_option.is_some() && judge.matching != Some(Matching::Choice) {
-        return invalid("[judge] `first_option` needs `match = \"choice\"`");
-    }
-    let scoring = match (&judge.expect, &judge.check) {
-        (Some(_), Some(_)) => return invalid("[judge] has both `expect` and `check`. Keep one"),
-        (None, _) if judge.matching.is_some() => return invalid("[judge] `match` needs `expect`"),
-        (None, None) => None,
-        (Some(column), None) => Some(Scoring::Expect {
-            column: column.clone(),
-            matching: judge.matching.unwrap_or_default(),
-            first_option: judge.first_option,
-        }),
-        (None, Some(run)) => {
-            let variables = run.variables().map_err(Error::Invalid)?;
-            let here = base.join(".").canonicalize().ok();
-            let here = here.filter(|_| variables.iter().any(|name| name == "here"));
-            Some(Scoring::Check {
-                run: run.0.clone(),
-                here: here.map(|path| path.to_string_lossy().into_owned()),
-            })
-        }
-    };
+    let scoring = super::scoring::resolve(judge, base)?;
     let settings = RowSettings {
+        logged: corpus
+            .logged_step
+            .clone()
+            .map(|name| crate::model::LoggedStep {
+                name,
+                has_estimated_tokens: corpus.estimated_tokens == Some(true),
+            }),
         hidden: corpus
             .hidden
             .iter()
             .flatten()
             .chain(&judge.expect)
+            .chain(&judge.agree_with)
             .cloned()
             .collect(),
         scoring,
@@ -82,6 +69,9 @@ pub fn refuse_without(
         ("field", judge.field.is_some()),
         ("match", judge.matching.is_some()),
         ("check", judge.check.is_some()),
+        ("rubric", judge.rubric.is_some()),
+        ("compare", judge.compare.is_some()),
+        ("agree_with", judge.agree_with.is_some()),
         ("workspace", corpus.workspace.is_some()),
         ("revision", corpus.revision.is_some()),
         ("overlay", judge.overlay.is_some()),
@@ -114,7 +104,11 @@ fn check_arm(arm: &Arm, settings: &RowSettings) -> Result<(), Error> {
         ));
     }
     let is_graph = matches!(arm.source, ArmSource::Files { .. });
-    let expects = matches!(settings.scoring, Some(Scoring::Expect { .. }));
+    let expects = match &settings.scoring {
+        Some(Scoring::Expect { .. } | Scoring::Agreement(_)) => true,
+        Some(Scoring::Model(judge)) => judge.is_pairwise,
+        Some(Scoring::Check { .. }) | None => false,
+    };
     if is_graph && expects && !outputs.contains(&settings.field) {
         return invalid(format!(
             "no node of the arm {name} sets `{}`, the field that is scored. Add an `ask` node or \
@@ -152,7 +146,8 @@ pub fn load(
     if let Grouping::Column(name) = &settings.grouping {
         columns.push(name.clone());
     }
-    let mut uses: BTreeMap<_, _> = columns.into_iter().map(|name| (name, Use::Named)).collect();
+    let mut uses: BTreeMap<_, _> = super::scoring::columns_of_prompt(settings, arms)?;
+    uses.extend(columns.into_iter().map(|name| (name, Use::Named)));
     for arm in arms {
         check_arm(arm, settings)?;
         for (name, input) in arm.inputs() {

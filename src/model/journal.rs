@@ -53,6 +53,15 @@ impl TrialRecord {
             .map(|(item, _)| item)
     }
 
+    /// Whether some verdicts are still to be had.
+    pub fn lacks_verdicts(&self) -> bool {
+        let missing = self.scores.values().filter(|score| score.value.is_none());
+        super::Flaw::hold_a_run_up(
+            &Vec::from_iter(missing.map(|score| score.flaw)),
+            self.scores.len(),
+        )
+    }
+
     /// What turns the seed into the workspace as the journal last knew it, in order.
     pub fn changes(&self) -> impl Iterator<Item = &Change> {
         let mut by_place = BTreeMap::<_, Vec<_>>::new();
@@ -133,7 +142,7 @@ impl Journal {
         let ended: HashSet<_> = self
             .trials
             .iter()
-            .filter(|trial| trial.end.is_some() && trial.unscored().next().is_none())
+            .filter(|trial| trial.end.is_some() && !trial.lacks_verdicts())
             .map(|trial| trial.id)
             .collect();
         let mut trial_plans = self.header.trial_plans(&self.rounds);

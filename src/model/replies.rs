@@ -83,6 +83,37 @@ pub fn json_in(text: &str, is_wanted: fn(&Value) -> bool) -> (Vec<Value>, &str) 
     (found, after_last)
 }
 
+/// The group's last match, or nothing. Markdown's emphasis must not hide an answer from the pattern.
+pub fn extracted(pattern: &Regex, group: &str, reply: &str) -> String {
+    let last_in = |text: &str| {
+        let last = pattern
+            .captures_iter(text)
+            .filter_map(|found| found.name(group))
+            .last();
+        last.map(|found| found.as_str().to_owned())
+    };
+    let unmarked = || {
+        let lines = reply
+            .lines()
+            .map(|line| line.trim_start_matches(['#', '>', ' ', '\t']));
+        Vec::from_iter(lines)
+            .join("\n")
+            .replace("**", "")
+            .replace("__", "")
+            .replace('`', "")
+    };
+    // "**ANSWER: x**" and "ANSWER:** x" leave half of a pair in a match.
+    let is_whole = |found: &String| {
+        found.matches("**").count().is_multiple_of(2)
+            || !(found.starts_with("**") || found.trim_end().ends_with("**"))
+    };
+    last_in(reply)
+        .filter(is_whole)
+        .or_else(|| last_in(&unmarked()))
+        .or_else(|| last_in(&unmarked().replace(['*', '_'], "")))
+        .unwrap_or_default()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -65,6 +65,16 @@ pub struct RowSettings {
     pub grouping: Grouping,
     /// The columns in none of whose classes an arm may lose much. `None` goes by the right answers.
     pub classes: Option<Vec<String>>,
+    /// Where the rows are logged requests.
+    pub logged: Option<LoggedStep>,
+}
+
+/// The step of an app whose logged requests are the rows.
+#[derive(Clone, Debug, PartialEq)]
+pub struct LoggedStep {
+    pub name: String,
+    /// The log had no usage, so the tape's counts are estimates.
+    pub has_estimated_tokens: bool,
 }
 
 impl RowSettings {
@@ -104,6 +114,10 @@ pub enum Scoring {
         run: Vec<String>,
         here: Option<String>,
     },
+    /// By a model.
+    Model(super::ModelJudge),
+    /// By whether it says the same as the logged reply in this column.
+    Agreement(String),
 }
 
 /// How an answer is held against the right one.
@@ -153,6 +167,8 @@ pub enum Flaw {
     NoAnswerFound,
     /// It has no verdict because the check died of an error, or printed no valid score.
     CheckFailed,
+    /// The judge answered, but in no form that `extract` and `scores` know.
+    UnreadableVerdict,
 }
 
 /// The judge's mark for one row in one trial.
@@ -167,4 +183,17 @@ pub struct Score {
     /// The score of each field of the answer, or each score that a check named.
     pub fields: Vec<(String, f64)>,
     pub flaw: Option<Flaw>,
+    pub judge: Option<Box<super::JudgeNotes>>,
+}
+
+impl Flaw {
+    /// Whether a trial of so many rows is unfinished, given the flaw of each mark with no verdict.
+    ///
+    /// A model's verdict is now and then unreadable, and asking again need not help. So one in fifty may be.
+    pub fn hold_a_run_up(missing: &[Option<Self>], rows: usize) -> bool {
+        missing.len() > rows.div_ceil(50)
+            || missing
+                .iter()
+                .any(|flaw| *flaw != Some(Self::UnreadableVerdict))
+    }
 }

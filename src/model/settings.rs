@@ -393,9 +393,27 @@ impl Settings {
         self.rounds.as_ref()?.search.as_ref()
     }
 
+    pub fn scoring(&self) -> Option<&super::Scoring> {
+        self.rows.as_ref()?.scoring.as_ref()
+    }
+
+    pub fn model_judge(&self) -> Option<&super::ModelJudge> {
+        match self.scoring()? {
+            super::Scoring::Model(judge) => Some(judge),
+            _ => None,
+        }
+    }
+
+    /// Whether each arm is scored against the baseline's reply.
+    pub fn is_pairwise(&self) -> bool {
+        self.model_judge().is_some_and(|judge| judge.is_pairwise)
+    }
+
     pub fn is_simulated(&self) -> bool {
+        let judge = self.model_judge().and(self.judge.agent.as_ref());
         self.agents
             .values()
+            .chain(judge)
             .any(|agent| agent.model == Model::Offline)
     }
 

@@ -17,7 +17,7 @@ mod wording;
 pub use answers::{advice, comparison, judgment};
 pub use arms::{ArmView, arms};
 pub use audit::{audit, problem, stop_of_verify};
-pub use formats::csv::Per;
+pub use formats::csv::{Per, spreadsheet_text};
 pub use formats::document::{Document, visible};
 pub use formats::format::{Format, render};
 pub use formats::json::json;

@@ -31,8 +31,8 @@ pub struct Damage {
     pub served: usize,
     /// The pass was given up before every item had had its turn.
     pub cut_short: bool,
-    /// Rows on which the check reached no verdict. Waiting does not help those.
-    pub unscored: usize,
+    /// The scorer reached no verdict on some rows. Waiting does not help those.
+    pub lacks_verdicts: bool,
     spoiled_in_a_row: usize,
 }
 

@@ -91,7 +91,9 @@ pub fn judge_again(
     header.sandbox.is_off |= changed.no_sandbox;
     let header = &header;
     let prepared = Prepared::from_run(header, folder, false, cancel)?;
-    if header.settings.judge.agent.is_none() {
+    prepared.remember(journal, |_| true);
+    // A model judge is not asked again: its stored replies are read again.
+    if header.settings.judge.agent.is_none() || prepared.model_judge().is_some() {
         return judge_trials(&prepared, None, folder, journal);
     }
     // A check may ask a model, and whatever is spent belongs in the journal.
@@ -187,6 +189,9 @@ fn judge_trials(
                             if now != Some(before) && may_be_corrected(&journal.header, score) =>
                         {
                             counts.corrected += 1;
+                        }
+                        (None, None) if score.flaw == Some(Flaw::UnreadableVerdict) => {
+                            counts.agree += 1
                         }
                         // A check that cannot run today says nothing against the journal.
                         (_, None) => counts.no_verdict += 1,

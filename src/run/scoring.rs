@@ -1,7 +1,6 @@
-//! Scoring a trial's rows. Their last states come from the journal, by walking the arm again, so a
-//! live trial, a resumed one and `verify` all score the same thing.
+//! Scoring a trial's rows.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Mutex;
 use std::time::Instant;
 
@@ -10,27 +9,21 @@ use rayon::prelude::*;
 use super::error::Error;
 use super::run_context::RunContext;
 use super::setup::prepare::Prepared;
-use crate::graph::schedule::Ending;
+use crate::graph::node::Client;
 use crate::job::files::Contents;
 use crate::llm::meter::{Caller, Ticket};
 use crate::llm::tape::Local;
 use crate::model::{
-    Change, Event, Fields, ItemId, NodeRun, Outcome, Row, Score, Scores, Settings, TrialId,
-    TrialPlan, changes_by_item,
+    Change, Event, Flaw, ItemId, Journal, NodeRun, Row, Score, Scores, Settings, TrialId,
+    TrialPlan, changes_by_item, without_thinking,
 };
-use crate::score::{Answer, ModelAccess};
+use crate::results::answers::{Final, Walks};
+use crate::score::{Admit, Answer, FinalAnswer, ModelAccess, Rival};
 use crate::store::RunFolder;
+use crate::workspace::process::{Cancel, cores};
 
 /// Marks that cost nothing are journalled so many at a time. Any other is journalled as it comes.
-const FREE_MARKS_PER_LINE: usize = 256;
-
-/// A row whose walk has come to its end.
-struct Finished<'a> {
-    row: &'a Row,
-    state: Fields,
-    /// For a task: how its workspace differs from the one that it was given.
-    changes: Vec<Change>,
-}
+const FREE_MARKS_PER_LINE: usize = 128;
 
 /// A trial as far as it has come.
 pub struct Submission<'a> {
@@ -42,21 +35,66 @@ pub struct Submission<'a> {
     pub folder: &'a RunFolder,
 }
 
-struct CheckAccess(Ticket);
+/// Lets a trial's checks and judges through the meter.
+struct Admission<'a> {
+    run_context: &'a RunContext,
+    trial: TrialId,
+}
 
-impl ModelAccess for CheckAccess {
+impl Admit for Admission<'_> {
+    fn admit(&self, item: &ItemId) -> Box<dyn ModelAccess + '_> {
+        Box::new(JudgeAccess::new(self.run_context, self.trial, item))
+    }
+}
+
+/// A check's or a judge's way to a model, for one row.
+struct JudgeAccess<'a> {
+    ticket: Ticket,
+    run_context: &'a RunContext,
+    cancel: Cancel,
+}
+
+impl<'a> JudgeAccess<'a> {
+    fn new(run_context: &'a RunContext, trial: TrialId, item: &ItemId) -> Self {
+        let prepared = &run_context.prepared;
+        let cancel = prepared.cancel.child_token();
+        let ticket = run_context.meter.admit(Caller {
+            arm: prepared.arms[trial.arm].name.clone(),
+            local: Local {
+                scratch: prepared.scratch.root().to_string_lossy().into_owned(),
+                ..Local::default()
+            },
+            trial,
+            // No node run has this number, so no arm is billed.
+            attempt: 0,
+            node: Settings::JUDGE.into(),
+            item: Some(item.to_string()),
+            origin: Instant::now(),
+            timeout: None,
+            upstreams: run_context.upstreams[Settings::JUDGE].clone(),
+            cancel: cancel.clone(),
+        });
+        Self {
+            ticket,
+            run_context,
+            cancel,
+        }
+    }
+}
+
+impl ModelAccess for JudgeAccess<'_> {
     fn environment(&self) -> Vec<(&'static str, String)> {
-        self.0.environment()
+        self.ticket.environment()
     }
 
     fn was_used(&self) -> bool {
-        self.0.service().answered > 0
+        self.ticket.service().answered > 0
     }
 
     fn failure(&self) -> Option<String> {
-        let service = self.0.service();
+        let service = self.ticket.service();
         let stopped = self
-            .0
+            .ticket
             .was_refused()
             .then(|| "the run was stopped".to_owned());
         stopped.or(service
@@ -64,50 +102,51 @@ impl ModelAccess for CheckAccess {
             .clone()
             .filter(|_| service.lost_requests() > 0))
     }
+
+    fn ask(&self, prompt: &str) -> Result<String, String> {
+        let RunContext {
+            runtime,
+            client,
+            header,
+            prepared,
+            ..
+        } = self.run_context;
+        let judge = &header.settings.judge;
+        let agent = judge.agent.as_ref().expect("a model judge has an agent");
+        let (limit, alarm) = (judge.behaviour_timeout.into(), self.cancel.clone());
+        let timer = runtime.spawn(async move {
+            tokio::time::sleep(limit).await;
+            alarm.cancel();
+        });
+        let reply =
+            Client::new(agent, &self.ticket, runtime, client, &self.cancel).ask_once(agent, prompt);
+        timer.abort();
+        let reply = reply.map_err(|failure| failure.message)?;
+        Ok(prepared.keys.redact(&without_thinking(&reply.text)))
+    }
 }
 
-/// The rows whose walk has ended: the answers, and the zeros of those that ended in a failure.
-fn answers<'a>(
-    prepared: &'a Prepared,
-    submission: &Submission,
-    is_wanted: impl Fn(&ItemId) -> bool,
-) -> Result<(Vec<Finished<'a>>, BTreeMap<ItemId, Score>), Error> {
-    let mut answers = Vec::new();
-    let mut zeros = BTreeMap::new();
-    let items = &submission.trial_plan.items;
-    let mut scheduler = prepared.scheduler(items, submission.trial_plan.trial)?;
-    let unfinished: HashSet<_> = scheduler.replay(submission.nodes)?.into_iter().collect();
-    let mut changes = changes_by_item(submission.nodes);
-    let mut failures = BTreeMap::new();
-    for run in submission.nodes {
-        if let Outcome::Failed(failure) = &run.outcome {
-            failures.extend(run.items().iter().map(|item| (item, &failure.message)));
-        }
+/// The baseline's answers in this trial's block. In a search they may come from any round.
+fn baseline_answers(
+    prepared: &Prepared,
+    journal: &Journal,
+    trial: TrialId,
+) -> Result<HashMap<ItemId, FinalAnswer>, Error> {
+    let settings = prepared.row_settings.as_ref().expect("a model judges rows");
+    let mut answers = HashMap::new();
+    let is_beside =
+        |other: TrialId| (other.arm, other.repeat, other.cap) == (0, trial.repeat, trial.cap);
+    for baseline in journal.trials.iter().filter(|other| is_beside(other.id)) {
+        let rows: Vec<_> = baseline
+            .scores
+            .keys()
+            .map(|item| prepared.row(item))
+            .collect();
+        let walks = Walks::new(&prepared.arms[0], settings, &baseline.nodes);
+        let answer = |row: &Row, end: Final| Some((row.id.clone(), end.answer(&settings.field)?));
+        answers.extend(walks.map(&rows, answer)?.into_iter().flatten());
     }
-    for (place, row) in items.iter().map(|item| prepared.row(item)).enumerate() {
-        match scheduler.outcome_of(place).filter(|_| is_wanted(&row.id)) {
-            Some((Ending::Failed, _)) => {
-                let why = failures.get(&row.id).map_or("", |why| why.as_str());
-                zeros.insert(
-                    row.id.clone(),
-                    Score {
-                        value: Some(0.0),
-                        remark: format!("failed: {why}"),
-                        ..Score::default()
-                    },
-                );
-            }
-            Some((_, state)) if !unfinished.contains(&row.id) => {
-                answers.push(Finished {
-                    row,
-                    state,
-                    changes: changes.remove(&row.id).unwrap_or_default(),
-                });
-            }
-            _ => {}
-        }
-    }
-    Ok((answers, zeros))
+    Ok(answers)
 }
 
 /// Scores the wanted rows, and hands each group of scores to `keep`. Without a run context, a check has
@@ -117,88 +156,127 @@ pub fn score(
     run_context: Option<&RunContext>,
     submission: &Submission,
     is_wanted: impl Fn(&ItemId) -> bool,
-    mut keep: impl FnMut(BTreeMap<ItemId, Score>) -> Result<(), Error> + Send,
+    keep: impl FnMut(BTreeMap<ItemId, Score>) -> Result<(), Error> + Send,
 ) -> Result<(), Error> {
     let (Some(scorer), Some(settings)) = (&prepared.scorer, &prepared.row_settings) else {
         return Ok(());
     };
-    let (answers, zeros) = answers(prepared, submission, is_wanted)?;
-    keep(zeros)?;
-    let admit = run_context.and_then(|run_context| {
-        let upstreams = run_context.upstreams.get(Settings::JUDGE)?;
-        Some(move |item: &ItemId| -> Box<dyn ModelAccess> {
-            Box::new(CheckAccess(run_context.meter.admit(Caller {
-                arm: prepared.arms[submission.trial_plan.trial.arm].name.clone(),
-                local: Local {
-                    scratch: prepared.scratch.root().to_string_lossy().into_owned(),
-                    ..Local::default()
-                },
-                trial: submission.trial_plan.trial,
-                // No node run has this number, so no arm is billed.
-                attempt: 0,
-                node: Settings::JUDGE.into(),
-                item: Some(item.to_string()),
-                origin: Instant::now(),
-                timeout: None,
-                upstreams: upstreams.clone(),
-                cancel: prepared.cancel.child_token(),
-            })))
-        })
-    });
-    let mark = |finished: &Finished| {
-        let of_task = submission.folder.contents(&finished.changes)?;
+    let trial = submission.trial_plan.trial;
+    let baseline = match prepared.model_judge() {
+        Some(judge) if judge.is_pairwise && trial.arm > 0 => Some(baseline_answers(
+            prepared,
+            &submission.folder.read()?,
+            trial,
+        )?),
+        _ => None,
+    };
+    let with_models =
+        run_context.filter(|run_context| run_context.upstreams.contains_key(Settings::JUDGE));
+    let admit = with_models.map(|run_context| Admission { run_context, trial });
+    let task_changes = changes_by_item(submission.nodes);
+
+    let mark = |(row, end): &(&Row, Final)| {
+        let rival = baseline
+            .as_ref()
+            .map_or(Rival::None, |answers| Rival::Baseline(answers.get(&row.id)));
+        let state = match end {
+            Final::State(state) => state,
+            Final::Failed(why) => return Ok((row.id.clone(), scorer.score_failure(why, rival))),
+            Final::Unfinished => unreachable!("only a finished row is scored"),
+        };
+        let of_task = task_changes.get(&row.id).map_or(&[][..], Vec::as_slice);
+        let task_contents = submission.folder.contents(of_task)?;
         let (changes, contents) = match prepared.tasks {
-            Some(_) => (&finished.changes[..], &of_task),
+            Some(_) => (of_task, &task_contents),
             None => (submission.changes, submission.contents),
         };
+        let models = admit.as_ref().map(|admit| admit as _);
         let mut score = scorer.score(&Answer {
-            row: finished.row,
-            state: &finished.state,
+            row,
+            state,
             field: &settings.field,
             changes,
             contents,
-            models: admit.as_ref().map(|admit| admit as _),
+            models,
+            rival,
         })?;
         score.remark = prepared.keys.redact(&score.remark);
         if let Some(evidence) = &mut score.evidence {
             evidence.output = prepared.keys.redact(&evidence.output);
         }
-        Ok((finished.row.id.clone(), score))
+        Ok((row.id.clone(), score))
     };
     let keep = Mutex::new(keep);
+    let mark_and_keep = |group: &[(&Row, Final)]| {
+        // A stopped run must not fill its journal with a refusal for every row that is left.
+        with_models
+            .filter(|_| prepared.model_judge().is_some())
+            .map_or(Ok(()), RunContext::go_on)?;
+        let scores = group.iter().map(mark).collect::<Result<_, Error>>()?;
+        keep.lock().expect("no panic while keeping a score")(scores)
+    };
+
+    // A judge waits for its provider, and a check computes.
+    let threads = if prepared.model_judge().is_some() {
+        trial.cap as usize
+    } else {
+        cores()
+    };
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(threads.min(submission.trial_plan.items.len()))
+        .build();
+    let pool = pool.map_err(std::io::Error::other)?;
     let size = if scorer.is_free() {
         FREE_MARKS_PER_LINE
     } else {
         1
     };
-    answers.par_chunks(size).try_for_each(|group| {
-        let scores = group.iter().map(mark).collect::<Result<_, Error>>()?;
-        keep.lock().expect("no panic while keeping a score")(scores)
-    })
+    let rows: Vec<_> = submission
+        .trial_plan
+        .items
+        .iter()
+        .map(|item| prepared.row(item))
+        .collect();
+    for batch in Walks::new(&prepared.arms[trial.arm], settings, submission.nodes).batches(&rows) {
+        let mut batch = batch?;
+        batch.retain(|(row, end)| is_wanted(&row.id) && !matches!(end, Final::Unfinished));
+        pool.install(|| {
+            batch
+                .par_chunks(size)
+                .with_max_len(1)
+                .try_for_each(mark_and_keep)
+        })?;
+    }
+    Ok(())
 }
 
-/// Journals a score for each row that has none in `known`, and says how many got no verdict.
+/// Journals a score for each row that has none in `known`, and says whether verdicts are still lacking.
 pub fn score_the_rest(
     run_context: &RunContext,
     submission: &Submission,
     known: &BTreeMap<ItemId, Score>,
-) -> Result<usize, Error> {
+) -> Result<bool, Error> {
     let lacks_one = |item: &ItemId| known.get(item).is_none_or(|score| score.value.is_none());
-    let mut unscored = 0;
+    let mut missing = Vec::new();
     score(
         &run_context.prepared,
         Some(run_context),
         submission,
         lacks_one,
         |scores| {
-            unscored += scores
-                .values()
-                .filter(|score| score.value.is_none())
-                .count();
+            missing.extend(
+                scores
+                    .values()
+                    .filter(|score| score.value.is_none())
+                    .map(|score| score.flaw),
+            );
             run_context.keep_scores(submission.trial_plan.trial, scores)
         },
     )?;
-    Ok(unscored)
+    Ok(Flaw::hold_a_run_up(
+        &missing,
+        submission.trial_plan.items.len(),
+    ))
 }
 
 impl RunContext {

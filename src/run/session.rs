@@ -89,6 +89,13 @@ impl<'a> Session<'a> {
     fn run_all(&mut self, todo: &[TrialPlan], mut earlier: Vec<TrialRecord>) -> Result<(), Error> {
         let run_context = self.run_context.clone();
         let control = self.control;
+        let mut todo = todo.to_vec();
+        if run_context.header.settings.is_pairwise() {
+            // The judge needs the baseline's reply to score any other.
+            todo.sort_by_key(|TrialPlan { trial, .. }| {
+                (trial.round, trial.repeat, trial.cap, trial.arm > 0)
+            });
+        }
         for (finished_trials, trial_plan) in todo.iter().enumerate() {
             let trial = trial_plan.trial;
             let progress = |walk| {
@@ -128,10 +135,13 @@ impl<'a> Session<'a> {
             }
             let damage = trial::pass(run_context, trial_plan, earlier, &suspects, progress)?;
             let pause = self.patience.pause_after(&damage);
-            if damage.unscored > 0 {
+            if damage.lacks_verdicts {
                 // A budget that ran out under the check is the better reason.
                 run_context.go_on()?;
-                let why = "the check reached no verdict on some rows. Fix the check, then resume";
+                let why = match run_context.prepared.model_judge() {
+                    Some(_) => "the judge gave no verdict on some rows. Resume to ask it again",
+                    None => "the check reached no verdict on some rows. Fix the check, then resume",
+                };
                 self.left_spoiled.get_or_insert(why.into());
             }
             let Some(fault) = damage.fault else {

@@ -142,6 +142,7 @@ pub fn resume(folder: &RunFolder, changed: Changed, control: Control) -> Result<
         return Err(Error::CannotStart(why.into()));
     }
     prepared.reserve_files(&header.settings)?;
+    prepared.remember(&journal, |score| score.flaw.is_none());
     let ledger = Ledger::new(budget, &journal.requests);
     let run_context = RunContext::open(
         prepared,

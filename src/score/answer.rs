@@ -20,6 +20,18 @@ pub trait Scorer: Send + Sync {
     fn is_free(&self) -> bool {
         false
     }
+
+    /// The mark of a row whose walk ended in a failure, for this reason.
+    fn score_failure(&self, why: &str, _: Rival) -> Score {
+        Score {
+            value: Some(0.0),
+            remark: format!("failed: {why}"),
+            ..Score::default()
+        }
+    }
+
+    /// Takes in a mark from the journal, so that what it cost is not paid again.
+    fn remember(&self, _: &Score) {}
 }
 
 /// An address at the meter for one run of a check.
@@ -28,10 +40,52 @@ pub trait ModelAccess {
     /// Why the check did not get all its answers, if it did not.
     fn failure(&self) -> Option<String>;
     fn was_used(&self) -> bool;
+
+    /// The judge's reply to one user message, or why there is none.
+    fn ask(&self, prompt: &str) -> Result<String, String>;
 }
 
 /// Gives a check its own way to a model, for one row.
-type Admit<'a> = dyn Fn(&ItemId) -> Box<dyn ModelAccess> + Sync + 'a;
+pub trait Admit: Sync {
+    fn admit(&self, item: &ItemId) -> Box<dyn ModelAccess + '_>;
+}
+
+/// An arm's answer to a row, as a judge or a labeller reads it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum FinalAnswer {
+    Failed,
+    Text(String),
+}
+
+/// What an answer is held against, where a scorer takes two at a time.
+#[derive(Clone, Copy)]
+pub enum Rival<'a> {
+    /// The answer is the baseline's own, or the scorer takes one at a time.
+    None,
+    /// The baseline's answer, if it has one yet.
+    Baseline(Option<&'a FinalAnswer>),
+}
+
+/// The field's text without any thinking, and then a line for each call of a tool.
+pub fn answer_text(state: &Fields, field: &str) -> String {
+    let text = crate::model::cell_text(state.get(field).unwrap_or_default());
+    let calls = state
+        .get(crate::graph::arm::Ask::TOOL_CALLS)
+        .and_then(Value::as_array);
+    let line = |call: &Value| {
+        format!(
+            "[calls {} with {}]",
+            call["name"],
+            crate::model::sorted_json(&call["arguments"])
+        )
+    };
+    let text = Some(without_thinking(&text).trim().to_owned()).filter(|text| !text.is_empty());
+    Vec::from_iter(
+        text.into_iter()
+            .chain(calls.into_iter().flatten().map(line)),
+    )
+    .join("\n")
+}
 
 /// What an arm made of one row.
 pub struct Answer<'a> {
@@ -43,7 +97,8 @@ pub struct Answer<'a> {
     /// How its workspace differs from the one that it was given.
     pub changes: &'a [Change],
     pub contents: &'a Contents,
-    pub models: Option<&'a Admit<'a>>,
+    pub models: Option<&'a dyn Admit>,
+    pub rival: Rival<'a>,
 }
 
 impl Answer<'_> {
@@ -54,6 +109,15 @@ impl Answer<'_> {
             Some(Cow::Owned(text)) => Cow::Owned(text.into()),
             _ => Cow::Borrowed(given),
         }
+    }
+
+    /// What a check or a judge sees. The row comes last, so that no arm can change what it is judged against.
+    pub(super) fn view(&self) -> Fields {
+        let mut view = self.state.clone();
+        view.insert("item".into(), self.row.id.as_str().into());
+        view.extend(self.row.columns.clone());
+        view.insert(self.field.to_owned(), self.given().into_owned());
+        view
     }
 
     pub(super) fn scored(&self, value: f64) -> Score {

@@ -96,11 +96,7 @@ impl CheckCommand {
         copy: &Workspace,
         variables: &[(&str, String)],
     ) -> Result<Ran, String> {
-        // The row comes last, so that no arm can change what it is judged against.
-        let mut input = answer.state.clone();
-        input.insert("item".into(), answer.row.id.as_str().into());
-        input.extend(answer.row.columns.clone());
-        input.insert(answer.field.to_owned(), answer.given().into_owned());
+        let input = answer.view();
         let mut view = input.clone();
         view.extend(
             self.here
@@ -116,7 +112,7 @@ impl CheckCommand {
             .iter()
             .filter_map(|name| Some((name, std::env::var_os(name)?)));
         job.command.envs(passed);
-        let access = answer.models.map(|admit| admit(&answer.row.id));
+        let access = answer.models.map(|admit| admit.admit(&answer.row.id));
         job.command.env("ROUTEBENCH_ITEM", answer.row.id.as_str());
         job.command
             .envs(access.iter().flat_map(|access| access.environment()));

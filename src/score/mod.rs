@@ -3,12 +3,14 @@
 //! A [`Scorer`] marks one row's answer. A [`Judge`] rules on the files that a trial left, and a
 //! [`Panel`] joins the rulings of all that an experiment has. Each kind of either is one file.
 
+mod agreement;
 mod answer;
 mod behaviour;
 mod check;
 mod error;
 mod expect;
 pub mod lint;
+mod model;
 mod panel;
 mod printed;
 mod ruling;
@@ -17,12 +19,14 @@ mod tampering;
 mod task;
 mod test_counts;
 
-pub use answer::{Answer, ModelAccess, Scorer};
+pub use agreement::Agreement;
+pub use answer::{Admit, Answer, FinalAnswer, ModelAccess, Rival, Scorer, answer_text};
 pub use behaviour::BehaviourCheck;
 pub use check::{CheckCommand, RowCheck};
 pub use error::Error;
 pub use expect::Expectation;
 pub use lint::Lint;
+pub use model::{ModelScorer, row_text};
 pub use panel::Panel;
 pub use ruling::{EndState, Judge};
 pub use stray::ChangePolicy;

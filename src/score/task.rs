@@ -198,6 +198,7 @@ impl TaskCheck {
                 changes: &[],
                 contents: &nothing,
                 models: None,
+                rival: super::Rival::None,
             };
             // A template may read what only an arm sets, and then there is nothing to run yet.
             let Ok(checked) = self.run(&answer, &self.copy(row, &[], &nothing)?)? else {

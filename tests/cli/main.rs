@@ -23,6 +23,7 @@ mod graphs;
 mod judge;
 mod keys;
 mod meter;
+mod model_judges;
 mod no_answers;
 mod outages;
 mod planning;

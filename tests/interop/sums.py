@@ -10,6 +10,8 @@ from pathlib import Path
 from threading import Thread
 from typing import Any
 
+TIE = {"message": {"role": "assistant", "content": "VERDICT: tie"}, "finish_reason": "stop"}
+
 
 def write_rows(path: Path, numbers: range) -> None:
     """As Excel saves them: with a byte-order mark and CRLF."""
@@ -19,6 +21,8 @@ def write_rows(path: Path, numbers: range) -> None:
 
 def completion(request: Any) -> object:
     """The small model is wrong on every fifth sum, with a confidence of 0.4. On the others it has 0.6 or 0.8."""
+    if "<reply_a>" in json.dumps(request["messages"]):
+        return {"model": request["model"], "choices": [TIE], "usage": {"prompt_tokens": 90, "completion_tokens": 3}}
     first, second = map(int, re.findall(r"(\d+) plus (\d+)", json.dumps(request["messages"]))[0])
     is_wrong = "mini" in request["model"] and first % 5 == 0
     confidence = 0.4 if is_wrong else (0.6, 0.8)[first % 2]

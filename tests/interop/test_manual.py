@@ -1,5 +1,6 @@
 """Each command of the manual, page by page, in a small repository."""
 
+import csv
 import re
 import shutil
 from pathlib import Path
@@ -43,7 +44,7 @@ def follow(bench, page, folder):
 
 
 # Each of these has a test of its own, which also looks at where the page leads.
-WALKED = ("start-data-set", "start-program", "start-repository")
+WALKED = ("start-data-set", "start-program", "start-prompts", "start-repository")
 OTHERS = [page for page in PAGES if "```sh" in page.read_text() and page.stem not in WALKED]
 
 
@@ -69,6 +70,20 @@ def test_a_new_csv_leads_to_a_report_and_a_confirmed_search(bench):
     search = bench.json("report", "results/found")["search"]
     assert search["chosen"]["settings"] == {"threshold": 0.5}
     assert search["confirmed"]
+
+
+def test_a_file_of_prompts_leads_to_a_decision_that_the_labels_make(bench):
+    prompts = [f"What is {number} plus 25?" for number in range(300)]
+    (bench.root / "prompts.csv").write_text("\n".join(["prompt", *prompts]))
+    follow(bench, REPOSITORY / "docs/start-prompts.md", bench.root)
+    assert bench.json("report", "results/chat")["decision"]["reason_code"] == "needs_labels"
+
+    with (bench.root / "pairs.csv").open(encoding="utf-8-sig", newline="") as sheet:
+        pairs = list(csv.DictReader(sheet))
+    # The wrong sum is the larger one.
+    labels = [f"{pair['pair']},{'A' if int(pair['reply_a'][8:]) < int(pair['reply_b'][8:]) else 'B'}" for pair in pairs]
+    (bench.root / "pairs.csv").write_text("\n".join(["pair,better", *labels]))
+    assert bench.json("label", "results/chat", "--import", "pairs.csv")["decision"]["action"] == "stay"
 
 
 def test_a_new_repository_leads_to_verified_repairs_and_a_solved_task(bench):

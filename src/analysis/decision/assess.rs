@@ -65,7 +65,7 @@ pub fn assess(evidence: Evidence, required: Requirement) -> Option<Objection> {
             Objection::NoSaving | Objection::NoSavingAsBilled(_) => 2,
             Objection::LikelyWorse => 3,
             // More rows would not help with these.
-            Objection::CostUnknown(_) | Objection::IncompleteBill(_) => 4,
+            Objection::CostUnknown(_) | Objection::IncompleteBill(_) | Objection::NeedsLabels => 4,
             _ => 5,
         }
     })
@@ -102,6 +102,11 @@ impl Evidence<'_> {
         match (reading, lost.find(|class| class.is_lost_at(margin))) {
             (QualityReading::Worse, _) => Some(Objection::Worse),
             (_, Some(class)) => Some(Objection::ClassLost(class.clone())),
+            _ if gap.needs_labels
+                && (reading.is_good_enough() || gap.difference > Some(-margin)) =>
+            {
+                Some(Objection::NeedsLabels)
+            }
             (QualityReading::Better | QualityReading::AsGood, None) => None,
             _ if gap.difference > Some(-margin) => Some(Objection::QualityNotShown),
             _ => Some(Objection::LikelyWorse),

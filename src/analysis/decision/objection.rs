@@ -33,6 +33,8 @@ pub enum Objection {
     Unfinished,
     CostUnknown(Option<Note>),
     IncompleteBill(Reason),
+    /// Only a model has judged it.
+    NeedsLabels,
     QualityNotShown,
     SavingNotShown,
 }
@@ -63,6 +65,7 @@ impl Objection {
             Self::Unfinished
                 | Self::CostUnknown(_)
                 | Self::IncompleteBill(_)
+                | Self::NeedsLabels
                 | Self::QualityNotShown
                 | Self::SavingNotShown
         )

@@ -83,6 +83,7 @@ fn passes_under(
         groups: full.groups.filter(|_| has(Rule::Groups)),
         margin: (full.margin).or((!has(Rule::SmallerMargin)).then_some(LARGEST_DEFAULT_MARGIN)),
         allows_for_tail: has(Rule::LongTail),
+        ..full
     };
     let metric = match metric {
         Metric::CostAdjustedUsd if !has(Rule::InheritedCache) => Metric::CostUsd,

@@ -120,6 +120,11 @@ pub enum Warning {
         of: usize,
         example: (String, String),
     },
+    /// The judge is also the model of these arms.
+    JudgeIsAnArm {
+        model: String,
+        arms: Vec<String>,
+    },
     CheckFailsOnSeed,
     BlindCheck,
     CostOnly,

@@ -24,6 +24,7 @@ const ASLEEP: Micros = Micros(2_000_000);
 pub fn all(record: &Record, summary: &Summary) -> Vec<Warning> {
     let mut all = summary.tasks.as_ref().map_or(Vec::new(), of_the_tasks);
     all.extend(of_the_answers(record, summary));
+    all.extend(of_the_judge(record));
     all.extend(of_the_bill(record));
     all.extend(of_the_models(record));
     all.extend(of_the_provider(summary));
@@ -131,6 +132,35 @@ fn of_the_answers(record: &Record, summary: &Summary) -> Vec<Warning> {
         .enumerate()
         .filter(|_| !summary.simulated);
     arms.filter_map(of_arm).collect()
+}
+
+fn of_the_judge(record: &Record) -> Option<Warning> {
+    let settings = &record.journal.header.settings;
+    let model = settings
+        .model_judge()
+        .and(settings.judge.agent.as_ref())?
+        .model
+        .name()?;
+    let of_arms = record
+        .journal
+        .requests
+        .iter()
+        .filter(|request| !request.is_judging());
+    let with_it = of_arms.filter(|request| {
+        request
+            .start
+            .model
+            .as_deref()
+            .is_some_and(|asked| is_same_model(model, asked))
+    });
+    let arms: BTreeSet<_> = with_it.map(|request| request.start.trial.arm).collect();
+    (!arms.is_empty()).then(|| Warning::JudgeIsAnArm {
+        model: model.into(),
+        arms: arms
+            .into_iter()
+            .map(|arm| record.arms[arm].name.clone())
+            .collect(),
+    })
 }
 
 fn of_the_bill(record: &Record) -> Vec<Warning> {

@@ -64,8 +64,31 @@ pub struct ScoreGap {
     pub comparisons: u64,
     /// An estimate of how many items would tell, where it cannot tell yet.
     pub items_needed: Option<u64>,
+    /// A model judged, and no finished batch of labels corrects it yet. It then cannot advise a switch.
+    pub needs_labels: bool,
+    /// An estimate of how many more labels would decide.
+    pub labels_needed: Option<u64>,
+    /// With these, the difference, its interval and the reading are the corrected ones.
+    pub labels: Option<LabelEffect>,
     #[serde(skip)]
     pub(crate) differences: Option<ScoreDifferences>,
+}
+
+/// What labels did to a scorer's own figures.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct LabelEffect {
+    /// The labelled items whose two replies differ.
+    pub items: u64,
+    /// The share of those on which the scorer and the label give the same win, tie or loss.
+    pub agreement: f64,
+    /// How many labels with no judge would give as narrow an interval, for each one that was made.
+    pub worth: f64,
+    /// The scorer's own figures.
+    pub judge_difference: Option<f64>,
+    pub judge_interval: Option<[f64; 2]>,
+    pub judge_baseline_score: Option<f64>,
+    pub judge_score: Option<f64>,
 }
 
 /// An item's mean score under the baseline and under the arm.
@@ -74,6 +97,8 @@ pub struct ItemPair {
     pub place: usize,
     pub baseline: f64,
     pub arm: f64,
+    /// The scores are shares of comparisons won, so that a win is half above the baseline's and counts as 1.
+    pub is_pairwise: bool,
 }
 
 /// Each item averaged over the blocks in which both trials scored it.
@@ -105,6 +130,7 @@ fn pair_items(header: &Header, scores: impl Fn(usize) -> Option<(f64, f64)>) -> 
             place,
             baseline,
             arm,
+            is_pairwise: header.settings.is_pairwise(),
         })
     };
     header.items.iter().enumerate().filter_map(pair).collect()
@@ -121,7 +147,8 @@ pub fn verification(baseline: &[&Trial], arm: &[&Trial]) -> Option<bool> {
 
 impl ItemPair {
     pub fn difference(&self) -> (usize, f64) {
-        (self.place, self.arm - self.baseline)
+        let scale = if self.is_pairwise { 2.0 } else { 1.0 };
+        (self.place, scale * (self.arm - self.baseline))
     }
 }
 
@@ -150,6 +177,9 @@ impl ScoreGap {
             groups: by_group.len() as u64,
             comparisons: method.confidence.comparisons as u64,
             items_needed: None,
+            needs_labels: method.needs_labels,
+            labels_needed: None,
+            labels: None,
             differences,
         };
         if reading == QualityReading::CannotTellYet {

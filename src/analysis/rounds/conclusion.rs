@@ -97,6 +97,9 @@ fn is_settled(summary: &Summary, pairing: &Pairing) -> bool {
         return false;
     };
     match &pairing.objection {
+        Some(Objection::NeedsLabels) => {
+            gap.reading.is_good_enough() && saving.reading_of_cost == Reading::Saving
+        }
         Some(Objection::NoSaving) => saving.reading_of_cost != Reading::CannotTellYet,
         // Its first few rows may just have been hard ones.
         Some(Objection::SolvedNothing) => gap

@@ -58,9 +58,13 @@ impl RaceResults {
                         add(bills.entry(item).or_default(), request, served.len());
                     }
                 }
+                // A few verdicts may be unreadable, and the race must get past those.
+                let usual =
+                    mean(trial.scores.values().filter_map(|score| score.value)).unwrap_or(0.0);
+                let stand_in = (!trial.lacks_verdicts()).then_some(usual);
                 let evaluation = |item| {
                     Some(Evaluation {
-                        score: trial.scores.get(item)?.value?,
+                        score: trial.scores.get(item)?.value.or(stand_in)?,
                         ..bills.get(item).copied().unwrap_or_default()
                     })
                 };

@@ -24,6 +24,8 @@ pub struct Method<'a> {
     pub margin: Option<f64>,
     /// Whether an interval of costs allows for an item that is far more expensive than any seen.
     pub allows_for_tail: bool,
+    /// The scores are a model's, which cannot decide alone.
+    pub needs_labels: bool,
 }
 
 impl<'a> Method<'a> {
@@ -44,6 +46,9 @@ impl<'a> Method<'a> {
             groups: Some(groups),
             margin: settings.judge.margin,
             allows_for_tail: true,
+            needs_labels: settings
+                .model_judge()
+                .is_some_and(|judge| !judge.is_trusted),
         }
     }
 

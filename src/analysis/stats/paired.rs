@@ -16,6 +16,9 @@ use crate::analysis::record::Record;
 use crate::analysis::trial::Trial;
 use crate::model::{Grade, ItemId, NodeKind, Outcome, TrialEnd, TrialRecord};
 
+use crate::analysis::quality::judge::JudgeRecord;
+use crate::analysis::quality::labels::Replies;
+
 /// A trial that lost more than this share of its nodes' time to an outage has no fair wall clock.
 const MOST_DELAY: f64 = 0.02;
 
@@ -128,6 +131,35 @@ pub fn item_means(trials: &[&Trial], metric: Metric) -> Option<Vec<f64>> {
     Some(costs.into_iter().zip(solved).map(effect).collect())
 }
 
+/// Lays the labels of this block's arm over its gap.
+fn correct(
+    gap: &mut ScoreGap,
+    record: &Record,
+    trials: &[Trial],
+    block: (usize, usize),
+    method: Method,
+) {
+    let labels = record.labels.get(&trials[block.1].arm);
+    if labels.is_none() && !gap.needs_labels {
+        return;
+    }
+    let labels = &labels.cloned().unwrap_or_default();
+    let pairs = pair_blocks(
+        &record.journal.header,
+        &[(&trials[block.0], &trials[block.1])],
+    );
+    let replies = Replies::new(record, block, &pairs, labels);
+    replies.correct(gap, method, labels);
+    if gap.labels.is_some()
+        && let Some((level, difference)) = replies
+            .baseline_score(record, &pairs, labels)
+            .zip(gap.difference)
+    {
+        gap.baseline_score = Some(level);
+        gap.score = Some((level + difference).clamp(0.0, 1.0));
+    }
+}
+
 impl<'a> Paired<'a> {
     pub fn new(record: &'a Record, trials: &'a [Trial], baseline: Lane, other: Lane) -> Self {
         Self::by_method(record, trials, [baseline, other], record.method())
@@ -166,7 +198,14 @@ impl<'a> Paired<'a> {
             .collect();
         let scores = pair_blocks(&record.journal.header, &both);
         let (of_baseline, of_arm): (Vec<_>, Vec<_>) = both.into_iter().unzip();
-        let gap = ScoreGap::new(method, &scores, verification(&of_baseline, &of_arm));
+        let mut gap = ScoreGap::new(method, &scores, verification(&of_baseline, &of_arm));
+        // Labels are of the first block's replies, at the first cap.
+        let is_labelled = baseline == (0, record.journal.header.settings.caps[0])
+            && other.0 > 0
+            && other.1 == baseline.1;
+        if let (Some(gap), Some(block), true) = (&mut gap, scored.first(), is_labelled) {
+            correct(gap, record, trials, *block, method);
+        }
         let mut differences = Differences::default();
         // Scored rows are held against the right answers, and not against each other.
         if !record.job.has_answers || gap.is_none() {
@@ -195,6 +234,20 @@ impl<'a> Paired<'a> {
 
     pub fn disagreements(&self) -> Disagreements {
         Disagreements::of(self.record, self.trials, &self.scored, &self.scores)
+    }
+
+    /// `None` unless a model judged.
+    pub fn judge_record(&self) -> Option<JudgeRecord> {
+        let journal = &self.record.journal;
+        let blocks = self
+            .scored
+            .iter()
+            .map(|(left, right)| [&journal.trials[*left], &journal.trials[*right]]);
+        journal
+            .header
+            .settings
+            .model_judge()
+            .map(|_| JudgeRecord::new(blocks))
     }
 
     pub fn contest(&self) -> Contest<'a> {

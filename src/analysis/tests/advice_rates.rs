@@ -38,6 +38,7 @@ impl Arm {
 
     fn is_advised(&self, method: Method, classes: &[Column]) -> bool {
         let pair = |(place, &(baseline, arm)): (usize, &(bool, bool))| ItemPair {
+            is_pairwise: false,
             place,
             baseline: baseline.into(),
             arm: arm.into(),
@@ -69,6 +70,7 @@ impl Arm {
 /// Every safeguard, or else none.
 fn method(is_safe: bool, comparisons: usize, groups: Option<&Groups>) -> Method<'_> {
     let safe = Method {
+        needs_labels: false,
         confidence: Confidence::among(comparisons),
         groups,
         margin: None,

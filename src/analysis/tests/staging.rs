@@ -25,6 +25,7 @@ pub fn seconds(seconds: f64) -> Micros {
 /// With none of the safeguards.
 pub fn plain_method() -> Method<'static> {
     Method {
+        needs_labels: false,
         confidence: Confidence::SINGLE,
         groups: None,
         margin: Some(0.05),

@@ -4,6 +4,9 @@ mod column;
 mod roles;
 mod scoring;
 
+pub use roles::Answers;
+use roles::Input;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -54,7 +57,8 @@ fn literal(text: &str) -> String {
     text.replace('{', "{{ '{' }}")
 }
 
-fn prompt(roles: &Roles, scoring: &Scoring) -> String {
+/// The part of a prompt that shows a row.
+fn question(input: &Input) -> String {
     // A row may lack a column, or have fewer options than the others.
     let if_filled = |column: &Column, before: &str| {
         let name = column.variable();
@@ -69,12 +73,12 @@ fn prompt(roles: &Roles, scoring: &Scoring) -> String {
             false => format!("{before}{{{{ {name} }}}}"),
         }
     };
-    let line = |column: &&Column| match roles.shown.len() {
+    let line = |column: &&Column| match input.shown.len() {
         1 => if_filled(column, ""),
         _ => if_filled(column, &format!("{}: ", column.key.replace('_', " "))),
     };
-    let mut lines: Vec<_> = roles.shown.iter().map(line).collect();
-    match &roles.options {
+    let mut lines: Vec<_> = input.shown.iter().map(line).collect();
+    match &input.options {
         Options::None => {}
         Options::List(column) => lines.push(format!("{{{{ {}|lettered }}}}", column.variable())),
         Options::Columns(columns) => {
@@ -82,7 +86,11 @@ fn prompt(roles: &Roles, scoring: &Scoring) -> String {
             lines.extend(options.map(|(column, letter)| if_filled(column, &format!("{letter}. "))));
         }
     }
-    let paragraphs = [lines.join("\n"), literal(&scoring.instruction)];
+    lines.join("\n")
+}
+
+fn prompt(input: &Input, scoring: &Scoring) -> String {
+    let paragraphs = [question(input), literal(&scoring.instruction)];
     let paragraphs: Vec<_> = paragraphs
         .into_iter()
         .filter(|text| !text.is_empty())
@@ -94,15 +102,15 @@ fn prompt(roles: &Roles, scoring: &Scoring) -> String {
 }
 
 /// The keys of an `ask` node that say what it sends.
-fn request_keys(roles: &Roles) -> String {
-    let question = match roles.conversation {
+fn request_keys(input: &Input) -> String {
+    let question = match input.conversation {
         Some(column) => format!(
             "messages = {}\nsystem = \"question.md\"",
             quoted(&column.variable())
         ),
         None => PROMPT_KEY.into(),
     };
-    let images = roles
+    let images = input
         .images
         .map(|column| format!("\nimages = {}", quoted(&column.variable())));
     question + &images.unwrap_or_default()
@@ -110,6 +118,7 @@ fn request_keys(roles: &Roles) -> String {
 
 fn experiment(rows: &Path, roles: &Roles, scoring: &Scoring) -> String {
     let hidden: Vec<_> = roles
+        .input
         .hidden
         .iter()
         .map(|column| quoted(&column.name))
@@ -140,10 +149,16 @@ fn first_row(path: &Path, roles: &Roles, scoring: &Scoring, prompt: &str) -> Res
     uses.insert(roles.answer.name.clone(), Use::Named);
     uses.extend(
         roles
+            .input
             .conversation
             .map(|column| (column.variable(), Use::Messages)),
     );
-    uses.extend(roles.images.map(|column| (column.variable(), Use::Images)));
+    uses.extend(
+        roles
+            .input
+            .images
+            .map(|column| (column.variable(), Use::Images)),
+    );
     let first = std::cell::OnceCell::new();
     let fault_in = &|columns: &Fields| {
         first.get_or_init(|| columns.clone());
@@ -166,6 +181,7 @@ fn first_row(path: &Path, roles: &Roles, scoring: &Scoring, prompt: &str) -> Res
 fn preview(row: &Fields, roles: &Roles, scoring: &Scoring, prompt: &str) -> String {
     let mut text = render(prompt, row).unwrap_or_default();
     let messages = roles
+        .input
         .conversation
         .and_then(|column| messages_in(row.get(&column.variable())?));
     for message in messages.unwrap_or_default() {
@@ -203,27 +219,73 @@ fn path_from(dir: &Path, rows: &Path) -> PathBuf {
     within.unwrap_or(&rows).into()
 }
 
-/// `questions` and `answer` are the columns that the user named.
+/// For a dataset with no right answers: two arms, whose replies a model compares.
+fn judged(dir: &Path, path: &Path, input: &Input) -> Starter {
+    let hidden: Vec<_> = input
+        .hidden
+        .iter()
+        .map(|column| quoted(&column.name))
+        .collect();
+    let experiment = format!(
+        include_str!("judged.toml"),
+        rows = quoted(&path_from(dir, path).to_string_lossy()),
+        hidden = hidden.join(", ")
+    );
+    let arm = |agent: &str| {
+        let keys = request_keys(input);
+        (
+            dir.join(format!("{agent}.toml")),
+            format!(
+                "start = \"{agent}\"\n\n[nodes.{agent}]\nkind = \"ask\"\nagent = \"{agent}\"\n{keys}\n"
+            ),
+        )
+    };
+    let files = [
+        (dir.join("experiment.toml"), experiment),
+        (dir.join("question.md"), question(input) + "\n"),
+        arm("big"),
+        arm("small"),
+    ];
+    let shown = input.conversation.iter().chain(&input.shown).copied();
+    Starter {
+        files: files.map(|(path, text)| (path, text.into())).into(),
+        assumed: format!(
+            "its arms. The prompt shows {}. There are no right answers, so a model compares the replies",
+            listed(&Vec::from_iter(shown))
+        ),
+        preview: String::new(),
+    }
+}
+
+/// `questions` are the columns that the user named.
 pub fn starter(
     dir: &Path,
     path: &Path,
     questions: &[String],
-    answer: Option<&str>,
+    answers: Answers,
 ) -> Result<Starter, Error> {
+    let answer = match answers {
+        Answers::In(name) => Some(name),
+        _ => None,
+    };
     let unclear = |why| invalid(format!("{}: {why}", path.display()));
     let named: Vec<_> = questions.iter().map(String::as_str).chain(answer).collect();
     let columns = column::sample(path, &named).map_err(problem_in(path))?;
-    let roles = roles::assign(&columns, questions, answer).map_err(unclear)?;
+    let roles = match roles::assign(&columns, questions, answers).map_err(unclear)? {
+        (input, Some(answer)) => Roles { input, answer },
+        (input, None) => return Ok(judged(dir, path, &input)),
+    };
     let answers = column::all_cells(path, roles.answer).map_err(problem_in(path))?;
     let scoring = scoring::choose(&roles, &answers, answer.is_some()).map_err(unclear)?;
-    let prompt = prompt(&roles, &scoring);
+    let prompt = prompt(&roles.input, &scoring);
     let first = first_row(path, &roles, &scoring, &prompt)?;
     let shown = roles
+        .input
         .conversation
         .iter()
-        .chain(&roles.shown)
-        .chain(roles.options.columns())
-        .chain(&roles.images);
+        .chain(&roles.input.shown)
+        .chain(roles.input.options.columns())
+        .chain(&roles.input.images);
     let texts = [
         (
             "experiment.toml",
@@ -231,7 +293,8 @@ pub fn starter(
         ),
         ("question.md", prompt.clone()),
     ];
-    let arms = ARMS.map(|(name, text)| (name, text.replace(PROMPT_KEY, &request_keys(&roles))));
+    let arms =
+        ARMS.map(|(name, text)| (name, text.replace(PROMPT_KEY, &request_keys(&roles.input))));
     Ok(Starter {
         files: texts
             .into_iter()

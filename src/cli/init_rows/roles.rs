@@ -34,13 +34,27 @@ pub enum Options<'a> {
 }
 
 /// The columns that a prompt shows, and those that it must not.
-pub struct Roles<'a> {
+pub struct Input<'a> {
     pub shown: Vec<&'a Column>,
     pub options: Options<'a>,
     pub conversation: Option<&'a Column>,
     pub images: Option<&'a Column>,
-    pub answer: &'a Column,
     pub hidden: Vec<&'a Column>,
+}
+
+/// The columns of a dataset that has right answers.
+pub struct Roles<'a> {
+    pub input: Input<'a>,
+    pub answer: &'a Column,
+}
+
+/// What the user said of the right answers.
+#[derive(Clone, Copy)]
+pub enum Answers<'a> {
+    Unsaid,
+    In(&'a str),
+    /// A model is to judge, whatever the columns hold.
+    Judged,
 }
 
 impl<'a> Options<'a> {
@@ -151,7 +165,9 @@ fn guess_answer<'a>(usable: &[&'a Column]) -> Option<&'a Column> {
     match (first_named(usable, ANSWERS), &resembling[..], usable) {
         (Some(named), _, _) => Some(named),
         (None, [only], _) => Some(only),
-        (None, [], [one, other]) => {
+        (None, [], [one, other])
+            if !other.has_word("id idx index uid uuid source url date language lang topic") =>
+        {
             // Of two columns, the question has the longer cells.
             let length = |column: &Column| {
                 column
@@ -171,12 +187,12 @@ fn guess_answer<'a>(usable: &[&'a Column]) -> Option<&'a Column> {
     }
 }
 
-/// `questions` and `answer` are what the user named. The error is a sentence about the file.
+/// Gives the column of right answers too, if there is one. The error is a sentence about the file.
 pub fn assign<'a>(
     columns: &'a [Column],
     questions: &[String],
-    answer: Option<&str>,
-) -> Result<Roles<'a>, String> {
+    answers: Answers,
+) -> Result<(Input<'a>, Option<&'a Column>), String> {
     let ask = |why: String| {
         format!(
             "{why}. Name the columns to show with --question, and the right answer's with --answer"
@@ -184,29 +200,37 @@ pub fn assign<'a>(
     };
     let questions = questions.iter().map(|name| named_by_user(columns, name));
     let questions: Vec<_> = questions.collect::<Result<_, _>>()?;
-    let answer = answer
-        .map(|name| named_by_user(columns, name))
-        .transpose()?;
+    let answer = match answers {
+        Answers::In(name) => Some(named_by_user(columns, name)?),
+        _ => None,
+    };
     let usable: Vec<_> = columns
         .iter()
         .filter(|column| !column.is_empty() && !column.key.is_empty() && column.key != "id")
         .collect();
     let options = Options::find(&without(&usable, answer.as_slice()));
     let usable = without(&usable, options.columns());
-    let answer = answer.or_else(|| guess_answer(&without(&usable, &questions)));
-    let answer = answer.ok_or_else(|| {
-        ask(format!(
+    let answer = match answers {
+        Answers::Unsaid => guess_answer(&without(&usable, &questions)),
+        Answers::In(_) | Answers::Judged => answer,
+    };
+    let may_hold_answers =
+        !matches!(options, Options::None) || usable.iter().any(|column| column.has_word(GIVEAWAYS));
+    if matches!(answers, Answers::Unsaid) && answer.is_none() && may_hold_answers {
+        return Err(ask(format!(
             "none of {} is clearly the right answer",
             listed(&usable)
-        ))
-    })?;
-    if questions.iter().any(|column| column.name == answer.name) {
+        )) + ", or add --judge");
+    }
+    if let Some(answer) =
+        answer.filter(|answer| questions.iter().any(|column| column.name == answer.name))
+    {
         return Err(format!(
             "`{}` cannot be both shown and the right answer",
             answer.name
         ));
     }
-    let others = without(&without(&usable, &[answer]), &questions);
+    let others = without(&without(&usable, answer.as_slice()), &questions);
     if let Some(wrong) = others
         .iter()
         .find(|column| column.key.contains("distractor") || column.key.contains("incorrect"))
@@ -260,12 +284,14 @@ pub fn assign<'a>(
             column.name
         ));
     }
-    Ok(Roles {
-        shown,
-        options,
-        conversation,
-        images,
+    Ok((
+        Input {
+            shown,
+            options,
+            conversation,
+            images,
+            hidden,
+        },
         answer,
-        hidden,
-    })
+    ))
 }

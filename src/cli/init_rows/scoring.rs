@@ -67,11 +67,12 @@ fn of_options(roles: &Roles, answers: &[Value]) -> Result<Scoring, String> {
     let could_be_places = sampled().all(|(row, answer)| {
         answer
             .parse()
-            .is_ok_and(|place: usize| place <= roles.options.of_row(row).len())
+            .is_ok_and(|place: usize| place <= roles.input.options.of_row(row).len())
     });
     if !could_be_places
         && sampled().all(|(row, answer)| {
             roles
+                .input
                 .options
                 .of_row(row)
                 .iter()
@@ -88,8 +89,8 @@ fn of_options(roles: &Roles, answers: &[Value]) -> Result<Scoring, String> {
     let from_zero = answers
         .iter()
         .any(|answer| cell_text(answer).parse() == Ok(0.0));
-    let from_one =
-        sampled().any(|(row, answer)| answer.parse() == Ok(roles.options.of_row(row).len() as f64));
+    let from_one = sampled()
+        .any(|(row, answer)| answer.parse() == Ok(roles.input.options.of_row(row).len() as f64));
     let numbers = by_letter(roles, Some(u32::from(from_one)));
     match from_zero != from_one && numbers.accepts(answers) {
         true => Ok(numbers),
@@ -104,7 +105,7 @@ fn of_options(roles: &Roles, answers: &[Value]) -> Result<Scoring, String> {
 fn lists_options(roles: &Roles) -> bool {
     static SECOND_OPTION: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"(?:^|\s|\\n)\(?B[.):]"#).expect("a valid pattern"));
-    let mut columns = roles.shown.iter().chain(&roles.conversation);
+    let mut columns = roles.input.shown.iter().chain(&roles.input.conversation);
     columns.any(|column| column.holds(|cell| SECOND_OPTION.is_match(&cell_text(cell))))
 }
 
@@ -120,7 +121,7 @@ fn is_only_a_number(answer: &str) -> bool {
 /// `answers` are those of all rows. `is_named` says that the user chose their column.
 pub fn choose(roles: &Roles, answers: &[Value], is_named: bool) -> Result<Scoring, String> {
     let name = &roles.answer.name;
-    if !matches!(roles.options, Options::None) {
+    if !matches!(roles.input.options, Options::None) {
         return of_options(roles, answers);
     }
     let letters = by_letter(roles, None);
@@ -200,7 +201,7 @@ pub fn choose(roles: &Roles, answers: &[Value], is_named: bool) -> Result<Scorin
     if 2 * long > texts.len() && !is_named {
         return Err(format!(
             "`{name}` holds free text, which no model would repeat word for word. Name a column of short answers \
-             with --answer. Or name this one, and then score it with a `[judge] check`"
+             with --answer. Or add --judge, and a model will compare the replies with it in sight"
         ));
     }
     if !(2..=MOST_LABELS).contains(&labels.len()) {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::assignment::{Assignment, Done};
-use super::client::{Client, stopped};
+use super::client::stopped;
 use super::result;
 use crate::config::{Source, render};
 use crate::graph::arm::{Ask, Question};
@@ -35,7 +35,7 @@ fn request(
             .to_owned()),
     };
     let field = |name: &Option<String>| name.as_ref().and_then(|name| job.view.get(name));
-    let client = Client::new(agent, job, cancel);
+    let client = job.client(agent, cancel);
     let mut system = ask
         .system
         .as_ref()
@@ -99,38 +99,6 @@ fn conversation(name: &str, job: &Assignment) -> Result<Vec<Value>, Failure> {
     }
 }
 
-/// The group's last match. Markdown's emphasis must not hide an answer from the pattern.
-fn extracted(ask: &Ask, group: &str, reply: &str) -> String {
-    let last_in = |text: &str| {
-        let matches = ask
-            .extract
-            .iter()
-            .flat_map(|pattern| pattern.captures_iter(text));
-        let last = matches.filter_map(|found| found.name(group)).last();
-        last.map(|found| found.as_str().to_owned())
-    };
-    let unmarked = || {
-        let lines = reply
-            .lines()
-            .map(|line| line.trim_start_matches(['#', '>', ' ', '\t']));
-        Vec::from_iter(lines)
-            .join("\n")
-            .replace("**", "")
-            .replace("__", "")
-            .replace('`', "")
-    };
-    // "**ANSWER: x**" and "ANSWER:** x" leave half of a pair in a match.
-    let is_whole = |found: &String| {
-        found.matches("**").count().is_multiple_of(2)
-            || !(found.starts_with("**") || found.trim_end().ends_with("**"))
-    };
-    last_in(reply)
-        .filter(is_whole)
-        .or_else(|| last_in(&unmarked()))
-        .or_else(|| last_in(&unmarked().replace(['*', '_'], "")))
-        .unwrap_or_default()
-}
-
 fn fields(ask: &Ask, reply: Reply, job: &Assignment) -> Result<Fields, Failure> {
     // A reply that was cut off is still an answer, if it meets the contract.
     let declared = match (
@@ -141,8 +109,11 @@ fn fields(ask: &Ask, reply: Reply, job: &Assignment) -> Result<Fields, Failure> 
         (_, declared) => declared?,
     };
     let mut fields = Fields::from_iter([(Ask::REPLY.to_owned(), Value::from(&*reply.text))]);
-    for name in ask.groups() {
-        fields.insert(name.to_owned(), extracted(ask, name, &reply.text).into());
+    for (pattern, name) in ask.extract.iter().cycle().zip(ask.groups()) {
+        fields.insert(
+            name.to_owned(),
+            crate::model::extracted(pattern, name, &reply.text).into(),
+        );
     }
     if ask.tools.is_some() {
         let calls = reply.calls.iter();

@@ -78,6 +78,15 @@ impl Assignment<'_> {
         }
     }
 
+    pub(super) fn client<'a>(
+        &'a self,
+        agent: &crate::model::AgentSettings,
+        cancel: &'a Cancel,
+    ) -> super::client::Client<'a> {
+        let ticket = self.ticket.expect("a node that asks a model has a ticket");
+        super::client::Client::new(agent, ticket, self.site.runtime, self.site.client, cancel)
+    }
+
     /// The meter's address for a provider's API.
     pub(super) fn url(&self, provider: Provider) -> String {
         self.ticket

@@ -61,7 +61,7 @@ impl<'a> Loop<'a> {
         Self {
             agent,
             job,
-            client: Client::new(agent, job, cancel),
+            client: job.client(agent, cancel),
             tools: Tools::new(agent, job, cancel),
             messages,
             submitted: None,

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use reqwest::header::HeaderMap;
 use serde_json::Value;
+use tokio::runtime::Handle;
 
-use super::assignment::Assignment;
+use crate::llm::meter::Ticket;
 use crate::llm::protocol::{
     Dialect, Quirks, Reply, RequestOptions, api_for, asked_wait, error_message,
 };
@@ -20,7 +21,9 @@ pub struct Client<'a> {
     pub dialect: &'static Dialect,
     pub quirks: Quirks,
     url: String,
-    job: &'a Assignment<'a>,
+    ticket: &'a Ticket,
+    runtime: &'a Handle,
+    http: &'a reqwest::Client,
     cancel: &'a Cancel,
 }
 
@@ -32,18 +35,24 @@ struct Setback {
 }
 
 impl<'a> Client<'a> {
-    pub fn new(agent: &AgentSettings, job: &'a Assignment<'a>, cancel: &'a Cancel) -> Self {
+    pub fn new(
+        agent: &AgentSettings,
+        ticket: &'a Ticket,
+        runtime: &'a Handle,
+        http: &'a reqwest::Client,
+        cancel: &'a Cancel,
+    ) -> Self {
         let (provider, api) = Self::api_of(agent);
         let dialect = Dialect::of(api);
         let path = (dialect.path)(agent.model.sent_name().unwrap_or_default());
         Self {
-            url: format!("{}{path}", job.url(provider)),
+            url: format!("{}{path}", ticket.url(provider)),
             api,
             dialect,
-            quirks: job
-                .ticket
-                .map_or(Quirks::OPENAI, |ticket| ticket.quirks(provider)),
-            job,
+            quirks: ticket.quirks(provider),
+            ticket,
+            runtime,
+            http,
             cancel,
         }
     }
@@ -67,7 +76,7 @@ impl<'a> Client<'a> {
         let posting = self
             .cancel
             .run_until_cancelled(self.post(request.to_string()));
-        let posted = self.job.site.runtime.block_on(posting);
+        let posted = self.runtime.block_on(posting);
         let read = |body: Value| {
             let lack = || error_message(&body).unwrap_or("the reply holds no message".into());
             (self.dialect.read)(&body).ok_or_else(lack)
@@ -78,6 +87,21 @@ impl<'a> Client<'a> {
             .map_err(|why| FailureKind::Provider.with(why))
     }
 
+    /// The reply to one user message.
+    pub fn ask_once(&self, agent: &AgentSettings, prompt: &str) -> Result<Reply, Failure> {
+        let options = RequestOptions {
+            model: agent.model.sent_name().unwrap_or_default(),
+            system: "",
+            tools: &[],
+            sampling: &agent.sampling,
+            schema: None,
+            wants_confidence: false,
+            quirks: self.quirks,
+        };
+        let (reply, _) = self.ask(&options, &[(self.dialect.user_message)(prompt)])?;
+        Ok(reply)
+    }
+
     async fn post(&self, body: String) -> Result<Value, String> {
         let mut attempt = 0;
         loop {
@@ -86,20 +110,17 @@ impl<'a> Client<'a> {
                 Err(setback) => setback,
             };
             let wait = wait.filter(|_| attempt < RETRIES).ok_or(why)?;
-            tracing::info!(
-                ?wait,
-                node = &*self.job.node.name,
-                "waiting to try a request again"
-            );
+            tracing::info!(?wait, "waiting to try a request again");
             tokio::time::sleep(wait).await;
             attempt += 1;
         }
     }
 
     async fn attempt(&self, body: String, attempt: u32) -> Result<Value, Setback> {
-        let stand_in = self.job.ticket.map(|ticket| ticket.stand_in());
-        let mut request = (self.job.site.client.post(&self.url))
-            .bearer_auth(stand_in.unwrap_or_default())
+        let mut request = self
+            .http
+            .post(&self.url)
+            .bearer_auth(self.ticket.stand_in())
             .header("content-type", "application/json")
             .body(body);
         if self.url.ends_with("/messages") {

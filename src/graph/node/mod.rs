@@ -13,5 +13,6 @@ mod tools;
 pub use ask::ask;
 pub use assignment::{Assignment, Done, Site};
 pub use call::call;
+pub use client::Client;
 pub use command::{run_command, run_program, run_row_program};
 pub use preset::{LOGIN_VARIABLES, held_back};

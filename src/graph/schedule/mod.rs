@@ -233,8 +233,14 @@ impl<'a> Scheduler<'a> {
     }
 
     /// Walks as far as these outcomes of node runs reach. An item that needs another is set aside.
-    pub fn replay(&mut self, runs: &[NodeRun]) -> Result<Vec<ItemId>, Error> {
-        let outcomes: HashMap<_, _> = runs.iter().map(|run| (&run.key, &run.outcome)).collect();
+    pub fn replay<'r>(
+        &mut self,
+        runs: impl IntoIterator<Item = &'r NodeRun>,
+    ) -> Result<Vec<ItemId>, Error> {
+        let outcomes: HashMap<_, _> = runs
+            .into_iter()
+            .map(|run| (&run.key, &run.outcome))
+            .collect();
         let mut set_aside = Vec::new();
         while let Some(task) = self.next()? {
             match outcomes.get(&task.key) {

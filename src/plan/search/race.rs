@@ -36,7 +36,7 @@ pub fn next_round(whole: &Journal, search: &SearchSettings, spent: &Spent) -> Re
             .into(),
         ));
     }
-    let marks = marks(&results);
+    let marks = marks(&results, settings.is_pairwise());
     let baseline_score = mean(marks[0].iter().map(|mark| mark.score));
     let race = Race {
         goal: search.goal,
@@ -90,11 +90,19 @@ fn too_expensive(whole: &Journal, race: &Race) -> Error {
     )))
 }
 
-fn marks(results: &RaceResults) -> Vec<Vec<Mark>> {
+fn marks(results: &RaceResults, is_pairwise: bool) -> Vec<Vec<Mark>> {
+    // A win must lie a whole point above the baseline's tie, as it does in the decision.
+    let stretched = |score: f64| {
+        if is_pairwise {
+            2.0 * score - crate::model::ModelJudge::TIE
+        } else {
+            score
+        }
+    };
     let of_arm = |evaluations: &Vec<_>| {
         let marks = evaluations.iter().map(|evaluation| Mark {
             cost: results.cost(evaluation),
-            score: evaluation.score,
+            score: stretched(evaluation.score),
         });
         marks.collect()
     };

@@ -247,13 +247,18 @@ pub fn csv(record: &Record, summary: &Summary, per: Per) -> String {
         .expect("cells are text")
 }
 
+/// Keeps a spreadsheet from taking the text for a formula.
+pub fn spreadsheet_text(text: String) -> String {
+    match text.trim_start().starts_with(['=', '+', '-', '@']) {
+        true => format!("'{text}"),
+        false => text,
+    }
+}
+
 fn cell(value: Value) -> String {
     match value {
         Value::Null => String::new(),
-        Value::String(text) if text.trim_start().starts_with(['=', '+', '-', '@']) => {
-            format!("'{}", one_line(text))
-        }
-        Value::String(text) => one_line(text),
+        Value::String(text) => one_line(spreadsheet_text(text)),
         other => other.to_string(),
     }
 }

@@ -28,7 +28,7 @@ pub fn cautions(doc: &mut Document, focus: &Focus) {
     let of_rival = focus.rival.into_iter().flat_map(|arm| {
         [
             safeguard(focus),
-            to_settle_it(focus, arm),
+            super::judge::next_step(focus, arm).or_else(|| to_settle_it(focus, arm)),
             lost_by_column(focus, arm),
             changed_tests(focus),
             bill_at_another_cap(focus, arm),
@@ -37,7 +37,11 @@ pub fn cautions(doc: &mut Document, focus: &Focus) {
         ]
     });
     for caution in of_rival
-        .chain([program_never_ran(focus), nothing_scored(focus)])
+        .chain([
+            super::judge::logged_step(focus),
+            program_never_ran(focus),
+            nothing_scored(focus),
+        ])
         .flatten()
     {
         doc.notice(caution);
@@ -91,6 +95,7 @@ fn is_weighty(warning: &Warning) -> bool {
             | Warning::Denied { .. }
             | Warning::BlindCheck
             | Warning::CostOnly
+            | Warning::JudgeIsAnArm { .. }
             | Warning::Unscored { .. }
     )
 }
@@ -148,7 +153,7 @@ fn changed_tests(focus: &Focus) -> Option<String> {
 fn to_settle_it(focus: &Focus, arm: &str) -> Option<String> {
     action(focus).filter(|action| *action == Action::MeasureMore)?;
     let gap = focus.gap(arm)?;
-    if gap.reading == QualityReading::CannotTellYet {
+    if gap.reading == QualityReading::CannotTellYet && gap.labels.is_none() {
         let [low, _] = gap.interval?;
         return Some(format!(
             "To settle whether it is as good, {}.",

@@ -20,7 +20,7 @@ pub fn of_pairing(summary: &Summary, pairing: &Pairing) -> String {
     match pairing
         .objection
         .as_ref()
-        .filter(|why| veto_cell(why).is_some())
+        .filter(|why| why.is_veto() && veto_cell(why).is_some())
     {
         Some(veto) => format!("{figures} It is ruled out, since {}.", objection(veto)),
         None => figures,

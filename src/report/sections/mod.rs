@@ -5,6 +5,7 @@ pub(super) mod decision;
 pub(super) mod detail;
 pub(super) mod headline;
 pub(super) mod items;
+pub(super) mod judge;
 pub(super) mod money;
 pub(super) mod overview;
 pub(super) mod planning;

@@ -35,6 +35,7 @@ pub fn overview(focus: &Focus, medium: Medium) -> Result<Document, Error> {
     doc.paragraph(job(focus));
     search::effort(&mut doc, focus);
     ranking::ranking(&mut doc, focus, medium);
+    super::judge::behaviour(&mut doc, focus);
     quality::fields(&mut doc, focus);
     quality::groups(&mut doc, focus);
     money::money(&mut doc, focus);

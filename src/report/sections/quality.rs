@@ -35,15 +35,25 @@ pub fn reading(reading: QualityReading) -> &'static str {
 /// As in "scores 85.0% against 89.6% (worse)".
 pub fn scores(gap: &ScoreGap) -> String {
     let verdict = match gap.reading {
+        reading if gap.needs_labels && reading.is_good_enough() => {
+            "not yet confirmed by labels".into()
+        }
         QualityReading::AsGood => format!("as good, within a margin of {}", points(gap.margin)),
         QualityReading::CannotTellYet => "cannot tell yet whether that is as good".into(),
         other => reading(other).into(),
     };
-    format!(
-        "scores {} against {} ({verdict})",
-        score(gap.score),
-        score(gap.baseline_score)
-    )
+    match gap.labels.as_ref().zip(gap.difference) {
+        Some((labels, difference)) => format!(
+            "changes the score by {} points by {} ({verdict})",
+            change(difference),
+            plural(labels.items, "label")
+        ),
+        None => format!(
+            "scores {} against {} ({verdict})",
+            score(gap.score),
+            score(gap.baseline_score)
+        ),
+    }
 }
 
 /// The row of a table of savings. `None` where verification decides, and no interval.
@@ -62,7 +72,7 @@ pub fn cells(gap: &ScoreGap) -> Option<[String; 6]> {
 /// What would let the run tell, if it cannot yet.
 pub fn note(gap: &ScoreGap) -> Option<String> {
     let [low, _] = gap.interval?;
-    (gap.reading == QualityReading::CannotTellYet).then(|| {
+    (gap.reading == QualityReading::CannotTellYet && gap.labels.is_none()).then(|| {
         format!(
             "score, over {}: {}",
             plural(gap.items, "item"),

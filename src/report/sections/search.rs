@@ -88,6 +88,9 @@ pub fn caution(focus: &Focus) -> Option<String> {
         .gap(arm)
         .is_some_and(|gap| gap.reading == QualityReading::Better);
     let verdict = match search.goal {
+        _ if focus.objection(arm) == Some(&crate::analysis::Objection::NeedsLabels) => {
+            "needs labels to confirm it"
+        }
         _ if !summary.is_good_enough(arm) => "does not confirm that it is good enough",
         _ if !search.confirmed => "does not confirm that it is cheaper",
         Goal::Best if !is_better => "confirms that it is good enough, but not that it is better",

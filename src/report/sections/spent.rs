@@ -38,7 +38,7 @@ pub fn spent(summary: &Summary) -> String {
     }
     if summary.spent.judging.requests > 0 {
         let part = bill(&summary.spent.judging);
-        text += &format!(" Of that, on the check that scored the answers: {part}.");
+        text += &format!(" Of that, on scoring the answers: {part}.");
     }
     text
 }

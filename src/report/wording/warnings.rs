@@ -157,6 +157,10 @@ pub fn warning(warning: &Warning) -> String {
                 false => "A number of repeats that the number of arms divides cancels it.",
             }
         ),
+        Warning::JudgeIsAnArm { model, arms } => format!(
+            "The judge, {model}, also answers in {}. Models tend to prefer their own replies, which labels correct.",
+            few_of(arms, 3)
+        ),
         Warning::CheckFailsOnSeed => "The behaviour check already fails on the seed, so a trial \
                                       passes only if its arm repairs that."
             .into(),
@@ -169,7 +173,7 @@ pub fn warning(warning: &Warning) -> String {
             cause,
         } => format!(
             "In {}, the judge reached no verdict on {}: {}. For the first, {}. They are left out of \
-             the score; `resume` tries them again.",
+             the score. If that leaves the run incomplete, `resume` tries them again.",
             name(trial),
             plural(items.len(), "item"),
             some_of(items, 5),

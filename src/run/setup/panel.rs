@@ -49,6 +49,20 @@ impl Judges {
             Some(expect @ Scoring::Expect { .. }) => {
                 scorer = Expectation::of(&expect).map(|expectation| Arc::new(expectation) as _);
             }
+            Some(Scoring::Agreement(column)) => {
+                scorer = Some(Arc::new(crate::score::Agreement { column }))
+            }
+            Some(Scoring::Model(judge)) => {
+                let is_rehearsal = settings
+                    .judge
+                    .agent
+                    .as_ref()
+                    .is_some_and(|agent| agent.model == crate::model::Model::Offline);
+                scorer = Some(Arc::new(crate::score::ModelScorer::new(
+                    judge,
+                    is_rehearsal,
+                )?));
+            }
             Some(Scoring::Check { run, here }) => {
                 let command = CheckCommand {
                     run,

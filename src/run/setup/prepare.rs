@@ -301,6 +301,33 @@ impl Prepared {
         })
     }
 
+    pub(in crate::run) fn model_judge(&self) -> Option<&crate::model::ModelJudge> {
+        match self.row_settings.as_ref()?.scoring.as_ref()? {
+            crate::model::Scoring::Model(judge) => Some(judge),
+            _ => None,
+        }
+    }
+
+    /// Shows the scorer those of a stored run's marks that are not to be paid for again.
+    pub(in crate::run) fn remember(
+        &self,
+        journal: &crate::model::Journal,
+        is_kept: fn(&crate::model::Score) -> bool,
+    ) {
+        let scores = journal
+            .trials
+            .iter()
+            .flat_map(|trial| trial.scores.values());
+        for (scorer, score) in self
+            .scorer
+            .iter()
+            .cycle()
+            .zip(scores.filter(|score| is_kept(score)))
+        {
+            scorer.remember(score);
+        }
+    }
+
     pub(in crate::run) fn row(&self, item: &ItemId) -> &Row {
         let place = self.rows.binary_search_by(|row| row.id.cmp(item));
         &self.rows[place.expect("a run's items are its rows")]

@@ -67,7 +67,7 @@ pub fn pass(
         contents: &contents,
         folder: &run_context.folder,
     };
-    let unscored = score_the_rest(run_context, &submission, &scored)?;
+    let lacks_verdicts = score_the_rest(run_context, &submission, &scored)?;
     if walked.damage.fault.is_none() {
         run_context.journal.write(&Event::TrialEnd(judge(
             &trial_context,
@@ -78,7 +78,7 @@ pub fn pass(
     }
     // The judge's commands can leave processes too.
     run_context.settle();
-    walked.damage.unscored = unscored;
+    walked.damage.lacks_verdicts = lacks_verdicts;
     Ok(walked.damage)
 }
 
@@ -98,7 +98,7 @@ fn add_missing_scores(
         folder: &run_context.folder,
     };
     let mut damage = Damage::default();
-    damage.unscored = score_the_rest(run_context, &submission, &trial.scores)?;
+    damage.lacks_verdicts = score_the_rest(run_context, &submission, &trial.scores)?;
     Ok(damage)
 }
 

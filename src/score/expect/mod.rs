@@ -5,6 +5,8 @@ mod json;
 mod number;
 mod text;
 
+pub(super) use text::equals as is_same_text;
+
 use std::sync::LazyLock;
 
 use regex::Regex;

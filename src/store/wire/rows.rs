@@ -22,6 +22,8 @@ stored! {
         grouping: Grouping,
         #[serde(default, skip_serializing_if = "is_default")]
         classes: Option<Vec<String>>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        logged: Option<LoggedStep>,
     }
 }
 
@@ -50,6 +52,8 @@ stored! {
             first_option: Option<u32>,
         },
         Check { run: Vec<String>, here: Option<String> },
+        Model(judge: ModelJudge),
+        Agreement(column: String),
     }
 }
 
@@ -81,6 +85,8 @@ stored! {
         fields: Vec<(String, f64)>,
         #[serde(default, skip_serializing_if = "is_default")]
         flaw: Option<Flaw>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        judge: Option<Box<JudgeNotes>>,
     }
 }
 
@@ -89,5 +95,32 @@ stored! {
     enum Flaw {
         NoAnswerFound,
         CheckFailed,
+        UnreadableVerdict,
+    }
+}
+
+stored! {
+    struct LoggedStep {
+        name: String,
+        has_estimated_tokens: bool,
+    }
+}
+
+stored! {
+    struct ModelJudge {
+        prompt: Option<String>,
+        is_pairwise: bool,
+        extract: String,
+        scores: std::collections::BTreeMap<String, f64>,
+        is_trusted: bool,
+    }
+}
+
+stored! {
+    struct JudgeNotes {
+        replies: Vec<(Hash, String)>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        order_mattered: bool,
+        length: u64,
     }
 }

@@ -3,7 +3,6 @@
 use crate::analysis::{CostBasis, Estimate, Metric, Note, QualityReading, ScoreGap};
 use crate::report::focus::Focus;
 use crate::report::sections::headline::result;
-use crate::report::sections::quality::score;
 use crate::report::wording::common::{has_width, interval};
 use crate::report::wording::reasons::note;
 use crate::report::wording::words::{at_least, change, percent, plural, points};
@@ -68,7 +67,7 @@ pub fn cost(focus: &Focus, estimate: &Estimate) -> String {
 }
 
 /// As in "but scores 53.3% against 83.3% (worse)".
-pub fn scores(gap: &ScoreGap, estimate: &Estimate) -> String {
+pub fn scores(focus: &Focus, arm: &str, gap: &ScoreGap, estimate: &Estimate) -> String {
     let verdict = match gap.reading {
         QualityReading::Better => "better",
         QualityReading::AsGood => "as good",
@@ -80,11 +79,16 @@ pub fn scores(gap: &ScoreGap, estimate: &Estimate) -> String {
         QualityReading::AsGood => false,
         _ => estimate.saving > Some(0.0) && (gap.strict || gap.difference < Some(0.0)),
     };
+    let outcome = crate::report::sections::judge::outcome(focus, arm, gap);
+    let is_unchecked = gap.needs_labels && gap.reading.is_good_enough();
     format!(
-        "{} scores {} against {} ({verdict})",
+        "{} {outcome} ({})",
         if is_trade { "but" } else { "and" },
-        score(gap.score),
-        score(gap.baseline_score)
+        if is_unchecked {
+            "not yet confirmed by labels"
+        } else {
+            verdict
+        }
     )
 }
 
@@ -128,8 +132,19 @@ pub fn sureness_of_score(focus: &Focus, gap: &ScoreGap, estimate: &Estimate) -> 
     } else {
         "; with 95% confidence"
     };
+    let subject = match gap.labels {
+        None if gap.needs_labels => "the judge's score",
+        _ if matches!(
+            focus.record.journal.header.settings.scoring(),
+            Some(crate::model::Scoring::Agreement(_))
+        ) =>
+        {
+            "the agreement"
+        }
+        _ => "the score",
+    };
     format!(
-        "{cost}{join} the score changes by {} to {} percentage points, where a loss of up to {} \
+        "{cost}{join} {subject} changes by {} to {} percentage points, where a loss of up to {} \
          counts as good enough",
         change(low),
         change(high),

@@ -91,6 +91,9 @@ fn of_score(summary: &Summary, check: &GateCheck) -> Option<String> {
     );
     let least = check.required.quality.unwrap_or(-gap.margin);
     Some(match &check.objection {
+        Some(Objection::QualityNotShown) if gap.labels.is_some() => {
+            format!("{finding} with the labels")
+        }
         Some(Objection::QualityNotShown) => {
             let needed = gap.items_until(|[low, _]| low > least);
             format!("{finding}; {}", remedy(low, needed))

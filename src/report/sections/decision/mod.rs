@@ -58,7 +58,10 @@ pub fn sentences(focus: &Focus) -> [String; 2] {
         arm
     };
     let (quality, sureness) = match focus.gap(arm) {
-        Some(gap) if !gap.strict => (scores(gap, saving), sureness_of_score(focus, gap, saving)),
+        Some(gap) if !gap.strict => (
+            scores(focus, arm, gap, saving),
+            sureness_of_score(focus, gap, saving),
+        ),
         _ => verification(focus, arm, saving),
     };
     [

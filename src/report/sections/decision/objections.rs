@@ -46,16 +46,20 @@ pub fn objection(objection: &Objection) -> String {
         Objection::NoCandidate => "no variant came near".into(),
         Objection::Unfinished => "the run is incomplete".into(),
         Objection::CostUnknown(why) => why.map_or("its cost is unknown", note).into(),
+        Objection::NeedsLabels => {
+            "only a model has judged it, and `routebench label` has yet to confirm that".into()
+        }
         Objection::QualityNotShown => "it is not yet shown to be as good".into(),
         Objection::SavingNotShown => "its saving is not yet shown".into(),
     }
 }
 
-/// What a table says of an arm with a veto, in place of its reading.
+/// What a table says of an arm whose reading does not decide, in place of that.
 pub fn veto_cell(objection: &Objection) -> Option<&'static str> {
     Some(match objection {
         Objection::ChangedTests => "changed tests",
         Objection::SameModel(_) => "same model",
+        Objection::NeedsLabels => "needs labels",
         Objection::SolvedNothing => "solved nothing",
         Objection::ClassLost(_) => "loses a class",
         Objection::FailedAtOtherCap(..) => "fails at another cap",

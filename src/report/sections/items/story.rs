@@ -176,6 +176,23 @@ fn attempt(doc: &mut Document, side: Side, id: &ItemId) {
             plural(more, "later step")
         ));
     }
+    let notes = side
+        .stored
+        .scores
+        .get(id)
+        .and_then(|score| score.judge.as_ref());
+    let replies = notes.map_or(&[][..], |notes| &notes.replies);
+    for ((_, reply), letter) in replies.iter().zip(["B", "A"]) {
+        let order = if replies.len() > 1 {
+            format!(", with this reply as {letter}")
+        } else {
+            String::new()
+        };
+        doc.code(
+            "text",
+            &format!("[the judge{order}]\n{}", text_of(&reply.as_str().into())),
+        );
+    }
     if let Some(why) = side.trial.judgment.reasons.get(id.as_str()) {
         doc.paragraph(start_of(why, MOST_TEXT_CHARS));
     }
