@@ -8,7 +8,7 @@ set -euo pipefail
 
 # Those of measure.py, and those that have a program of their own.
 overheads=(commands sandbox passes meter memory sweep clock scale rows)
-scripts=(planning tapes tasks search)
+scripts=(planning tapes tasks search logs)
 
 [ $# -gt 0 ] || set -- "${overheads[@]}" "${scripts[@]}"
 chosen_overheads=()

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Builds routebench and runs both demos: the built-in arms with the offline model, and the support
-# tickets with two real models' recorded replies.
+# Builds routebench and runs the demos: the built-in arms with the offline model, the support
+# tickets with two real models' recorded replies, and the profile of a made-up app's log.
 # With arguments it runs only the first, and they go to `routebench run`.
 set -euo pipefail
 # shellcheck source=scripts/tools.sh
@@ -18,4 +18,7 @@ if [ $# = 0 ]; then
   echo
   "$routebench" init --demo "$tickets"
   "$routebench" run experiment.toml --out "$tickets/run"
+  echo
+  "$routebench" init --demo-logs logs
+  "$routebench" profile logs/traces.jsonl.gz
 fi

@@ -9,6 +9,7 @@ mod decision;
 mod diagnostics;
 mod earlier;
 mod items;
+pub mod profile;
 mod quality;
 mod record;
 mod rounds;
@@ -31,6 +32,7 @@ pub use stats::means::ArmMeans;
 pub use stats::method::margin;
 pub use stats::metric::Metric;
 
+pub use cost::discounts::Discounts;
 pub use cost::projection::project;
 pub use cost::replayed::ReplaySource;
 pub use cost::routing::Portion;

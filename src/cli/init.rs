@@ -1,11 +1,13 @@
 //! `routebench init`
 
 use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::exit::{Exit, invalid};
 use super::init_rows::{Answers, Starter, starter};
 use super::output::print;
+use super::profile::create_private;
 use crate::Error;
 use crate::graph::arm;
 use crate::job::files::{Seed, select_items};
@@ -37,11 +39,26 @@ pub struct Args {
     /// Write the demo: support tickets, with two real models' recorded replies
     #[arg(long, conflicts_with = "rows")]
     demo: bool,
+    /// Write the demo of logs: a made-up app's traces, to profile and to test a step of
+    #[arg(long, conflicts_with_all = ["rows", "demo"])]
+    demo_logs: bool,
+    #[command(flatten)]
+    logged: super::init_logs::Logs,
+}
+
+fn demo_of_logs(dir: &Path) -> Starter {
+    Starter {
+        files: arm::demo_files("logs")
+            .map(|(name, bytes)| (dir.join(name), bytes.into()))
+            .collect(),
+        assumed: String::new(),
+        preview: String::new(),
+    }
 }
 
 fn demo(dir: &Path) -> Starter {
     Starter {
-        files: arm::demo_files()
+        files: arm::demo_files("tickets")
             .map(|(name, bytes)| (dir.join(name), bytes.into()))
             .collect(),
         assumed: "the demo's arms and tape. It needs no key, and its prices are assumed".into(),
@@ -84,6 +101,7 @@ impl Args {
     }
 
     pub fn run(self) -> Result<Exit, Error> {
+        let is_private = !self.logged.logs.is_empty();
         let Starter {
             files,
             assumed,
@@ -91,6 +109,8 @@ impl Args {
         } = match &self.rows {
             Some(rows) => starter(&self.dir, rows, &self.question, self.answers())?,
             None if self.demo => demo(&self.dir),
+            None if self.demo_logs => demo_of_logs(&self.dir),
+            None if is_private => self.logged.starter(&self.dir)?,
             None => for_scripts(&self.dir),
         };
         if let Some((path, _)) = files
@@ -104,13 +124,26 @@ impl Args {
         }
         for (path, bytes) in &files {
             fs::create_dir_all(path.parent().unwrap_or(Path::new(".")))
-                .and_then(|()| fs::write(path, bytes))
+                .and_then(|()| {
+                    if is_private {
+                        create_private(path)?.write_all(bytes)
+                    } else {
+                        fs::write(path, bytes)
+                    }
+                })
                 .map_err(|error| {
                     invalid(format!(
                         "cannot write {}: {error}. Name another folder",
                         path.display()
                     ))
                 })?;
+        }
+        if self.demo_logs {
+            let log = crate::report::word(&self.dir.join("traces.jsonl.gz"));
+            print(crate::report::visible(&format!(
+                "Wrote a made-up app's log. Profile it with: routebench profile {log}\n"
+            )))?;
+            return Ok(Exit::Done);
         }
         let experiment = crate::report::word(&self.dir.join("experiment.toml"));
         print(crate::report::visible(&format!(

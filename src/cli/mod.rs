@@ -7,11 +7,13 @@ mod dry_run;
 mod exit;
 mod generate;
 mod init;
+mod init_logs;
 mod init_rows;
 mod job;
 mod label;
 mod merge;
 mod output;
+mod profile;
 mod progress;
 mod report;
 mod resume;
@@ -59,6 +61,7 @@ struct Cli {
 enum Verb {
     Run(Box<run::Args>),
     Search(Box<search::Args>),
+    Profile(profile::Args),
     Report(report::Args),
     Label(label::Args),
     Compare(compare::Args),
@@ -101,6 +104,7 @@ fn dispatch() -> Result<Exit, Error> {
     match cli.verb {
         Verb::Run(args) => args.run(of_verb),
         Verb::Search(args) => args.run(of_verb),
+        Verb::Profile(args) => args.run(),
         Verb::Report(args) => args.run(),
         Verb::Label(args) => args.run(),
         Verb::Compare(args) => args.run(),

@@ -2,7 +2,7 @@
 
 mod source;
 
-pub use source::{files, table};
+pub use source::{files, logs, table};
 
 use crate::model::Settings;
 

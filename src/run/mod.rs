@@ -23,3 +23,5 @@ pub use setup::forewarnings::forewarnings;
 pub use setup::prepare::{Prepared, Purpose};
 pub use signals::cancel_on_signals;
 pub use start::{Changed, resume, start};
+
+pub mod observe;

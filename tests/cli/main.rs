@@ -22,6 +22,7 @@ mod furnishing;
 mod graphs;
 mod judge;
 mod keys;
+mod logs;
 mod meter;
 mod model_judges;
 mod no_answers;

@@ -44,7 +44,7 @@ def follow(bench, page, folder):
 
 
 # Each of these has a test of its own, which also looks at where the page leads.
-WALKED = ("start-data-set", "start-program", "start-prompts", "start-repository")
+WALKED = ("start-data-set", "start-logs", "start-program", "start-prompts", "start-repository")
 OTHERS = [page for page in PAGES if "```sh" in page.read_text() and page.stem not in WALKED]
 
 
@@ -84,6 +84,13 @@ def test_a_file_of_prompts_leads_to_a_decision_that_the_labels_make(bench):
     labels = [f"{pair['pair']},{'A' if int(pair['reply_a'][8:]) < int(pair['reply_b'][8:]) else 'B'}" for pair in pairs]
     (bench.root / "pairs.csv").write_text("\n".join(["pair,better", *labels]))
     assert bench.json("label", "results/chat", "--import", "pairs.csv")["decision"]["action"] == "stay"
+
+
+def test_a_log_leads_to_a_decision_on_one_step(bench):
+    follow(bench, REPOSITORY / "docs/start-logs.md", bench.root)
+    report = bench.json("report", "results/sort")
+    assert [trial["solved"] for trial in report["trials"]] == [400, 396]
+    assert report["decision"]["action"] == "switch"
 
 
 def test_a_new_repository_leads_to_verified_repairs_and_a_solved_task(bench):

@@ -33,9 +33,9 @@ pub fn builtin_files() -> impl Iterator<Item = (&'static Path, &'static [u8])> {
 }
 
 /// The demo's experiment, arms, rows and tape, by their names.
-pub fn demo_files() -> impl Iterator<Item = (&'static OsStr, &'static [u8])> {
+pub fn demo_files(name: &str) -> impl Iterator<Item = (&'static OsStr, &'static [u8])> {
     let files = BUILTIN
-        .get_dir("examples/tickets")
+        .get_dir(format!("examples/{name}"))
         .into_iter()
         .flat_map(Dir::files);
     files.filter_map(|file| Some((file.path().file_name()?, file.contents())))

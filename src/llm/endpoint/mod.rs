@@ -92,6 +92,23 @@ impl Endpoint {
         }
     }
 
+    /// Where the provider's SDK would send its requests in this environment, with the app's own key.
+    pub fn of_sdk(provider: Provider) -> Self {
+        let older = (provider == Provider::Openai).then_some("OPENAI_API_BASE");
+        let mut set = [provider.url_variable()]
+            .into_iter()
+            .chain(older)
+            .filter_map(|name| std::env::var(name).ok());
+        let base = set
+            .find(|url| !url.trim().is_empty())
+            .unwrap_or(default_url(provider).into());
+        let base = base.trim().trim_end_matches('/');
+        Self {
+            quirks: quirks(base, &Model::Offline, Vendor::at(base)),
+            ..Self::open(provider, base)
+        }
+    }
+
     /// A server that needs no key.
     pub fn open(provider: Provider, base: &str) -> Self {
         Self {

@@ -22,7 +22,7 @@ use crate::llm::protocol::{Tally, asked_wait, error_message};
 use crate::model::RequestEnd;
 
 /// Several copies of a reply are in memory at once, and many replies.
-const MAX_REPLY: usize = 64 << 20;
+pub const MAX_REPLY: usize = 64 << 20;
 const TOO_LARGE: &str = "the reply is larger than 64 MiB, which the meter refuses";
 
 /// One live request, from its sending to the end of its reply.
@@ -38,7 +38,7 @@ pub struct Exchange {
 /// The decoded reply so far.
 /// Servers mislabel their content, so its first byte tells JSON from events.
 #[derive(Default)]
-struct Content {
+pub struct Content {
     is_json: Option<bool>,
     held: Vec<u8>,
     frames: Splitter,
@@ -50,7 +50,7 @@ struct Content {
 
 impl Content {
     /// Takes in decoded bytes, and gives those that a client may see if it did not ask for usage.
-    fn read(&mut self, tally: &mut Tally, bytes: &[u8], is_last: bool) -> Vec<u8> {
+    pub fn read(&mut self, tally: &mut Tally, bytes: &[u8], is_last: bool) -> Vec<u8> {
         let first = bytes.trim_ascii_start().first();
         self.is_json = self.is_json.or(first.map(|first| b"{[".contains(first)));
         if self.is_json != Some(true) {

@@ -72,9 +72,15 @@ pub struct Keys {
 impl Keys {
     pub fn of(settings: &Settings) -> Self {
         let agents = settings.agents.values().chain(&settings.judge.agent);
-        let named: Vec<_> = agents
-            .flat_map(|agent| agent.key_envs.values().cloned())
-            .collect();
+        Self::with_named(
+            agents
+                .flat_map(|agent| agent.key_envs.values().cloned())
+                .collect(),
+        )
+    }
+
+    /// The usual variables, and these.
+    pub fn with_named(named: Vec<String>) -> Self {
         // A key from a file that was saved on Windows ends in a carriage return.
         let read = |name: String| Some((std::env::var(&name).ok()?.trim().to_owned(), name));
         let variables =

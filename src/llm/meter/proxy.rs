@@ -356,7 +356,11 @@ fn take_labels(headers: &mut HeaderMap) -> Option<Labels> {
 
 /// Also gives the body decoded. Asks a Chat stream for its usage if the client did not, and says
 /// whether it had to.
-fn read_body(endpoint: PathKind, quirks: Quirks, request: &mut Outgoing) -> (Asked, Bytes, bool) {
+pub fn read_body(
+    endpoint: PathKind,
+    quirks: Quirks,
+    request: &mut Outgoing,
+) -> (Asked, Bytes, bool) {
     let plain = match request.headers.get(header::CONTENT_ENCODING) {
         Some(_) => Decoder::new(&request.headers).push(&request.body).into(),
         None => request.body.clone(),

@@ -103,7 +103,7 @@ impl Meter {
 }
 
 /// The user's `NO_PROXY`, with the meter's address added.
-fn hosts_without_proxy() -> String {
+pub fn hosts_without_proxy() -> String {
     let listed = ["no_proxy", "NO_PROXY"]
         .into_iter()
         .find_map(|name| std::env::var(name).ok());

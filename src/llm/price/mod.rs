@@ -4,6 +4,7 @@
 //! unknown amount, never nothing. A count or a tier without a rate makes the cost a lower bound.
 
 mod custom;
+pub mod discounts;
 mod listed;
 mod quote;
 
@@ -84,6 +85,16 @@ impl Prices {
             price_as: price_as.map(str::to_owned),
             list: PriceList::as_of(None),
             vendors: vendors_of(settings),
+        }
+    }
+
+    /// For requests that no experiment made.
+    pub fn with_own(custom: BTreeMap<String, OwnPrice>) -> Self {
+        Self {
+            custom,
+            price_as: None,
+            list: PriceList::as_of(None),
+            vendors: BTreeSet::new(),
         }
     }
 

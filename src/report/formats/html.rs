@@ -100,7 +100,7 @@ impl Document {
         self.0.iter().map(block).collect::<Vec<_>>().join("\n")
     }
 
-    pub(in crate::report) fn html(&self, title: &str) -> String {
+    pub fn html(&self, title: &str) -> String {
         let title = escape(&one_line(title));
         let body = self.body();
         let chart_style = charts::STYLE;

@@ -1,7 +1,7 @@
 //! The section on where the money goes: by node and model, and by route.
 
 use super::quality::routes;
-use crate::analysis::{Metric, Scorecard};
+use crate::analysis::{Discounts, Metric, Scorecard};
 use crate::report::focus::Focus;
 use crate::report::formats::document::Document;
 use crate::report::wording::common::{is_about_scores, label};
@@ -30,10 +30,33 @@ pub fn money(doc: &mut Document, focus: &Focus) {
                 plural(left_out, "smaller part")
             ));
         }
+        discounts(doc, focus);
         if is_about_scores(focus.summary) && cards.iter().any(|card| !card.spending.is_empty()) {
             routes(doc, focus);
         }
     });
+}
+
+/// They cost no quality, so they stand beside what routing saves.
+fn discounts(doc: &mut Document, focus: &Focus) {
+    let Some(Discounts { cache, batch }) = Discounts::of(&focus.record.journal, 0) else {
+        return;
+    };
+    let ways = [
+        (cache, "from the provider's prompt cache"),
+        (batch, "through a batch API, if the replies can wait"),
+    ];
+    let ways = ways.iter().filter(|(share, _)| *share >= 0.01);
+    let ways: Vec<_> = ways
+        .map(|(share, way)| format!("{} {way}", percent(*share)))
+        .collect();
+    if !ways.is_empty() {
+        doc.paragraph(format!(
+            "With the same replies, {} could save at most an estimated {}.",
+            focus.baseline,
+            ways.join(", or ")
+        ));
+    }
 }
 
 fn rows(card: &Scorecard, is_priced: bool) -> Vec<Vec<String>> {

@@ -1,0 +1,21 @@
+//! An app's model calls, from the logs that tracing libraries write.
+//!
+//! Each format is a file that implements [`Format`], and hands over one [`Span`] at a time.
+
+mod batch;
+mod chat;
+mod files;
+mod format;
+mod langfuse;
+mod langsmith;
+mod litellm;
+mod messages;
+mod otlp;
+mod otlp_attributes;
+mod span;
+mod tape;
+mod usage;
+
+pub use files::{Reading, read};
+pub use messages::Message;
+pub use span::{Call, Exchange, Lack, Span, Usage};

@@ -1,0 +1,91 @@
+//! What every format of log is read into.
+
+use serde_json::Value;
+
+use super::messages::Message;
+use crate::model::{Buckets, Terms};
+
+/// A model call, or a stretch of an app's work that holds some.
+#[derive(Default)]
+pub struct Span {
+    pub trace: Option<String>,
+    pub id: Option<String>,
+    pub parent: Option<String>,
+    pub name: Option<String>,
+    /// The step, where the app or its framework has named it.
+    pub step: Option<String>,
+    pub agent: Option<String>,
+    pub call: Option<Call>,
+}
+
+/// One request, as one library logged it.
+pub struct Call {
+    /// The library. Two of them may log the same request.
+    pub logger: String,
+    /// The model that was asked for.
+    pub model: Option<String>,
+    pub answered_by: Option<String>,
+    pub response_id: Option<String>,
+    /// Its start and end, in seconds since 1970.
+    pub time: Option<[f64; 2]>,
+    pub usage: Option<Usage>,
+    pub terms: Terms,
+    pub is_batch: bool,
+    /// It failed, or a gateway's own cache answered it.
+    pub is_unbilled: bool,
+    pub is_simulated: bool,
+    /// The trial of an experiment. Requests of different trials neither repeat nor cache each other.
+    pub trial: String,
+    pub content: Content,
+}
+
+impl Default for Call {
+    fn default() -> Self {
+        Self {
+            logger: String::new(),
+            model: None,
+            answered_by: None,
+            response_id: None,
+            time: None,
+            usage: None,
+            terms: Terms::default(),
+            is_batch: false,
+            is_unbilled: false,
+            is_simulated: false,
+            trial: String::new(),
+            content: Err(Lack::Absent),
+        }
+    }
+}
+
+/// A request's tokens.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Usage {
+    pub buckets: Buckets,
+    pub has_cache_count: bool,
+    /// Some billed tokens are not in the buckets.
+    pub is_partial: bool,
+    pub is_estimate: bool,
+}
+
+/// What was said, or why the log does not show it.
+pub type Content = Result<Exchange, Lack>;
+
+/// A request and its reply.
+#[derive(Clone, Debug, Default)]
+pub struct Exchange {
+    pub messages: Vec<Message>,
+    /// As OpenAI's Chat declares them.
+    pub tools: Vec<Value>,
+    pub reply: Option<Message>,
+}
+
+/// Why a request cannot be rebuilt from a log.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Lack {
+    Absent,
+    Redacted,
+    Truncated,
+    /// Plain text or printed objects stand in place of messages.
+    Unreadable,
+}
