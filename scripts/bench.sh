@@ -8,7 +8,7 @@ set -euo pipefail
 
 # Those of measure.py, and those that have a program of their own.
 overheads=(commands sandbox passes meter memory sweep clock scale rows)
-scripts=(planning tapes tasks search logs)
+scripts=(planning tapes tasks search logs routers rows_at_scale)
 
 [ $# -gt 0 ] || set -- "${overheads[@]}" "${scripts[@]}"
 chosen_overheads=()
@@ -29,7 +29,7 @@ from_debian iproute2
 for part; do
   case $part in
   meter) from_pypi litellm 'litellm[proxy]==1.108.22' ;;
-  passes | memory | rows) need_peers ;;
+  passes | memory | rows | rows_at_scale) need_peers ;;
   sweep) [ -d "$tools/dracut" ] || (
     cd "$tools" && as_root apt-get update -qq && apt-get download -qq dracut-core && dpkg-deb -x dracut-core_*.deb dracut
   ) >&2 ;;

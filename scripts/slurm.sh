@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs an experiment's repeats as a Slurm job array, waits, and merges the shards into OUT/merged.
+# Runs an experiment's shards as a Slurm job array, waits, and merges the shards into OUT/merged.
 # Run it again to resume the shards that failed or were cancelled. The nodes need routebench on PATH,
 # and this folder and OUT on a shared file system. Keys travel in the environment, never in the job script.
 set -euo pipefail
@@ -51,7 +51,7 @@ if [[ -n $pending ]]; then
   mkdir -p "$out"
   # Keeps the logs out of the seed where OUT lies inside the corpus.
   touch "$out/.routebench"
-  echo "Submitting shards $pending. A budget holds for each shard, so all may spend $shards times as much." >&2
+  echo "Submitting shards $pending. Each gets its share of the budget." >&2
   sbatch --job-name=routebench --output="$out/shard-%a.log" --open-mode=append "${sbatch_options[@]}" \
     --wait --array="$pending" "$0" "$out" "$shards" --as-task -- "${run[@]}" "${budget[@]}" >&2 || true
   pending=$(unfinished)

@@ -41,6 +41,7 @@ mod model;
 mod plan;
 mod report;
 mod results;
+mod router;
 mod run;
 mod score;
 mod store;
@@ -51,9 +52,10 @@ mod workspace;
 pub use analysis::{
     Action, Attempt, Audit, AuditedTrial, CapCheck, CapSaving, Chosen, Decision, Disagreement,
     Disagreements, Estimate, FieldScore, GateResult, Grades, Group, Holdout, JudgeRecord, Judgment,
-    LabelEffect, Latency, LostClass, Metric, NodeBill, Pairing, Portion, Projection, Quality,
-    QualityReading, Racer, Reading, ReplaySource, Rescored, Saving, ScoreGap, Scorecard, Search,
-    Sequence, Spending, Spent, Status, Summary, TaskChanges, TaskFindings, Tokens, Trial, Usage,
+    LabelEffect, Latency, LearnedRouter, LostClass, Metric, NodeBill, Pairing, Portion, Projection,
+    Quality, QualityReading, Racer, Reading, ReplaySource, Rescored, RouterKind, RouterRival,
+    Saving, ScoreGap, Scorecard, Search, Sequence, Spending, Spent, Status, Summary, TaskChanges,
+    TaskFindings, Tokens, Trial, Usage,
 };
 
 pub use api::Run;
@@ -69,6 +71,7 @@ pub use plan::simulate::{
     BoundBy, Knee, LimitSource, PathPart, PredictedSaving, Prediction, RateLimit, Scenario,
     Simulation,
 };
+pub use router::{Decides, Router};
 
 /// Property tests try the same cases on every run.
 #[cfg(test)]

@@ -29,6 +29,8 @@ pub struct Comparison {
     pub savings: Vec<Difference>,
     pub quality: Vec<QualityDifference>,
     pub wall_clock_refused: &'static str,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub gates: Vec<super::GateResult>,
 }
 
 /// The second run's scores against the first's, item by item.
@@ -284,5 +286,6 @@ pub fn compare(
         savings,
         quality,
         wall_clock_refused: "",
+        gates: Vec::new(),
     })
 }

@@ -82,9 +82,11 @@ impl Record {
     /// `rows` are all that the run has, sorted by id.
     pub fn new(folder: RunFolder, mut stored: Journal, mut rows: Vec<Row>) -> Result<Self, Error> {
         find_inherited_reads(&mut stored);
-        let (journal, in_rounds) = match stored.header.settings.rounds {
-            Some(_) => (narrow(&stored), Some(stored)),
-            None => (stored, None),
+        let (journal, in_rounds) = match stored.header.settings.rounds.is_some()
+            || stored.header.settings.item_shards.is_some()
+        {
+            true => (narrow(&stored), Some(stored)),
+            false => (stored, None),
         };
         let settings = &journal.header.settings;
         let arms: Vec<_> = settings

@@ -27,7 +27,10 @@ pub fn summarise(record: &Record) -> Summary {
     let mut missing: BTreeSet<_> = whole
         .unfinished()
         .iter()
-        .map(|trial_plan| trial_plan.trial.repeat)
+        .map(|trial_plan| match header.settings.item_shards {
+            Some(_) => trial_plan.trial.round,
+            None => trial_plan.trial.repeat,
+        })
         .collect();
     missing.extend(whole.awaits_round().then_some(1));
     let mut tools = header.tools.clone();
@@ -74,6 +77,7 @@ pub fn summarise(record: &Record) -> Summary {
         pairings: Vec::new(),
         cap_checks: Vec::new(),
         projection: Vec::new(),
+        router: None,
         quality: Vec::new(),
         scorecards: Vec::new(),
         by: record.by.as_ref().map(|column| column.name.clone()),

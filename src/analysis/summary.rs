@@ -112,6 +112,9 @@ pub struct Summary {
     /// Each arm's dollars for another number of items, if one was asked for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub projection: Vec<Projection>,
+    /// Only in the answer of `learn`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub router: Option<super::router::LearnedRouter>,
     pub warnings: Vec<String>,
     /// A code for each warning, in the same order. Codes stay when the wording changes.
     #[serde(rename = "warning_codes")]

@@ -17,13 +17,19 @@ Examples:
 pub struct Args {
     /// A run folder; one un-routed trial is enough, or for rows one arm for each model
     run: PathBuf,
+    /// A TOML file of [prices] tables, which win over the stored rates
+    #[arg(long, value_name = "FILE")]
+    prices: Option<PathBuf>,
     #[command(flatten)]
     answer: AnswerFormat,
 }
 
 impl Args {
     pub fn run(self) -> Result<Exit, Error> {
-        let run = Run::open(self.run)?;
+        let mut run = Run::open(self.run)?;
+        if let Some(file) = self.prices {
+            run = run.with_prices(file)?;
+        }
         let (advice, ceilings) = if run.record.job.has_answers {
             (Vec::new(), run.ceilings())
         } else {

@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::exit::Exit;
+use super::exit::{Exit, invalid};
 use super::output::AnswerFormat;
+use crate::analysis::regression::{is_unchanged, side_by_side};
+use crate::analysis::{Gate, GateResult, Status, summarise};
 use crate::{Error, Run, report};
 
 /// Set two runs of one corpus side by side on calls, tokens and dollars
@@ -14,15 +16,88 @@ pub struct Args {
     first: PathBuf,
     /// The run to hold against it
     second: PathBuf,
+    /// What each arm of the second must meet against its namesake: 'cost_usd<=+20%', 'quality>=-2%'
+    #[arg(long, value_name = "GATE")]
+    gate: Vec<Gate>,
     #[command(flatten)]
     answer: AnswerFormat,
 }
 
+/// For each arm that both runs have, the result of each gate that holds it.
+fn hold(gates: &[Gate], old: &Run, new: &Run) -> Result<Vec<GateResult>, Error> {
+    let arms = &new.summary().arms;
+    let shared = arms.iter().enumerate().filter_map(|(place, arm)| {
+        Some((
+            arm.as_str(),
+            old.summary().arms.iter().position(|other| other == arm)?,
+            place,
+        ))
+    });
+    let names: Vec<_> = shared.clone().map(|(arm, ..)| arm).collect();
+    if names.is_empty() || gates.iter().any(|gate| gate.unknown_arm(&names).is_some()) {
+        return Err(invalid(
+            "a gate holds an arm against the arm of that name in the first run, and there is none",
+        ));
+    }
+    let mut results = Vec::new();
+    for (arm, before, after) in shared {
+        let sides = [(&old.record, before), (&new.record, after)];
+        let record = side_by_side(sides[0], sides[1])?;
+        let held: Vec<_> = gates
+            .iter()
+            .filter(|gate| gate.holds_arm(arm))
+            .cloned()
+            .collect();
+        let mut summary = summarise(&record);
+        summary.gates = Gate::results(&held, &summary);
+        report::fill::summary(&mut summary, &record);
+        let is_unchanged = is_unchanged(sides[0], sides[1], &summary);
+        for (gate, mut result) in held.iter().zip(summary.gates) {
+            if is_unchanged && gate.allows_no_change() {
+                (result.passed, result.reason) = (
+                    true,
+                    format!("{arm} replayed the old run's own requests and replies"),
+                );
+            }
+            results.push(result);
+        }
+    }
+    Ok(results)
+}
+
 impl Args {
     pub fn run(self) -> Result<Exit, Error> {
-        let comparison = Run::open(self.first)?.compare(&Run::open(self.second)?)?;
-        self.answer
-            .print(&comparison, report::comparison(&comparison))
-            .map(|()| Exit::Done)
+        let (old, new) = (Run::open(self.first)?, Run::open(self.second)?);
+        let mut comparison = old.compare(&new)?;
+        if !self.gate.is_empty() {
+            let [before, after] = [old.summary(), new.summary()];
+            if before.status == Status::Incomplete || after.status == Status::Incomplete {
+                return Err(invalid(
+                    "a gate needs two finished runs. Resume the unfinished one",
+                ));
+            }
+            if !comparison.judge_differences.is_empty() || before.simulated != after.simulated {
+                return Err(invalid(
+                    "the runs were judged differently, or only one was simulated, so no gate can compare them",
+                ));
+            }
+            comparison.gates = hold(&self.gate, &old, &new)?;
+        }
+        let mut document = report::comparison(&comparison);
+        let verdict = |result: &GateResult| {
+            format!(
+                "{} is {}met: {}",
+                result.gate,
+                if result.passed { "" } else { "not " },
+                result.reason
+            )
+        };
+        document.list(comparison.gates.iter().map(verdict), usize::MAX);
+        self.answer.print(&comparison, document)?;
+        Ok(if comparison.gates.iter().all(|result| result.passed) {
+            Exit::Done
+        } else {
+            Exit::Failed
+        })
     }
 }

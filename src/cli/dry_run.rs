@@ -56,6 +56,67 @@ fn trials(doc: &mut Document, plan: &Plan) {
     doc.table(["arm", "repeat", "cap", "calls"], trials);
 }
 
+fn estimate(doc: &mut Document, plan: &Plan) {
+    let range = |ends: Option<[f64; 2]>, show: fn(f64) -> String| {
+        ends.map_or("unknown".into(), |ends| ends.map(show).join(" to "))
+    };
+    let rows = plan.estimate.iter().map(|part| {
+        let basis = if part.is_from_pilot {
+            "a pilot"
+        } else {
+            "its prompts"
+        };
+        [
+            part.arm.clone(),
+            Metric::CostUsd.show(part.cost_usd),
+            range(part.interval, dollars),
+            range(part.time_s, crate::report::words::seconds),
+            part.cost_usd.map_or("-", |_| basis).into(),
+        ]
+    });
+    doc.table(["arm", "estimated cost", "range", "time", "going by"], rows);
+    let total = plan
+        .estimate
+        .iter()
+        .map(|part| part.cost_usd)
+        .sum::<Option<f64>>()
+        .filter(|_| !plan.estimate.is_empty());
+    if let Some(total) = total {
+        let most = if plan.rounds.is_some() {
+            "at most "
+        } else {
+            ""
+        };
+        let budget = plan.max_cost.map(|limit| {
+            format!(
+                ", {} the budget of {}",
+                if total > limit { "above" } else { "within" },
+                dollars(limit)
+            )
+        });
+        doc.paragraph(format!(
+            "In all that is {most}an estimated {}{}.",
+            dollars(total),
+            budget.unwrap_or_default()
+        ));
+    }
+    if plan
+        .estimate
+        .iter()
+        .any(|part| !part.is_from_pilot && part.cost_usd != Some(0.0))
+    {
+        let why = match total {
+            Some(_) => "The replies' lengths are assumed.",
+            None => {
+                "A cost is unknown where a program or an agent decides what to ask, or a model has no price."
+            }
+        };
+        doc.paragraph(format!(
+            "{why} To know better, run a pilot with `--sample 20 --out pilot` in place of --dry-run. Then add `--replay pilot --on-miss live`."
+        ));
+    }
+}
+
 pub fn describe(plan: &Plan) -> Document {
     let mut doc = Document::default();
     doc.lead(format!("{} Nothing was contacted.", size(plan)));
@@ -75,6 +136,7 @@ pub fn describe(plan: &Plan) -> Document {
         Some(_) => doc.list(plan.variants.iter().map(|variant| &variant.arm), usize::MAX),
         None => trials(&mut doc, plan),
     }
+    estimate(&mut doc, plan);
     let upstreams = plan.upstreams.iter().map(|upstream| match &upstream.url {
         Some(url) => format!(
             "agent {}: {} at {url}; credentials: {}",

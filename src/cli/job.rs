@@ -34,13 +34,16 @@ pub struct Job {
     /// A whole arm as a shell command, run once in each trial's workspace, or once for each row
     #[arg(long, value_name = "CMD")]
     program: Vec<String>,
+    /// A whole arm as a shell command that stays running, and answers a row for each line of JSON
+    #[arg(long, value_name = "CMD")]
+    worker: Vec<String>,
     /// Try these values of an arm's parameter or an agent's setting; may be repeated
     #[arg(long, value_name = "KEY=A,B")]
     vary: Vec<String>,
     /// The most nodes that run at once: 2,16 or 1..64 [default: 2]
     #[arg(long, value_name = "LIST")]
     cap: Vec<Caps>,
-    /// How many blocks to run [default: 3]
+    /// How many times to run each arm [default: 3 for files, 1 for rows]
     #[arg(long, value_name = "N")]
     repeat: Option<Repeat>,
     /// The limit for each node run, such as 90s [default: 30m, and none for a program]
@@ -49,10 +52,10 @@ pub struct Job {
     /// Fail a trial in which any item is suppressed
     #[arg(long)]
     no_suppressions: bool,
-    /// Run only share K of N of the blocks
+    /// Run only share K of N of the rows, or for files of the repeats
     #[arg(long, value_name = "K/N")]
     shard: Option<Share>,
-    /// Show the trials, calls and upstreams, and contact nothing
+    /// Show the trials, calls, estimated cost and upstreams, and contact nothing
     #[arg(long)]
     dry_run: bool,
     /// The run folder, which must be new or empty [default: a new one under results/]
@@ -204,6 +207,7 @@ impl Job {
             .zip(self.arm.into_iter().map(ArmSpec::Graph))
             .collect();
         arms.extend(places("program").zip(self.program.into_iter().map(ArmSpec::Program)));
+        arms.extend(places("worker").zip(self.worker.into_iter().map(ArmSpec::Worker)));
         arms.sort_by_key(|(place, _)| *place);
         let (max_tokens, max_cost) = self.budget.limits();
         let agent = self.agent;

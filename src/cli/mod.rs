@@ -11,6 +11,7 @@ mod init_logs;
 mod init_rows;
 mod job;
 mod label;
+mod learn;
 mod merge;
 mod output;
 mod profile;
@@ -62,6 +63,7 @@ enum Verb {
     Run(Box<run::Args>),
     Search(Box<search::Args>),
     Profile(profile::Args),
+    Learn(learn::Args),
     Report(report::Args),
     Label(label::Args),
     Compare(compare::Args),
@@ -105,6 +107,7 @@ fn dispatch() -> Result<Exit, Error> {
         Verb::Run(args) => args.run(of_verb),
         Verb::Search(args) => args.run(of_verb),
         Verb::Profile(args) => args.run(),
+        Verb::Learn(args) => args.run(),
         Verb::Report(args) => args.run(),
         Verb::Label(args) => args.run(),
         Verb::Compare(args) => args.run(),

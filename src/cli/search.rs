@@ -45,7 +45,7 @@ enum Wanted {
     Best,
 }
 
-fn share(text: &str) -> Result<f64, &'static str> {
+pub fn share(text: &str) -> Result<f64, &'static str> {
     let share = text.parse::<Margin>().map(|share| share.0);
     share.map_err(|_| "write a share of the rows, such as 0.3 or 30%")
 }

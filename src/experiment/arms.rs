@@ -39,7 +39,7 @@ impl<'a> Listing<'a> {
             }
             None => (DEFAULT.map(|name| ArmEntry::Arm(name.into())).into(), base),
         };
-        let is_empty = |entry: &ArmEntry| matches!(entry, ArmEntry::Program { program, .. } if program.trim().is_empty());
+        let is_empty = |entry: &ArmEntry| matches!(entry, ArmEntry::Program { program, .. } | ArmEntry::Worker { worker: program, .. } if program.trim().is_empty());
         if entries.iter().any(is_empty) {
             return invalid("a program's command is empty");
         }
@@ -70,11 +70,17 @@ impl<'a> Listing<'a> {
         match &self.entries[place] {
             ArmEntry::Arm(spec) if self.has_rows => Arm::load_for_rows(spec, self.base, params),
             ArmEntry::Arm(spec) => Arm::load_for_files(spec, self.base, params),
-            ArmEntry::Program { program, name } => {
+            entry @ (ArmEntry::Program { program, name }
+            | ArmEntry::Worker {
+                worker: program,
+                name,
+            }) => {
                 let program = with_here(program, self.base);
                 Arm::restore(&StoredArm {
                     name: name.clone().unwrap_or_else(|| program_name(&program)),
-                    source: if self.has_rows {
+                    source: if matches!(entry, ArmEntry::Worker { .. }) {
+                        ArmSource::Worker(program)
+                    } else if self.has_rows {
                         ArmSource::RowProgram(program)
                     } else {
                         ArmSource::Program(program)
@@ -90,6 +96,7 @@ impl<'a> Listing<'a> {
 fn entry_of(spec: &ArmSpec) -> ArmEntry {
     match spec.clone() {
         ArmSpec::Graph(name) => ArmEntry::Arm(name),
+        ArmSpec::Worker(worker) => ArmEntry::Worker { worker, name: None },
         ArmSpec::Program(program) => ArmEntry::Program {
             program,
             name: None,

@@ -60,12 +60,16 @@ pub struct ExperimentFile {
 #[derive(Deserialize, JsonSchema)]
 #[serde(untagged, deny_unknown_fields)]
 #[serde(
-    expecting = "expected an arm's name or file, or `{ program = \"COMMAND\", name = \"NAME\" }`"
+    expecting = "expected an arm's name or file, or `{ program = \"COMMAND\", name = \"NAME\" }`, or the same with `worker`"
 )]
 pub enum ArmEntry {
     Arm(String),
     Program {
         program: String,
+        name: Option<String>,
+    },
+    Worker {
+        worker: String,
         name: Option<String>,
     },
 }

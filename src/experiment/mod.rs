@@ -15,6 +15,7 @@ mod providers;
 mod recipe;
 mod resolve;
 mod rounds;
+pub mod routed;
 mod rows;
 mod sandbox;
 mod scoring;

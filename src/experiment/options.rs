@@ -13,6 +13,8 @@ pub enum ArmSpec {
     Graph(String),
     /// A shell command that does the whole job.
     Program(String),
+    /// A shell command that stays running, and answers one row for each line.
+    Worker(String),
 }
 
 /// Settings that override an experiment's file.

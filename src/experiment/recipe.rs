@@ -32,6 +32,15 @@ fn whole(path: impl AsRef<Path>) -> String {
     whole.unwrap_or(path).to_string_lossy().into_owned()
 }
 
+/// A template that gives this text, whatever braces it has.
+pub fn as_template(text: &str) -> String {
+    if text.contains('{') {
+        format!("{{{{ {} }}}}", serde_json::Value::from(text))
+    } else {
+        text.into()
+    }
+}
+
 fn span(duration: Duration) -> String {
     humantime::format_duration(duration).to_string()
 }
@@ -76,9 +85,18 @@ fn entry(entry: &ArmEntry, base: &Path) -> Value {
             let path = Path::new(&whole(base)).join(portable_path(file));
             path.to_string_lossy().into_owned().into()
         }
-        ArmEntry::Program { program, name } => {
+        ArmEntry::Program { program, name }
+        | ArmEntry::Worker {
+            worker: program,
+            name,
+        } => {
+            let key = if matches!(entry, ArmEntry::Worker { .. }) {
+                "worker"
+            } else {
+                "program"
+            };
             let mut table = Table::new();
-            table.insert("program".into(), with_here(program, base).into());
+            table.insert(key.into(), with_here(program, base).into());
             table.extend(name.clone().map(|name| ("name".into(), name.into())));
             table.into()
         }
@@ -110,6 +128,10 @@ impl Recipe {
             if let Some(Value::String(path)) = self.get(key) {
                 let whole = Path::new(&folder).join(portable_path(path));
                 *path = whole.to_string_lossy().into_owned();
+                // These two are templates, whose own braces stay.
+                if ["workspace", "overlay"].contains(&key[1]) {
+                    *path = path.replacen(&folder, &as_template(&folder), 1);
+                }
             }
         }
         for key in ["write", "read", "hide"] {
@@ -118,7 +140,11 @@ impl Recipe {
                 *path = super::sandbox::anchored(path.as_str().unwrap_or_default(), base).into();
             }
         }
-        let fill = |text: &str| (text.replace("{{ here }}", &folder)).replace("{{here}}", &folder);
+        let literal = as_template(&folder);
+        let fill = |text: &str| {
+            text.replace("{{here}}", "{{ here }}")
+                .replace("{{ here }}", &literal)
+        };
         for key in COMMANDS {
             let words = self.get(key).and_then(Value::as_array_mut);
             for word in words.into_iter().flatten() {

@@ -98,6 +98,15 @@ pub fn resolve(path: Option<&Path>, options: &Options) -> Result<Experiment, Err
         TaskSources::of(task, &corpus_settings, [&rows, &left_out], base, file)
     });
     let sources = sources.transpose()?;
+    if (rows_file.is_none() || sources.is_some())
+        && arms
+            .iter()
+            .any(|arm| matches!(arm.source, crate::model::ArmSource::Worker(_)))
+    {
+        return invalid(
+            "a worker answers rows that share a workspace. For files or tasks, use a `program`",
+        );
+    }
     if sources.is_some() && root.is_some() {
         return invalid("tasks have workspaces of their own. Leave out --corpus");
     }
@@ -136,13 +145,19 @@ pub fn resolve(path: Option<&Path>, options: &Options) -> Result<Experiment, Err
         .iter()
         .map(|candidate| candidate.origin)
         .collect();
+    let repeat = repeat
+        .or(file.repeat)
+        .map_or(if rows_file.is_some() { 1 } else { 3 }, |repeat| repeat.0);
+    let shard = shard(options, repeat, rows_file.as_ref().map(|_| rows.len()))?;
+    let shards = shard.map_or(1, |shard| shard.count);
+    let limits = limits::resolve(file.limits.unwrap_or_default())?;
     let mut settings = Settings {
         arms: candidates
             .into_iter()
             .map(|candidate| candidate.stored(sources.is_some()))
             .collect(),
         caps: caps.or(file.caps).map_or(vec![2], |caps| caps.0),
-        repeat: repeat.or(file.repeat).map_or(3, |repeat| repeat.0),
+        repeat,
         timeout: timeout.or(file.timeout).map(|limit| limit.0.into()),
         corpus: corpus_settings,
         rows: row_settings,
@@ -152,8 +167,14 @@ pub fn resolve(path: Option<&Path>, options: &Options) -> Result<Experiment, Err
         offline: offline(file.offline.unwrap_or_default(), options)?,
         patience: file.patience.map(|span| span.0.into()),
         tapes,
-        limits: limits::resolve(file.limits.unwrap_or_default())?,
+        limits: limits
+            .into_iter()
+            .map(|(model, limits)| (model, limits.share(shards)))
+            .collect(),
         rounds: None,
+        item_shards: shard
+            .filter(|_| rows_file.is_some())
+            .map(|shard| shard.count),
     };
     let recipe = |settings: &Settings| recipe::write(path.as_deref(), &listing, options, settings);
     rounds::apply(&mut settings, options, &rows, recipe, origins)?;
@@ -188,8 +209,9 @@ pub fn resolve(path: Option<&Path>, options: &Options) -> Result<Experiment, Err
         rows: rows.into(),
         budget: budget(options.max_tokens, options.max_cost)?
             .or(in_file)
-            .or(by_default),
-        shard: shard(options, settings.repeat)?,
+            .or(by_default)
+            .scaled(1.0 / f64::from(shards)),
+        shard,
         settings,
         warnings,
     })
@@ -429,12 +451,16 @@ fn limits_of(tokens: Option<Tokens>, cost: Option<MaxCost>) -> Budget {
     }
 }
 
-fn shard(options: &Options, blocks: u32) -> Result<Option<Shard>, Error> {
+/// Rows are split by item, and files by repeat.
+fn shard(options: &Options, blocks: u32, rows: Option<usize>) -> Result<Option<Shard>, Error> {
     let given = options
         .shard
         .map(|(index, count)| format!("{index}/{count}"));
     match flag("--shard", given)?.map(|Share(shard)| shard) {
-        Some(Shard { count, .. }) if count > blocks => invalid(format!(
+        Some(Shard { count, .. }) if rows.is_some_and(|rows| count as usize > rows) => invalid(
+            format!("{count} shards need at least {count} rows. Use fewer shards"),
+        ),
+        Some(Shard { count, .. }) if rows.is_none() && count > blocks => invalid(format!(
             "{count} shards need at least {count} blocks, but there are {blocks}. Raise --repeat"
         )),
         shard => Ok(shard),

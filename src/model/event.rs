@@ -62,6 +62,8 @@ pub struct Header {
     pub job: Option<String>,
     /// The edition of the rules that scored its rows. See `score::RULES`.
     pub scoring_rules: u32,
+    /// For a shard: a hash of the settings that is the same in any checkout.
+    pub experiment_hash: Option<Hash>,
     /// Each comparison that a replayed run made on these rows.
     pub earlier_comparisons: Vec<Hash>,
     /// Its paths are stored only when a command of the user's or a model's could run.
@@ -99,9 +101,19 @@ impl Header {
             return rounds.iter().zip(1..).flat_map(trial_plans).collect();
         }
         let all: Arc<[_]> = self.item_ids().collect();
-        let trial_plan = |trial| TrialPlan {
+        let part = |index: u32, count: u32| {
+            all.iter()
+                .skip(index as usize - 1)
+                .step_by(count as usize)
+                .cloned()
+                .collect()
+        };
+        let trial_plan = |trial: TrialId| TrialPlan {
             trial,
-            items: all.clone(),
+            items: self
+                .settings
+                .item_shards
+                .map_or_else(|| all.clone(), |count| part(trial.round, count)),
         };
         self.settings
             .plan(self.shard)
@@ -219,6 +231,7 @@ pub enum NodeKind {
     Agent,
     Ask,
     Command,
+    Predict,
     Sweep,
     Pass,
     Program,
@@ -310,7 +323,7 @@ impl NodeRun {
         match self.kind {
             NodeKind::Agent | NodeKind::Ask => true,
             NodeKind::Program => self.key.item.is_some(),
-            NodeKind::Command | NodeKind::Sweep | NodeKind::Pass => false,
+            NodeKind::Command | NodeKind::Predict | NodeKind::Sweep | NodeKind::Pass => false,
         }
     }
 

@@ -33,6 +33,8 @@ pub struct Settings {
     pub limits: BTreeMap<String, RateLimits>,
     /// `None` if every trial has every item.
     pub rounds: Option<Rounds>,
+    /// Into how many shards the items are split. Without it, shards split the repeats.
+    pub item_shards: Option<u32>,
 }
 
 /// What a provider allows for one model in a minute.
@@ -44,6 +46,20 @@ pub struct RateLimits {
     pub output_tpm: Option<u64>,
     /// How much of the minute's allowance may be spent at once. `None` is all of it.
     pub burst: Option<Micros>,
+}
+
+impl RateLimits {
+    /// What one of so many shards may use.
+    pub fn share(self, shards: u32) -> Self {
+        let share = |limit: Option<u64>| limit.map(|limit| (limit / u64::from(shards)).max(1));
+        Self {
+            rpm: share(self.rpm),
+            tpm: share(self.tpm),
+            input_tpm: share(self.input_tpm),
+            output_tpm: share(self.output_tpm),
+            ..self
+        }
+    }
 }
 
 /// Whether a run records, and what it replays.
@@ -114,6 +130,8 @@ pub enum ArmSource {
     Program(String),
     /// A shell command that answers one row.
     RowProgram(String),
+    /// A shell command that stays running, and answers one row for each line.
+    Worker(String),
 }
 
 /// Which files are the items, and how their workspaces are set up.
@@ -357,6 +375,17 @@ impl Budget {
     /// Ten dollars. Unlike `cost`, it never stops a run for what cannot be counted.
     pub const DEFAULT_COST: Money = Money(10_000_000_000_000);
 
+    /// The default of ten dollars stays as it is.
+    pub fn scaled(self, factor: f64) -> Self {
+        Self {
+            tokens: self
+                .tokens
+                .map(|tokens| (tokens as f64 * factor).ceil() as u64),
+            cost: self.cost.map(|cost| cost.scaled(factor)),
+            ..self
+        }
+    }
+
     /// Each of its limits, or else the other's.
     pub fn or(self, other: Self) -> Self {
         let is_lifted = self.has_default == Some(false);
@@ -427,8 +456,21 @@ impl Settings {
 
     /// The trials of a shard, in order. Arms and caps rotate from block to block.
     pub fn plan(&self, shard: Option<Shard>) -> Vec<TrialId> {
-        let Shard { index, count } = shard.unwrap_or(Shard { index: 1, count: 1 });
-        let blocks = (index..=self.repeat).step_by(count as usize);
+        let Some(count) = self.item_shards else {
+            let Shard { index, count } = shard.unwrap_or(Shard { index: 1, count: 1 });
+            return self.trials_of((index..=self.repeat).step_by(count as usize), index);
+        };
+        let indices = shard.map_or(1..=count, |shard| shard.index..=shard.index);
+        let of_shard = |round| {
+            self.trials_of(1..=self.repeat, round)
+                .into_iter()
+                .map(move |trial| TrialId { round, ..trial })
+        };
+        indices.flat_map(of_shard).collect()
+    }
+
+    /// The trials of these blocks in the shard with this index.
+    fn trials_of(&self, blocks: impl Iterator<Item = u32>, index: u32) -> Vec<TrialId> {
         let mut trials = Vec::new();
         // A shard turns once for each of its own blocks, and each shard starts one turn further.
         // Turning by the block's number would cancel where the arms' number divides the shards'.

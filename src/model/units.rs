@@ -46,6 +46,15 @@ pub struct TrialId {
 }
 
 impl TrialId {
+    /// What a shard takes whole: a part of the items, or else a repeat.
+    pub fn block(self) -> u32 {
+        if self.round > 0 {
+            self.round
+        } else {
+            self.repeat
+        }
+    }
+
     /// `number` counts from 1.
     pub fn of_round(number: usize, arm: usize, cap: u32) -> Self {
         Self {

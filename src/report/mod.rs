@@ -26,6 +26,7 @@ pub use profile::profile;
 pub use rounds::standing;
 pub use sections::planning::simulation;
 pub use sections::quality::reach;
+pub use sections::router::learned;
 pub use wording::common::{corpus_line, resume_command, word};
 pub use wording::forewarnings::forewarning;
 pub use wording::warnings::caveats;

@@ -1,8 +1,8 @@
 //! A run in rounds, as the ordinary run that its figures come from.
 //!
 //! For a search that is the baseline and the chosen arm on the hold-out. For a run that went on
-//! until it was decided, it is every arm on the rounds that all of them finished. Every report can
-//! then treat it as any other run.
+//! until it was decided, it is every arm on the rounds that all of them finished. For shards of the items,
+//! it is the shards that are finished. Every report can then treat it as any other run.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -14,6 +14,22 @@ fn reported(whole: &Journal) -> Vec<TrialPlan> {
     if whole.header.settings.search().is_some() {
         let holdout = whole.rounds.iter().position(|round| round.is_last);
         trial_plans.retain(|trial_plan| Some(trial_plan.trial.round as usize - 1) == holdout);
+        return trial_plans;
+    }
+    if whole.header.settings.item_shards.is_some() {
+        let unfinished: HashSet<_> = whole
+            .unfinished()
+            .iter()
+            .map(|trial_plan| trial_plan.trial.round)
+            .collect();
+        let is_finished = |trial_plan: &TrialPlan| !unfinished.contains(&trial_plan.trial.round);
+        if trial_plans.iter().any(is_finished) {
+            trial_plans.retain(is_finished);
+        } else {
+            let begun = whole.trials.first().map(|trial| trial.id.round);
+            trial_plans
+                .retain(|trial_plan| begun.is_none_or(|round| trial_plan.trial.round == round));
+        }
         return trial_plans;
     }
     // The first round is shown even if it is unfinished, as there is nothing else to show.

@@ -14,6 +14,7 @@ use crate::llm::meter::Access;
 use crate::model::{
     AgentSettings, CorpusCounts, Fields, ItemId, Outcome, Provider, Settings, Written,
 };
+use crate::plan::estimate::{Estimated, estimate};
 use crate::workspace::process::Cancel;
 
 /// What `--dry-run` prints.
@@ -30,6 +31,8 @@ pub struct Plan {
     pub trials: Vec<PlannedTrial>,
     /// Of all trials, if no node fails. `None` where results decide it.
     pub calls: Option<u64>,
+    /// What each arm and the judge would spend. It is empty for the offline model.
+    pub estimate: Vec<Estimated>,
     /// The tapes that answer first.
     pub replay: Vec<String>,
     /// Empty if only the tapes answer.
@@ -75,6 +78,19 @@ pub struct PlannedUpstream {
     pub credentials: &'static str,
 }
 
+fn of_shard<'a, T>(
+    items: &'a [T],
+    experiment: &Experiment,
+) -> impl Iterator<Item = &'a T> + use<'a, T> {
+    let shard = experiment
+        .shard
+        .filter(|_| experiment.settings.item_shards.is_some());
+    items
+        .iter()
+        .skip(shard.map_or(0, |shard| shard.index as usize - 1))
+        .step_by(shard.map_or(1, |shard| shard.count as usize))
+}
+
 pub fn plan(experiment: &Experiment, cancel: &Cancel) -> Result<Plan, Error> {
     let settings = &experiment.settings;
     let of_arms = settings
@@ -89,10 +105,11 @@ pub fn plan(experiment: &Experiment, cancel: &Cancel) -> Result<Plan, Error> {
     )?;
     super::setup::access::replay_index(settings, &settings.plan(experiment.shard))?;
     let prepared = Prepared::from_corpus(experiment, super::Purpose::Run(None), cancel)?;
+    let items: Vec<_> = of_shard(&prepared.items.0, experiment).cloned().collect();
     let calls = prepared
         .arms
         .iter()
-        .map(|arm| calls(arm, &prepared.items.0))
+        .map(|arm| calls(arm, &items))
         .collect::<Result<Vec<_>, _>>()?;
     let trials: Vec<_> = (settings.plan(experiment.shard).into_iter())
         .map(|id| PlannedTrial {
@@ -109,7 +126,13 @@ pub fn plan(experiment: &Experiment, cancel: &Cancel) -> Result<Plan, Error> {
     });
     Ok(Plan {
         variants: variants.collect(),
-        evaluations: (trials.len() * prepared.items.0.len()) as u64,
+        evaluations: (trials.len() * items.len()) as u64,
+        estimate: estimate(
+            settings,
+            &prepared.arms,
+            &Vec::from_iter(of_shard(&prepared.rows, experiment)),
+            items.len(),
+        ),
         rounds: settings.rounds.as_ref().map(|_| PlannedRounds {
             holdout: search.map(|search| search.holdout),
             max_evaluations: search.and_then(|search| search.max_evaluations),

@@ -44,7 +44,7 @@ pub fn merge(sources: &[RunFolder], out: &RunFolder) -> Result<(), Error> {
         let kept = journal
             .trials
             .iter()
-            .filter(|trial| owners[&trial.id.repeat] == index);
+            .filter(|trial| owners[&trial.id.block()] == index);
         let dirs = kept.map(|trial| {
             RunFolder::trial_dir(trial.id, &first.header.settings.arms[trial.id.arm].name)
         });
@@ -59,6 +59,10 @@ pub fn merge(sources: &[RunFolder], out: &RunFolder) -> Result<(), Error> {
         &writer,
         &Header {
             shard: None,
+            budget: first
+                .header
+                .budget
+                .scaled(first.header.shard.map_or(1.0, |shard| shard.count.into())),
             ..first.header.clone()
         },
     )?;
@@ -80,6 +84,21 @@ pub fn merge(sources: &[RunFolder], out: &RunFolder) -> Result<(), Error> {
     writer.sync()
 }
 
+/// Each path counts by where it lies from `base`, the experiment's folder.
+pub fn experiment_hash(settings: &crate::model::Settings, base: &Path) -> crate::model::Hash {
+    let mut text = wire::write_settings(settings).to_string();
+    let base = base.canonicalize().unwrap_or_default();
+    for (height, folder) in base
+        .ancestors()
+        .filter(|folder| folder.parent().is_some())
+        .enumerate()
+    {
+        let quoted = serde_json::Value::from(folder.to_string_lossy()).to_string();
+        text = text.replace(&quoted[1..quoted.len() - 1], &"^".repeat(height + 1));
+    }
+    crate::model::Hash::of(text)
+}
+
 fn difference(a: &Header, b: &Header) -> Option<String> {
     if a.fingerprint != b.fingerprint {
         return Some(format!(
@@ -96,6 +115,7 @@ fn difference(a: &Header, b: &Header) -> Option<String> {
         .as_object()?
         .iter()
         .find(|(key, value)| right[key] != **value)
+        .filter(|_| a.experiment_hash.is_none() || a.experiment_hash != b.experiment_hash)
     {
         return Some(format!("their experiments differ in `{key}`"));
     }
@@ -112,12 +132,12 @@ fn difference(a: &Header, b: &Header) -> Option<String> {
 fn block_owners(journals: &[Journal]) -> BTreeMap<u32, usize> {
     let mut owners = BTreeMap::new();
     for (index, journal) in journals.iter().enumerate() {
-        for block in journal.trials.iter().map(|trial| trial.id.repeat) {
+        for block in journal.trials.iter().map(|trial| trial.id.block()) {
             let progress = |journal: &Journal| {
                 let trials = journal
                     .trials
                     .iter()
-                    .filter(|trial| trial.id.repeat == block);
+                    .filter(|trial| trial.id.block() == block);
                 let nodes: usize = trials
                     .clone()
                     .filter(|t| t.end.is_none())

@@ -20,6 +20,6 @@ pub use diff::stored_diff;
 pub use error::Error;
 pub use folder::{RunFolder, slug};
 pub use labels::LabelEvent;
-pub use merge::merge;
+pub use merge::{experiment_hash, merge};
 pub use wire::FORMAT;
 pub use writer::Writer;

@@ -107,7 +107,7 @@ impl Sorter {
     /// Of a block that a merge has superseded, only the requests are kept, since they were paid.
     fn counts(&self, trial: TrialId) -> bool {
         let session = self.journal.sessions.last();
-        session.is_none_or(|session| !session.superseded.contains(&trial.repeat))
+        session.is_none_or(|session| !session.superseded.contains(&trial.block()))
     }
 
     fn place_of(&self, trial: TrialId) -> Sorted<usize> {

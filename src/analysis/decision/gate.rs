@@ -67,7 +67,7 @@ impl FromStr for Gate {
     fn from_str(text: &str) -> Result<Self, String> {
         let shape = "a gate is METRIC>=PERCENT, as in 'tokens>=50%'; quote it, since a shell reads \
             > itself";
-        let (name, amount) = text.split_once('>').ok_or(shape)?;
+        let (name, amount) = text.split_once(['>', '<']).ok_or(shape)?;
         let (arm, name) = match name.rsplit_once(':') {
             Some((arm, name)) => (Some(arm.trim().to_owned()), name.trim()),
             None => (None, name.trim()),
@@ -79,10 +79,29 @@ impl FromStr for Gate {
             let remedy = nearest(name, NAMES.map(|(name, _)| name));
             return Err(format!("there is no metric {name:?}; {remedy}"));
         };
-        let least = match amount.strip_prefix('=') {
-            Some(amount) => share(amount).ok_or(shape)? - ROUNDING,
-            None => share(amount).ok_or(shape)? + ROUNDING,
+        let (amount, slack) = amount
+            .strip_prefix('=')
+            .map_or((amount, ROUNDING), |amount| (amount, -ROUNDING));
+        let amount = amount.trim();
+        let least = match (
+            text.contains('>'),
+            amount.strip_prefix('+'),
+            amount.strip_prefix('-'),
+        ) {
+            (true, ..) => share(amount),
+            _ if *subject == Subject::Quality => {
+                return Err("a gate on quality is a least change, as in 'quality>=-2%'".into());
+            }
+            (false, Some(rise), _) => share(&format!("-{rise}")),
+            (false, _, Some(fall)) => share(fall),
+            _ => {
+                return Err(
+                    "a gate with <= limits a change, so give its sign, as in 'cost_usd<=+20%'"
+                        .into(),
+                );
+            }
         };
+        let least = least.ok_or(shape)? + slack;
         Ok(Self {
             text: text.trim().to_owned(),
             arm,
@@ -98,7 +117,12 @@ impl Gate {
         self.arm.as_deref().filter(|arm| !rivals.contains(arm))
     }
 
-    fn holds_arm(&self, arm: &str) -> bool {
+    /// Whether an arm that is the same as the baseline meets it.
+    pub fn allows_no_change(&self) -> bool {
+        self.least <= 0.0
+    }
+
+    pub fn holds_arm(&self, arm: &str) -> bool {
         self.arm.as_ref().is_none_or(|named| named == arm)
     }
 

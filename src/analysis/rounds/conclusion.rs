@@ -46,6 +46,24 @@ pub fn search(record: &Record, summary: &Summary) -> Option<Search> {
     })
 }
 
+/// A router's hold-out, in the form of a search's. Learning scores nothing anew.
+pub fn of_router(summary: &Summary, seed: u64) -> Search {
+    Search {
+        goal: Goal::Cheapest,
+        seed,
+        variants: 1,
+        chosen: summary.arms.last().map(|arm| Chosen {
+            arm: arm.clone(),
+            settings: Default::default(),
+        }),
+        confirmed: summary.action() == Some(Action::Switch),
+        holdout: holdout(summary),
+        evaluations: 0,
+        exhaustive_evaluations: 0,
+        race: Vec::new(),
+    }
+}
+
 fn holdout(summary: &Summary) -> Option<Holdout> {
     let cap = summary.caps[0];
     let chosen = summary.arms.last()?;

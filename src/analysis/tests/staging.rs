@@ -58,6 +58,7 @@ pub fn header() -> Header {
     };
     let settings = Settings {
         rounds: None,
+        item_shards: None,
         arms: vec![arm("base"), arm("arm")],
         caps: vec![1],
         repeat: 1,
@@ -110,6 +111,7 @@ pub fn header() -> Header {
         tasks: None,
         earlier_comparisons: Vec::new(),
         scoring_rules: 0,
+        experiment_hash: None,
     }
 }
 

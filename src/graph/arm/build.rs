@@ -209,7 +209,7 @@ impl Builder<'_> {
             ));
         }
         let read_only = match &work {
-            Work::Sweep | Work::Pass | Work::Ask(_) => true,
+            Work::Sweep | Work::Pass | Work::Ask(_) | Work::Predict(_) => true,
             Work::Graph { graph, .. } => graph.nodes.iter().all(|node| node.read_only),
             _ => is(&file.read_only, true),
         };
@@ -287,6 +287,26 @@ impl Builder<'_> {
         Ok(match file.kind {
             Kind::Sweep => (Work::Sweep, name.span()),
             Kind::Pass => (Work::Pass, name.span()),
+            Kind::Predict => {
+                let path = file
+                    .router
+                    .as_ref()
+                    .ok_or_else(|| needs("router", "\"router.json\""))?;
+                let text = self.open(path.get_ref(), path.span(), place)?.1.text;
+                let refuse = |why| {
+                    place.source.error(
+                        path.span(),
+                        why,
+                        "name a file that `routebench learn` wrote",
+                    )
+                };
+                (
+                    Work::Predict(Box::new(
+                        crate::router::Router::parse(&text).map_err(refuse)?,
+                    )),
+                    path.span(),
+                )
+            }
             Kind::Command => {
                 let run = file.run.as_ref().filter(|run| !run.get_ref().is_empty());
                 let run = run.ok_or_else(|| needs("run", r#"["program", "{{ item }}"]"#))?;

@@ -159,6 +159,10 @@ impl Graph {
                     ("settings", format!("{settings:?}")),
                 ]);
             }
+            Work::Predict(router) => aspects.extend([(
+                "router",
+                crate::model::Hash::of(router.to_json()).to_string(),
+            )]),
             Work::Command(run) => aspects.extend([("command", format!("{run:?}"))]),
             Work::Program(command) => aspects.extend([("command", command.clone())]),
             Work::Graph { graph, mapping } => {

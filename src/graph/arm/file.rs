@@ -55,6 +55,8 @@ pub enum Kind {
     Ask,
     /// A program, run without a shell.
     Command,
+    /// A learned router's score for the item; sets `prediction`.
+    Predict,
     /// The checker, once over the corpus; sets `findings`.
     Sweep,
     /// Nothing at all: a place to route or join.
@@ -161,6 +163,9 @@ pub struct NodeFile {
     /// The command and its arguments, each a template.
     #[schemars(with = "Option<Vec<String>>")]
     pub run: Option<Spanned<Vec<String>>>,
+    /// For a `predict` node: the path of a `router.json`.
+    #[schemars(with = "Option<String>")]
+    pub router: Option<Spanned<String>>,
     /// The path of the subgraph's arm file.
     #[schemars(with = "Option<String>")]
     pub graph: Option<Spanned<String>>,

@@ -105,6 +105,18 @@ pub fn overlay(mut scope: Scope, written: &Scope) -> Scope {
 pub fn writes(graph: &Graph, node: &Node) -> Scope {
     let mut written = match &node.work {
         Work::Sweep => [("findings".to_owned(), Known::declared(&Field::count()))].into(),
+        Work::Predict(_) => {
+            let any_number = super::contract::Shape::Number {
+                whole: false,
+                min: f64::NEG_INFINITY,
+                max: f64::INFINITY,
+            };
+            [(
+                crate::router::Router::FIELD.to_owned(),
+                Known::declared(&Field::required(any_number)),
+            )]
+            .into()
+        }
         Work::Graph { graph, mapping } => handed_back(graph, mapping.as_ref()),
         _ => {
             let fields = node.contract.iter().flat_map(|contract| &contract.fields);

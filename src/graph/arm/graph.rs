@@ -82,6 +82,7 @@ pub enum Work {
     },
     Ask(Box<Ask>),
     Command(Vec<String>),
+    Predict(Box<crate::router::Router>),
     Sweep,
     Pass,
     Graph {
@@ -98,7 +99,9 @@ impl Work {
             Self::Agent { agent, .. } => Some(agent),
             Self::Ask(ask) => Some(&ask.agent),
             Self::Program(_) => Some(Settings::PROGRAM_AGENT),
-            Self::Command(_) | Self::Sweep | Self::Pass | Self::Graph { .. } => None,
+            Self::Command(_) | Self::Predict(_) | Self::Sweep | Self::Pass | Self::Graph { .. } => {
+                None
+            }
         }
     }
 
@@ -114,7 +117,7 @@ impl Work {
             Self::Agent { prompt, .. } => Box::new([prompt.text.as_str()].into_iter()),
             Self::Ask(ask) => Box::new(ask.templates().map(|source| source.text.as_str())),
             Self::Command(run) => Box::new(run.iter().map(String::as_str)),
-            Self::Sweep | Self::Pass | Self::Graph { .. } | Self::Program(_) => {
+            Self::Predict(_) | Self::Sweep | Self::Pass | Self::Graph { .. } | Self::Program(_) => {
                 Box::new(std::iter::empty())
             }
         }
@@ -142,6 +145,7 @@ impl Node {
             Work::Agent { .. } => Some(NodeKind::Agent),
             Work::Ask(_) => Some(NodeKind::Ask),
             Work::Command(_) => Some(NodeKind::Command),
+            Work::Predict(_) => Some(NodeKind::Predict),
             Work::Sweep => Some(NodeKind::Sweep),
             Work::Pass => Some(NodeKind::Pass),
             Work::Program(_) => Some(NodeKind::Program),

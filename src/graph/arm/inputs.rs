@@ -85,6 +85,13 @@ fn gather(graph: &Graph, inputs: &mut BTreeMap<String, Input>) {
             ask.sent_fields()
                 .for_each(|(name, needs)| note(name, (needs, &[])));
         }
+        if let Work::Predict(router) = &node.work {
+            router
+                .rule
+                .fields()
+                .into_iter()
+                .for_each(|name| note(name, (Use::Any, &[])));
+        }
         if let Some(name) = &node.each {
             note(name, (Use::List, &[]));
         }

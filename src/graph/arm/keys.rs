@@ -39,7 +39,11 @@ fn keys(file: &NodeFile) -> Vec<(&'static str, Option<Span>, Home)> {
     let is_worker = is_one_of(&[Kind::Agent, Kind::Ask, Kind::Command]);
     let is_per_item = !is_sweep && !is(&file.scope, Scope::Corpus);
     // A key may also repeat what its node's kind implies.
-    let implied_scope = if is_graph { Scope::Item } else { Scope::Corpus };
+    let implied_scope = if is_graph || file.kind == Kind::Predict {
+        Scope::Item
+    } else {
+        Scope::Corpus
+    };
     let fits_scope = is_worker || file.kind == Kind::Pass || is(&file.scope, implied_scope);
     let fits_read_only = is_worker || !is_graph && is(&file.read_only, true);
     let fits_each = is_per_item && (is_worker || is_graph);
@@ -75,6 +79,11 @@ fn keys(file: &NodeFile) -> Vec<(&'static str, Option<Span>, Home)> {
         ("confidence", span(&file.confidence), ask),
         ("context", span(&file.context), agent),
         ("run", span(&file.run), command),
+        (
+            "router",
+            span(&file.router),
+            home("on a predict node", file.kind == Kind::Predict),
+        ),
         ("graph", span(&file.graph), graph),
         ("inputs", span(&file.inputs), graph),
         ("outputs", span(&file.outputs), graph),

@@ -78,9 +78,9 @@ impl Arm {
                 files.given.clone_from(&stored.variant.settings);
                 build::arm_for_rows(&stored.name, entry, files)
             }
-            source @ (ArmSource::Program(command) | ArmSource::RowProgram(command)) => {
-                Ok(build::program(&stored.name, command, source))
-            }
+            source @ (ArmSource::Program(command)
+            | ArmSource::RowProgram(command)
+            | ArmSource::Worker(command)) => Ok(build::program(&stored.name, command, source)),
         }
     }
 

@@ -80,6 +80,16 @@ impl Reader<'_> {
                     }
                 }
             }
+            Work::Predict(router) => {
+                let reads = router
+                    .rule
+                    .fields()
+                    .into_iter()
+                    .map(|name| read(self.scope, name, self.source, &self.node.spans.work));
+                reads
+                    .filter_map(Result::err)
+                    .for_each(|problem| problems.add(problem));
+            }
             Work::Command(run) => {
                 for text in run {
                     let argument = Template {

@@ -138,7 +138,7 @@ fn misfit_reducers(graph: &Graph, declared: &BTreeMap<Spanned<String>, Reducer>)
 
 fn touches_files(node: &Node) -> bool {
     match &node.work {
-        Work::Pass | Work::Ask(_) => false,
+        Work::Pass | Work::Ask(_) | Work::Predict(_) => false,
         Work::Graph { graph, .. } => graph.nodes.iter().any(|node| touches_files(node)),
         _ => true,
     }

@@ -134,14 +134,18 @@ fn read_answer(output: &Output) -> Result<Fields, Failure> {
     if output.truncated {
         return Err(FailureKind::Contract.with("its answer is longer than 1 MiB"));
     }
-    let text = String::from_utf8_lossy(&output.stdout);
-    let text = without_thinking(&text);
+    Ok(answer_fields(&String::from_utf8_lossy(&output.stdout)))
+}
+
+/// The fields of an object, and in any case a `reply`.
+pub fn answer_fields(text: &str) -> Fields {
+    let text = without_thinking(text);
     let mut fields: Fields = serde_json::from_str(&text).unwrap_or_default();
     let reply = fields.entry(Ask::REPLY).or_insert(text.trim_end().into());
     if let Value::String(reply) = reply {
         *reply = without_thinking(reply).into_owned();
     }
-    Ok(fields)
+    fields
 }
 
 pub fn call(script: &str, stdin: &[u8], job: &Assignment) -> io::Result<Done> {

@@ -16,3 +16,5 @@ pub use call::call;
 pub use client::Client;
 pub use command::{run_command, run_program, run_row_program};
 pub use preset::{LOGIN_VARIABLES, held_back};
+
+pub use command::{answer_fields, ended_well};

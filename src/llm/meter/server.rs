@@ -71,7 +71,11 @@ impl Meter {
     }
 
     pub fn admit(&self, caller: Caller) -> Ticket {
-        let token = random_id();
+        self.admit_at(random_id(), caller)
+    }
+
+    /// At the address and with the stand-in key of an earlier ticket, which must have been dropped.
+    pub fn admit_at(&self, token: String, caller: Caller) -> Ticket {
         let account = Arc::new(Account::new(caller, format!("routebench-{token}")));
         self.state.accounts().insert(token.clone(), account.clone());
         Ticket {

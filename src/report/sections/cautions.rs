@@ -152,6 +152,15 @@ fn changed_tests(focus: &Focus) -> Option<String> {
 
 fn to_settle_it(focus: &Focus, arm: &str) -> Option<String> {
     action(focus).filter(|action| *action == Action::MeasureMore)?;
+    // A router's report has an estimate of its own, for the rows that it learns on too.
+    if focus
+        .summary
+        .router
+        .as_ref()
+        .is_some_and(|router| router.rows_needed.is_some())
+    {
+        return None;
+    }
     let gap = focus.gap(arm)?;
     if gap.reading == QualityReading::CannotTellYet && gap.labels.is_none() {
         let [low, _] = gap.interval?;
@@ -242,7 +251,10 @@ fn failed_on_all(trial: &Trial) -> bool {
 fn program_never_ran(focus: &Focus) -> Option<String> {
     let is_program = |name: &str| {
         let mut arms = focus.record.arms.iter();
-        arms.any(|arm| arm.name == name && matches!(arm.source, ArmSource::RowProgram(_)))
+        arms.any(|arm| {
+            arm.name == name
+                && matches!(arm.source, ArmSource::RowProgram(_) | ArmSource::Worker(_))
+        })
     };
     let mut trials = focus.summary.trials.iter();
     let trial = trials.find(|trial| {

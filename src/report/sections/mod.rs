@@ -12,6 +12,7 @@ pub(super) mod planning;
 pub(super) mod problems;
 pub(super) mod quality;
 pub(super) mod ranking;
+pub(super) mod router;
 pub(super) mod savings;
 pub(super) mod search;
 pub(super) mod side_by_side;

@@ -31,7 +31,8 @@ pub fn ranking(doc: &mut Document, focus: &Focus, medium: Medium) {
         return;
     }
     doc.heading("Cost against quality");
-    let plane = Plane::of(focus, &all);
+    let (mixing, against_mixing) = super::router::random_mixing(focus, &all).unzip();
+    let plane = Plane::of(focus, &all, Vec::from_iter(mixing));
     match (&plane, medium) {
         (None, _) => {}
         (Some(plane), Medium::Html) => doc.chart(plane.svg(), plane.svg_caption()),
@@ -57,6 +58,9 @@ pub fn ranking(doc: &mut Document, focus: &Focus, medium: Medium) {
     };
     table(doc, &first);
     doc.note(legend(focus));
+    against_mixing
+        .into_iter()
+        .for_each(|sentence| doc.paragraph(sentence));
     let room = if medium == Medium::Terminal {
         0
     } else {

@@ -333,7 +333,7 @@ fn caveat(caveat: Caveat, summary: &Summary) -> String {
             )
         }
         Caveat::Shard => format!(
-            "This is shard {} of a larger run. Budgets hold for each shard alone.",
+            "This is shard {} of a larger run. Merge all the shards before you decide.",
             summary.shard.as_deref().unwrap_or_default()
         ),
         Caveat::Replayed => format!(

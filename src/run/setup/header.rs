@@ -46,6 +46,9 @@ pub fn of(prepared: &Prepared, experiment: &Experiment) -> Result<Header, Error>
         origin: None,
         earlier_comparisons: Vec::new(),
         scoring_rules: score::RULES,
+        experiment_hash: experiment
+            .shard
+            .map(|_| crate::store::experiment_hash(settings, &experiment.base)),
     };
     header.earlier_comparisons = earlier_comparisons(&header, &prepared.rows)?;
     if let Some(check) = &prepared.behaviour {

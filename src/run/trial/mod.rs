@@ -8,3 +8,5 @@ pub(super) mod notes;
 pub(super) mod pass;
 pub(super) mod task_workspaces;
 pub(super) mod trial_context;
+
+mod worker;

@@ -10,14 +10,15 @@ use super::clock::{Turn, origin_for};
 use super::notes;
 use super::task_workspaces::TaskWorkspace;
 use super::trial_context::TrialContext;
+use super::worker::Worker;
 use crate::graph::arm::{Node, Work};
 use crate::graph::node::{self, Assignment, Done, Site};
 use crate::job::files::{Manifest, read_entry};
 use crate::llm::meter::{Caller, Service, Ticket};
 use crate::llm::tape::Local;
 use crate::model::{
-    AgentSettings, Change, Detail, Entry, FailureKind, Fields, Hash, ItemId, Micros, NodeRun,
-    Outcome, RelPath, RowSettings, TaskKey, TrialId, Written, text_to_os,
+    AgentSettings, ArmSource, Change, Detail, Entry, FailureKind, Fields, Hash, ItemId, Micros,
+    NodeRun, Outcome, RelPath, RowSettings, Settings, TaskKey, TrialId, Written, text_to_os,
 };
 use crate::run::error::Error;
 use crate::workspace::Workspace;
@@ -112,9 +113,23 @@ impl NodeExecution {
 
         let origin = origin_for(start);
         let cancel = trial_context.cancel.child_token();
-        let ticket = self
-            .agent(trial_context)
-            .map(|agent| self.ticket(agent, trial_context, workspace, origin, &cancel));
+        let idle = trial_context
+            .idle_workers()
+            .pop()
+            .filter(Worker::is_running);
+        let mut worker = match idle {
+            Some(worker) => Some(worker),
+            None => start_workers(trial_context, 1)?.pop(),
+        };
+        let token = worker
+            .as_ref()
+            .map_or_else(crate::model::random_id, |worker| worker.token.clone());
+        let ticket = self.agent(trial_context).map(|agent| {
+            run_context.meter.admit_at(
+                token,
+                self.caller(agent, trial_context, workspace, origin, &cancel),
+            )
+        });
         let has_answers = run_context.prepared.job.has_answers;
         let files: Vec<_> = self
             .items
@@ -128,7 +143,7 @@ impl NodeExecution {
             item = job.item.map(ItemId::as_str),
             "starting"
         );
-        let (mut done, swept) = self.work(&job, history, trial_context)?;
+        let (mut done, swept) = self.work(&job, history, worker.as_mut(), trial_context)?;
         let end = Micros::since(origin);
 
         let was_refused = ticket.as_ref().is_some_and(Ticket::was_refused);
@@ -139,6 +154,10 @@ impl NodeExecution {
             ticket.look_for_silence((end - start).into());
         }
         let service = ticket.map(|ticket| ticket.service()).unwrap_or_default();
+        // Only now is its address free for another row.
+        trial_context
+            .idle_workers()
+            .extend(worker.filter(Worker::is_running));
         if let Some(limit) = self
             .timeout(trial_context)
             .filter(|_| service.has_timed_out)
@@ -178,6 +197,7 @@ impl NodeExecution {
         &self,
         job: &Assignment,
         history: Option<Vec<u8>>,
+        worker: Option<&mut Worker>,
         trial_context: &TrialContext,
     ) -> Result<(Done, Option<Outcome>), Error> {
         let settings = &trial_context.run_context.header.settings;
@@ -189,9 +209,17 @@ impl NodeExecution {
             Work::Command(argv) => node::run_command(argv, job)?,
             Work::Ask(ask) => node::ask(ask, agent_for(&ask.agent), job),
             Work::Program(script) => match &settings.rows {
-                Some(rows) => row_program(script, rows, job)?,
+                Some(rows) => row_program(script, rows, worker, job)?,
                 None => node::run_program(script, job)?,
             },
+            Work::Predict(router) => {
+                let score = router.rule.score(job.view);
+                Ok(Fields::from_iter([(
+                    crate::router::Router::FIELD.to_owned(),
+                    score.into(),
+                )]))
+                .into()
+            }
             Work::Sweep => return sweep(job),
             Work::Pass | Work::Graph { .. } => unreachable!("these have no work to carry out"),
         };
@@ -221,31 +249,23 @@ impl NodeExecution {
             .or(has_default.then_some(DEFAULT_TIMEOUT))
     }
 
-    fn ticket(
+    fn caller(
         &self,
         agent: &str,
         trial_context: &TrialContext,
         workspace: &Workspace,
         origin: Instant,
         cancel: &Cancel,
-    ) -> Ticket {
-        let text = |path: &Path| path.to_string_lossy().into_owned();
-        trial_context.run_context.meter.admit(Caller {
-            arm: trial_context.arm().name.clone(),
-            local: Local {
-                workspace: text(&workspace.root),
-                nonce: trial_context.nonce.clone(),
-                scratch: text(trial_context.run_context.prepared.scratch.root()),
-            },
-            trial: trial_context.id,
+    ) -> Caller {
+        Caller {
             attempt: self.attempt,
             node: self.key.node.to_string(),
             item: self.key.item.as_ref().map(ItemId::to_string),
             origin,
             timeout: self.timeout(trial_context),
-            upstreams: trial_context.run_context.upstreams[agent].clone(),
             cancel: cancel.clone(),
-        })
+            ..caller_of(trial_context, agent, workspace)
+        }
     }
 
     fn assignment<'a>(
@@ -275,8 +295,14 @@ impl NodeExecution {
             workspace,
             nonce: &trial_context.nonce,
             environment: match self.node.work {
-                Work::Ask(_) => Vec::new(),
-                _ => self.environment(trial_context, agent, ticket),
+                Work::Ask(_) | Work::Predict(_) => Vec::new(),
+                _ => environment(
+                    trial_context,
+                    &self.key.node,
+                    self.key.item.as_ref(),
+                    agent,
+                    ticket,
+                ),
             },
             ticket,
             timeout: self.timeout(trial_context),
@@ -284,47 +310,11 @@ impl NodeExecution {
         }
     }
 
-    fn environment(
-        &self,
-        trial_context: &TrialContext,
-        agent: Option<&AgentSettings>,
-        ticket: Option<&Ticket>,
-    ) -> Vec<(OsString, OsString)> {
-        let cap = trial_context.id.cap.to_string();
-        let ours = [
-            ("ROUTEBENCH_ARM", Some(trial_context.arm().name.as_str())),
-            ("ROUTEBENCH_CAP", Some(&cap)),
-            ("ROUTEBENCH_NODE", Some(&self.key.node)),
-            (
-                "ROUTEBENCH_ITEM",
-                self.key.item.as_ref().map(ItemId::as_str),
-            ),
-            (
-                "ROUTEBENCH_CWD",
-                trial_context.run_context.header.cwd.as_deref(),
-            ),
-            (
-                "ROUTEBENCH_MODEL",
-                agent.and_then(|agent| agent.model.sent_name()),
-            ),
-            ("ROUTEBENCH_NONCE", Some(&trial_context.nonce)),
-        ];
-        let mut variables = Vec::new();
-        for name in agent.iter().flat_map(|agent| &agent.pass_env) {
-            variables.extend(std::env::var_os(name).map(|value| (name.into(), value)));
-        }
-        for (name, value) in ours {
-            variables.extend(value.map(|value| (name.into(), text_to_os(value))));
-        }
-
-        for (name, value) in ticket.into_iter().flat_map(Ticket::environment) {
-            variables.push((name.into(), value.into()));
-        }
-        variables
-    }
-
     fn snapshot_before(&self, trial_context: &TrialContext) -> Result<Before, Error> {
-        if matches!(self.node.work, Work::Sweep | Work::Ask(_)) {
+        if matches!(
+            self.node.work,
+            Work::Sweep | Work::Ask(_) | Work::Predict(_)
+        ) {
             return Ok(Before::Nothing);
         }
         let item = self.key.item.as_ref();
@@ -425,13 +415,111 @@ impl NodeExecution {
     }
 }
 
-fn row_program(script: &str, rows: &RowSettings, job: &Assignment) -> Result<Done, Error> {
-    let mut done = node::run_row_program(script, job.view, job)?;
+fn row_program(
+    script: &str,
+    rows: &RowSettings,
+    worker: Option<&mut Worker>,
+    job: &Assignment,
+) -> Result<Done, Error> {
+    let mut done = match worker {
+        Some(worker) => worker.answer(job)?.into(),
+        None => node::run_row_program(script, job.view, job)?,
+    };
     // No contract says beforehand what a program sets, so a hidden column's name is dropped here.
     if let Ok(fields) = &mut done.result {
         fields.retain(|name, _| !rows.is_hidden(name));
     }
     Ok(done)
+}
+
+/// A caller that belongs to no node run, so that its requests are billed to no row.
+fn caller_of(trial_context: &TrialContext, agent: &str, workspace: &Workspace) -> Caller {
+    let text = |path: &Path| path.to_string_lossy().into_owned();
+    Caller {
+        arm: trial_context.arm().name.clone(),
+        local: Local {
+            workspace: text(&workspace.root),
+            nonce: trial_context.nonce.clone(),
+            scratch: text(trial_context.run_context.prepared.scratch.root()),
+        },
+        trial: trial_context.id,
+        attempt: 0,
+        node: Settings::PROGRAM_AGENT.into(),
+        item: None,
+        origin: Instant::now(),
+        timeout: None,
+        upstreams: trial_context.run_context.upstreams[agent].clone(),
+        cancel: trial_context.cancel.child_token(),
+    }
+}
+
+fn environment(
+    trial_context: &TrialContext,
+    node: &str,
+    item: Option<&ItemId>,
+    agent: Option<&AgentSettings>,
+    ticket: Option<&Ticket>,
+) -> Vec<(OsString, OsString)> {
+    let cap = trial_context.id.cap.to_string();
+    let ours = [
+        ("ROUTEBENCH_ARM", Some(trial_context.arm().name.as_str())),
+        ("ROUTEBENCH_CAP", Some(&cap)),
+        ("ROUTEBENCH_NODE", Some(node)),
+        ("ROUTEBENCH_ITEM", item.map(ItemId::as_str)),
+        (
+            "ROUTEBENCH_CWD",
+            trial_context.run_context.header.cwd.as_deref(),
+        ),
+        (
+            "ROUTEBENCH_MODEL",
+            agent.and_then(|agent| agent.model.sent_name()),
+        ),
+        ("ROUTEBENCH_NONCE", Some(&trial_context.nonce)),
+    ];
+    let mut variables = Vec::new();
+    for name in agent.iter().flat_map(|agent| &agent.pass_env) {
+        variables.extend(std::env::var_os(name).map(|value| (name.into(), value)));
+    }
+    for (name, value) in ours {
+        variables.extend(value.map(|value| (name.into(), text_to_os(value))));
+    }
+    for (name, value) in ticket.into_iter().flat_map(Ticket::environment) {
+        variables.push((name.into(), value.into()));
+    }
+    variables
+}
+
+/// Starts so many side by side, and waits until each reads its input. Other arms get none.
+pub fn start_workers(trial_context: &TrialContext, count: usize) -> Result<Vec<Worker>, Error> {
+    let ArmSource::Worker(script) = &trial_context.arm().source else {
+        return Ok(Vec::new());
+    };
+    let (run_context, workspace) = (&trial_context.run_context, &trial_context.workspace);
+    let settings = &run_context.header.settings;
+    let agent = trial_context.agent(Settings::PROGRAM_AGENT);
+    let start = |_| {
+        let token = crate::model::random_id();
+        let ticket = run_context
+            .meter
+            .admit_at(token.clone(), caller_of(trial_context, agent, workspace));
+        let variables = environment(
+            trial_context,
+            Settings::PROGRAM_AGENT,
+            None,
+            settings.agents.get(agent),
+            Some(&ticket),
+        );
+        Ok((
+            Worker::start(script, token, variables, workspace, run_context)?,
+            ticket,
+        ))
+    };
+    let started: Vec<_> = (0..count).map(start).collect::<Result<_, Error>>()?;
+    let deadline = Instant::now() + settings.timeout.map_or(DEFAULT_TIMEOUT, Duration::from);
+    started
+        .iter()
+        .for_each(|(worker, _)| worker.wait_until_ready(deadline));
+    Ok(started.into_iter().map(|(worker, _)| worker).collect())
 }
 
 /// The checker, live, over the items that reached the node.

@@ -35,6 +35,9 @@ pub fn pass(
         return add_missing_scores(run_context, trial_plan, ended);
     }
     let trial_context = TrialContext::new(run_context, trial_plan, earlier.as_ref())?;
+    let workers =
+        super::node::start_workers(&trial_context, trial_plan.items.len().min(id.cap as usize))?;
+    trial_context.idle_workers().extend(workers);
     run_context
         .journal
         .write(&Event::TrialStart(TrialStart { trial: id }))?;
@@ -47,6 +50,7 @@ pub fn pass(
     let mut walked =
         trial_context.while_watching(|| walk(&trial_context, finished, suspects, progress))?;
     let slept = watch.slept();
+    trial_context.idle_workers().clear();
     run_context.settle();
 
     trial_context

@@ -26,6 +26,8 @@ pub struct TrialContext {
     /// Tasks work in these, and leave the shared workspace empty.
     pub task_workspaces: Option<TaskWorkspaces>,
     watch: Mutex<Watch>,
+    /// Those that hold no row at the moment.
+    workers: Mutex<Vec<super::worker::Worker>>,
     pub run_context: Arc<RunContext>,
     pub nonce: String,
     /// Ends the running nodes when the harness cannot go on.
@@ -63,10 +65,17 @@ impl TrialContext {
             workspace,
             task_workspaces,
             watch: Mutex::new(Watch::new(known)),
+            workers: Mutex::default(),
             run_context: run_context.clone(),
             nonce: random_id(),
             cancel: run_context.prepared.cancel.child_token(),
         }))
+    }
+
+    pub fn idle_workers(&self) -> MutexGuard<'_, Vec<super::worker::Worker>> {
+        self.workers
+            .lock()
+            .expect("no panic while holding the workers")
     }
 
     pub fn arm(&self) -> &Arm {

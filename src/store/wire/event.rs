@@ -62,6 +62,8 @@ stored! {
         #[serde(default)]
         scoring_rules: u32,
         #[serde(default, skip_serializing_if = "is_default")]
+        experiment_hash: Option<Hash>,
+        #[serde(default, skip_serializing_if = "is_default")]
         sandbox: SandboxSettings,
         #[serde(default)]
         priced_at: Option<jiff::Timestamp>,
@@ -136,6 +138,7 @@ stored! {
         Agent,
         Ask,
         Command,
+        Predict,
         Sweep,
         Pass,
         Program,

@@ -29,6 +29,8 @@ stored! {
         limits: BTreeMap<String, RateLimits>,
         #[serde(default)]
         rounds: Option<Rounds>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        item_shards: Option<u32>,
     }
 }
 
@@ -95,6 +97,7 @@ stored! {
             folder: Option<String>,
         },
         RowProgram(inner: String),
+        Worker(inner: String),
         Program(inner: String),
     }
 }

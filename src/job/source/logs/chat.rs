@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::format::{Format, Sink, first, moment, text};
-use super::messages::{Logged, Message};
-use super::span::{Call, Exchange, Span, Usage};
+use super::messages::{Exchange, Logged, Message};
+use super::span::{Call, Span, Usage};
 use super::usage::usage;
 use crate::model::Buckets;
 

@@ -3,11 +3,33 @@
 use serde_json::{Value, json};
 
 use super::format::{decoded, first, list, text};
-use super::span::{Content, Exchange, Lack};
+
 use crate::model::{cell_text, sorted_json};
 
 const REDACTED: [&str; 2] = ["__REDACTED__", "redacted-by-litellm"];
 const TRUNCATED: &str = "litellm_truncated";
+
+/// What was said, or why the log does not show it.
+pub type Content = Result<Exchange, Lack>;
+
+/// A request and its reply.
+#[derive(Clone, Debug, Default)]
+pub struct Exchange {
+    pub messages: Vec<Message>,
+    /// As OpenAI's Chat declares them.
+    pub tools: Vec<Value>,
+    pub reply: Option<Message>,
+}
+
+/// Why a request cannot be rebuilt from a log.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Lack {
+    Absent,
+    Redacted,
+    Truncated,
+    /// Plain text or printed objects stand in place of messages.
+    Unreadable,
+}
 
 /// One turn of a conversation.
 #[derive(Clone, Debug, Default, PartialEq)]

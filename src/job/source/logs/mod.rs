@@ -17,5 +17,5 @@ mod tape;
 mod usage;
 
 pub use files::{Reading, read};
-pub use messages::Message;
-pub use span::{Call, Exchange, Lack, Span, Usage};
+pub use messages::{Exchange, Lack, Message};
+pub use span::{Call, Span, Usage};

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::format::{Format, Sink, decoded, first, list, number, text};
-use super::messages::Logged;
+use super::messages::{Content, Logged};
 use super::otlp_attributes::{attributes, indexed, plain};
-use super::span::{Call, Content, Span, Usage};
+use super::span::{Call, Span, Usage};
 use super::usage::{Counts, count, usage};
 
 const OPERATIONS: [&str; 4] = ["chat", "generate_content", "text_completion", "embeddings"];

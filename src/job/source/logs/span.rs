@@ -1,8 +1,6 @@
 //! What every format of log is read into.
 
-use serde_json::Value;
-
-use super::messages::Message;
+use super::messages::{Content, Lack};
 use crate::model::{Buckets, Terms};
 
 /// A model call, or a stretch of an app's work that holds some.
@@ -66,26 +64,4 @@ pub struct Usage {
     /// Some billed tokens are not in the buckets.
     pub is_partial: bool,
     pub is_estimate: bool,
-}
-
-/// What was said, or why the log does not show it.
-pub type Content = Result<Exchange, Lack>;
-
-/// A request and its reply.
-#[derive(Clone, Debug, Default)]
-pub struct Exchange {
-    pub messages: Vec<Message>,
-    /// As OpenAI's Chat declares them.
-    pub tools: Vec<Value>,
-    pub reply: Option<Message>,
-}
-
-/// Why a request cannot be rebuilt from a log.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Lack {
-    Absent,
-    Redacted,
-    Truncated,
-    /// Plain text or printed objects stand in place of messages.
-    Unreadable,
 }

@@ -17,10 +17,17 @@ use axis::Axis;
 pub struct Plane {
     /// The frontier comes first, from left to right.
     dots: Vec<Dot>,
+    curves: Vec<Curve>,
     /// The lowest score that counts as good enough, if intervals decide.
     floor: Option<f64>,
     cost: Axis,
     score: Axis,
+}
+
+/// A line through costs and scores that no arm has.
+pub struct Curve {
+    pub name: &'static str,
+    pub points: Vec<(f64, f64)>,
 }
 
 struct Dot {
@@ -72,7 +79,7 @@ impl Dot {
 
 impl Plane {
     /// `None` unless two arms have both a cost and a score.
-    pub fn of(focus: &Focus, standings: &[Standing]) -> Option<Self> {
+    pub fn of(focus: &Focus, standings: &[Standing], curves: Vec<Curve>) -> Option<Self> {
         let dots: Vec<_> = standings.iter().filter_map(Dot::of).collect();
         let says_something = dots.len() > 1 && dots.iter().any(|dot| dot.score > 0.0);
         let baseline = dots.iter().find(|dot| dot.is_baseline && says_something)?;
@@ -81,12 +88,18 @@ impl Plane {
             .find(|gap| !gap.strict)
             .map(|gap| baseline.score - gap.margin);
         let floor = floor.filter(|floor| *floor > 0.0);
-        let costs: Vec<_> = dots.iter().map(|dot| dot.cost).collect();
+        let points = curves.iter().flat_map(|curve| &curve.points);
+        let costs: Vec<_> = dots
+            .iter()
+            .map(|dot| dot.cost)
+            .chain(points.clone().map(|point| point.0))
+            .collect();
         let cost_ends = dots.iter().flat_map(|dot| dot.cost_bar).flatten();
         let score_ends = dots.iter().flat_map(|dot| dot.score_bar).flatten();
         let scores = dots
             .iter()
             .map(|dot| dot.score)
+            .chain(points.map(|point| point.1))
             .chain(score_ends)
             .chain(floor);
         let title = label(focus.summary, focus.metric);
@@ -95,6 +108,7 @@ impl Plane {
             score: Axis::of_scores(&Vec::from_iter(scores)),
             floor,
             dots,
+            curves,
         })
     }
 

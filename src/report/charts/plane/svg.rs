@@ -20,6 +20,8 @@ const MOST_NAMED: usize = 5;
 const LETTER: i32 = 8;
 const LINE: i32 = 15;
 
+const CURVES: [RGBColor; 3] = [GREY, BLUE, INK];
+
 type Pixel = (i32, i32);
 
 /// The room that a mark or a label takes.
@@ -126,6 +128,24 @@ impl Plane {
             let ends = [(LEFT, y), (RIGHT, y)];
             area.draw(&DashedPathElement::new(ends, 7, 5, ORANGE.stroke_width(2)))?;
         }
+        for (curve, colour) in self.curves.iter().zip(CURVES) {
+            let pixels = curve
+                .points
+                .iter()
+                .map(|(cost, score)| (self.x(*cost), self.y(*score)));
+            match colour {
+                BLUE => area.draw(&PathElement::new(
+                    Vec::from_iter(pixels),
+                    colour.stroke_width(2),
+                ))?,
+                _ => area.draw(&DashedPathElement::new(
+                    pixels,
+                    2,
+                    3,
+                    colour.stroke_width(2),
+                ))?,
+            }
+        }
         let frontier = self.frontier().into_iter().map(|dot| self.pixel(dot));
         area.draw(&PathElement::new(Vec::from_iter(frontier), GREY))
     }
@@ -203,7 +223,14 @@ impl Plane {
     }
 
     pub fn svg(&self) -> String {
-        canvas(HEIGHT, &[], |area| {
+        let entry = |(curve, colour): (&super::Curve, RGBColor)| {
+            (
+                crate::report::charts::curves::Mark::Box(colour.filled()),
+                curve.name.to_owned(),
+            )
+        };
+        let legend: Vec<_> = self.curves.iter().zip(CURVES).map(entry).collect();
+        canvas(HEIGHT, &legend, |area| {
             self.draw_axes(area)?;
             self.draw_lines(area)?;
             let mut dots: Vec<_> = self.dots.iter().collect();
