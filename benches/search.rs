@@ -2,7 +2,7 @@
 //!
 //! `cargo bench --bench search -- [TABLE.csv[.gz]...]` plays a generated table, or those named.
 //! A table has the columns `config`, `item`, `score` and `cost_usd`. Only the configs that have
-//! every item take part, and the dearest is the baseline.
+//! every item take part, and the most expensive is the baseline.
 
 use std::collections::BTreeMap;
 use std::error::Error;

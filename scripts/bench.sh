@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Measures routebench beside xargs, LangGraph, Inspect AI, LiteLLM and ShellCheck, and its predictions against
+# Measures routebench beside xargs, LangGraph, Inspect AI, promptfoo, LiteLLM and ShellCheck, and its predictions against
 # live runs. It prints the tables of docs/performance.md. It needs Debian 12, and an otherwise idle machine.
 # Arguments name the parts to run, such as `scripts/bench.sh planning scale`. Without any, it runs them all.
 set -euo pipefail
@@ -7,8 +7,8 @@ set -euo pipefail
 . "$(dirname "$0")/tools.sh"
 
 # Those of measure.py, and those that have a program of their own.
-overheads=(commands sandbox passes meter memory sweep clock scale rows)
-scripts=(planning tapes tasks search logs routers rows_at_scale)
+overheads=(commands sandbox passes meter memory sweep clock scale)
+scripts=(planning tapes tasks search logs routers rows)
 
 [ $# -gt 0 ] || set -- "${overheads[@]}" "${scripts[@]}"
 chosen_overheads=()
@@ -29,7 +29,8 @@ from_debian iproute2
 for part; do
   case $part in
   meter) from_pypi litellm 'litellm[proxy]==1.108.22' ;;
-  passes | memory | rows | rows_at_scale) need_peers ;;
+  passes | memory) need_peers ;;
+  rows) need_peers && need_promptfoo ;;
   sweep) [ -d "$tools/dracut" ] || (
     cd "$tools" && as_root apt-get update -qq && apt-get download -qq dracut-core && dpkg-deb -x dracut-core_*.deb dracut
   ) >&2 ;;

@@ -14,6 +14,7 @@ fi
 from_debian bubblewrap chromium iproute2 munge openssl slurm-client slurm-wlm-basic-plugins slurmctld slurmd
 npm install --silent --no-audit --no-fund --prefix "$tools/clis" \
   @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 eslint@10.17.0 jest@30.5.2
+need_actionlint
 need_python
 need_corpora
 cargo build --locked

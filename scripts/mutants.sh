@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Breaks the code that computes savings, bills, gates and prices in every small way that
+# Breaks the code that computes savings, decisions, bills and scores in every small way that
 # cargo-mutants knows, and fails if the unit tests miss more than 5% of the mutants that compile.
 # It is too slow for CI. Arguments go to `cargo mutants`, as in `--shard 0/4` or `--re Gate`.
 set -euo pipefail
@@ -15,15 +15,6 @@ rm -rf "$work/copy" "$results"
 mkdir -p "$work/copy"
 cp -R .cargo Cargo.toml Cargo.lock README.md build.rs arms benches corpus src "$work/copy"
 cd "$work/copy"
-
-# Every mutant compiles the crate anew, so the copy has only the modules that this code needs,
-# and none of their tests. If the unmutated build fails for lack of a module, add it here.
-echo '#![allow(unused)]' >src/lib.rs
-for module in arm config corpus model store; do
-  echo "mod $module;" >>src/lib.rs
-  find "src/$module" -name tests.rs -exec cp /dev/null {} \;
-done
-printf 'mod %s;\n' analysis price >>src/lib.rs
 
 # Exit codes 2 and 3 say that some mutant survived or hung, which the share below decides on.
 status=0

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs routebench in both ways that users do, from a git URL and from the package that
-# `cargo package` builds, and runs both demos with each outside the checkout.
+# Installs routebench in each way that users do: from a git URL, from the package that
+# `cargo package` builds, and from the wheel. It runs the demos with each, outside the checkout.
 set -euo pipefail
 # shellcheck source=scripts/tools.sh
 . "$(dirname "$0")/tools.sh"
@@ -9,14 +9,17 @@ need_shellcheck
 away=$(mktemp -d)
 trap 'rm -rf "$away"' EXIT
 
-# run_demos ROOT, where cargo installed it.
+# run_demos ROOT, where it was installed.
 run_demos() (
   mkdir "$1/empty"
   cd "$1/empty"
   installed=(env -i PATH="$PATH" HOME="$PWD" "$1/bin/routebench")
   "${installed[@]}" run --gate 'calls>=72%'
   "${installed[@]}" init --demo tickets
-  "${installed[@]}" run tickets/experiment.toml
+  "${installed[@]}" run tickets/experiment.toml --out tickets/run
+  "${installed[@]}" learn tickets/run
+  "${installed[@]}" init --demo-logs desk
+  "${installed[@]}" profile desk/traces.jsonl.gz
 )
 
 # A repository of its own, since cargo cannot fetch from a shallow clone, as CI's may be.
@@ -27,6 +30,13 @@ git -C "$away/origin" -c user.name=routebench -c user.email= commit -q --no-gpg-
 # With --debug it shares the tests' dependencies, so that there is only one optimised build.
 cargo install --locked --debug --git "file://$away/origin" --root "$away/from-git" --target-dir "$build" routebench
 run_demos "$away/from-git"
+
+# It shares the optimised build of the dependencies.
+from_pypi maturin maturin==1.17.3
+maturin build --release --locked --target-dir "$build" --out "$away/wheels"
+python3 -m venv "$away/from-wheel"
+"$away/from-wheel/bin/pip" install -q --disable-pip-version-check --no-index "$away"/wheels/*.whl
+run_demos "$away/from-wheel"
 
 cargo package --locked --no-verify --allow-dirty --target-dir "$away/target"
 tar xf "$away"/target/package/routebench-*.crate -C "$away"

@@ -62,6 +62,10 @@ need_ruff() {
   from_pypi ruff ruff==0.17.8
 }
 
+need_actionlint() {
+  have actionlint || from_conda_forge actionlint actionlint=1.7.12
+}
+
 need_mutants() {
   PATH=$tools/mutants/bin:$PATH
   have cargo-mutants || cargo install --locked --root "$tools/mutants" cargo-mutants@27.1.0
@@ -75,6 +79,13 @@ need_python() {
 # What the benchmarks measure beside routebench.
 need_peers() {
   from_pypi peers inspect-ai==0.3.298 langgraph==1.3.6 openai==3.76.1
+}
+
+# It needs a newer Node than Debian has.
+need_promptfoo() {
+  from_conda_forge node nodejs=22
+  npm install --silent --no-audit --no-fund --prefix "$tools/promptfoo" promptfoo@0.126.0 >&2
+  PATH=$tools/promptfoo/node_modules/.bin:$PATH
 }
 
 # The real corpora, unpacked under $tools/corpora. Their scripts are read and never run.

@@ -205,9 +205,9 @@ impl Run {
         let mut unfinished = journal.unfinished().len();
         // Writing over the reports of a folder with problems would hide them.
         if rejudged.has_written && problems.is_empty() {
-            let mended = Self::open(folder.path())?;
-            mended.store_reports()?;
-            unfinished = mended.record.whole().unfinished().len();
+            let reopened = Self::open(folder.path())?;
+            reopened.store_reports()?;
+            unfinished = reopened.record.whole().unfinished().len();
         }
         let problems = problems.iter().map(report::problem).collect();
         let mut audit = Audit::new(problems, unfinished, trials);
@@ -236,6 +236,38 @@ impl Run {
         )?;
         fill::comparison(&mut comparison, self.summary(), other.summary());
         Ok(comparison)
+    }
+
+    /// What became of the item with this id.
+    pub(crate) fn item(&self, id: &str) -> Result<report::Document, Error> {
+        let mut ids = self.record.findings.0.iter().map(|(item, _)| item.as_str());
+        let all = ids.clone();
+        let Some(place) = ids.position(|item| item == id) else {
+            let is_in_run = self
+                .record
+                .whole()
+                .header
+                .items
+                .iter()
+                .any(|(item, _)| item.as_str() == id);
+            let why = match is_in_run {
+                true => format!(
+                    "{id:?} is not among the items that the report's figures come from, such as a search's hold-out"
+                ),
+                false => format!(
+                    "the run has no item {id:?}; {}",
+                    crate::config::nearest(id, all)
+                ),
+            };
+            return Err(Error::new(ErrorKind::Invalid, why));
+        };
+        let rows = self.record.rows()?;
+        Ok(report::item(
+            &self.record,
+            self.summary(),
+            place,
+            rows.get(place),
+        ))
     }
 
     pub(crate) fn render(&self, format: Format) -> Result<String, Error> {

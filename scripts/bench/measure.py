@@ -11,13 +11,12 @@ from pathlib import Path
 from statistics import median, quantiles
 
 import wire
-from running import Timed, answer, durations, experiment, new_folder, quiz, server, timed
+from running import Timed, answer, durations, experiment, new_folder, server, timed
 
 HERE = Path(__file__).parent.resolve()
 WIRE = (sys.executable, "-B", str(HERE / "wire.py"))
 LANGGRAPH = (sys.executable, str(HERE / "peer_langgraph.py"))
 INSPECT = (sys.executable, str(HERE / "peer_inspect.py"))
-INSPECT_ROWS = (sys.executable, str(HERE / "peer_inspect_rows.py"))
 QUIET = {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "LITELLM_TELEMETRY": "False", "LANGSMITH_TRACING": "false"}
 
 # The work, routebench's figure, the peer's, the target, and whether it was met.
@@ -146,37 +145,8 @@ def scale() -> Rows:
     yield work, f"{simulate:.2f} s: {simulate / report:.1f}x", f"`report`: {report:.2f} s", "5x", simulate <= 5 * report
 
 
-def rows(size: int = 10_000) -> Rows:
-    """Inspect AI takes minutes, so it runs once, and so does the larger size."""
-
-    def solved(file: str, items: int) -> Timed:
-        run = timed("routebench", "run", file, "--format=json")
-        if [trial["solved"] for trial in json.loads(run.stdout)["trials"]] != [items, items]:
-            sys.exit("Not every row was solved")
-        return run
-
-    with server(*WIRE, "serve") as port:
-        url = f"http://127.0.0.1:{port}/v1"
-        data, file = quiz(size, url)
-        runs = [solved(file, size) for _ in range(5)]
-        own, megabytes = median(run.seconds for run in runs), max(run.megabytes for run in runs)
-        peer = timed(*INSPECT_ROWS, data, url)
-        work = f"{size:,} rows, two `ask` arms at cap 64: the whole command"
-        yield work, f"{own:.2f} s", f"Inspect AI: {peer.seconds:.0f} s", "1/20", own <= peer.seconds / 20
-        yield (
-            "its peak memory",
-            f"{megabytes:.0f} MB",
-            f"Inspect AI: {peer.megabytes:.0f} MB",
-            "100 MB",
-            megabytes <= 100,
-        )
-        large = solved(quiz(10 * size, url)[1], 10 * size).seconds
-        figure = f"{large:.2f} s against {own:.2f} s: {large / own:.1f}x"
-        yield f"the same at {10 * size:,} rows", figure, "", "12x", large <= 12 * own
-
-
 def main() -> None:
-    measures: list[Callable[[], Rows]] = [commands, sandbox, passes, meter, memory, sweep, clock, scale, rows]
+    measures: list[Callable[[], Rows]] = [commands, sandbox, passes, meter, memory, sweep, clock, scale]
     known = {own.__name__: own for own in measures}
     if not set(sys.argv[1:]) <= set(known):
         sys.exit(f"Choose from: {', '.join(known)}")

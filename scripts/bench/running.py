@@ -53,10 +53,12 @@ def experiment(items: int, command: list[str] | None, checker: bool = False) -> 
     return f"{name}.toml"
 
 
-def quiz(rows: int, url: str) -> tuple[str, str]:
+def quiz(rows: int, url: str, padding: str = "") -> tuple[str, str]:
     """Writes rows whose answer is "hi", and an experiment of two `ask` arms at cap 64. Returns both files' names."""
     name = new_folder()
-    Path(f"{name}.csv").write_text("id,question,answer\n" + "".join(f"q{n},Greet guest {n}.,hi\n" for n in range(rows)))
+    with open(f"{name}.csv", "w") as table:
+        table.write("id,question,answer\n")
+        table.writelines(f"q{n},Greet guest {n}.{padding},hi\n" for n in range(rows))
     Path("question.md").write_text("{{ question }}")
     settings = f"arms = ['big.toml', 'small.toml']\ncaps = [64]\nrepeat = 1\ncorpus.rows = '{name}.csv'\n"
     settings += "judge.expect = 'answer'\n"

@@ -299,7 +299,7 @@ impl Summary {
         all.find(|pairing| pairing.arm == arm && pairing.cap == cap)
     }
 
-    /// The arm's trials at any cap that finished with no work spoiled.
+    /// The arm's trials at any cap that finished with no work failed by the provider.
     pub(crate) fn whole_trials(&self, arm: &str) -> ArmMeans<'_> {
         let is_whole = |trial: &&Trial| trial.finished && !trial.is_spoiled() && trial.arm == arm;
         ArmMeans(self.trials.iter().filter(is_whole).collect())

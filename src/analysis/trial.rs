@@ -76,7 +76,7 @@ pub struct Trial {
     pub outage_s: f64,
     /// Failed requests that no retry made good. With any, the trial gives no saving.
     pub lost_requests: u64,
-    /// The items whose work the provider spoiled, and that `resume` has yet to do again.
+    /// The items whose work the provider failed, and that `resume` has yet to do again.
     pub spoiled: Vec<String>,
     /// Replies in which the model refused, and replies that hit the limit of output tokens.
     pub refused_replies: u64,

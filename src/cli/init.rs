@@ -24,7 +24,7 @@ pub struct Args {
     /// Where to write them
     #[arg(default_value = ".")]
     dir: PathBuf,
-    /// Write them for this data set: CSV, TSV, JSON, JSON Lines, Parquet or xlsx
+    /// Write them for this dataset: CSV, TSV, JSON, JSON Lines, Parquet or xlsx
     #[arg(long, value_name = "FILE")]
     rows: Option<PathBuf>,
     /// A column that the prompt shows. Repeat it for several

@@ -19,7 +19,7 @@ pub struct Job {
     corpus: Option<PathBuf>,
     #[command(flatten)]
     items: Items,
-    /// A data set whose rows are the items: CSV, TSV, JSON, JSON Lines, Parquet or xlsx
+    /// A dataset whose rows are the items: CSV, TSV, JSON, JSON Lines, Parquet or xlsx
     #[arg(long, value_name = "FILE")]
     rows: Option<PathBuf>,
     /// Take only this many of the items, the same ones each time

@@ -1,6 +1,6 @@
 //! Results to stdout, all else to stderr, and how a verb that ends in a summary ends.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::path::Path;
 
 use clap::ValueEnum;
@@ -84,6 +84,9 @@ pub struct Showing {
     /// How to print the summary
     #[arg(long, value_enum, default_value = "text", ignore_case = true)]
     format: SummaryFormat,
+    /// Print the whole report, and not only one screen of it
+    #[arg(long)]
+    full: bool,
     /// With --format csv: a row for each trial (the default), node run, request or item
     #[arg(long, value_enum)]
     per: Option<Per>,
@@ -124,6 +127,20 @@ impl Showing {
         AnswerFormat { format }
     }
 
+    /// Prints something that has no figures, and so no form for programs.
+    pub fn show_document(&self, document: &Document, title: &str) -> Result<(), Error> {
+        print(match self.format {
+            SummaryFormat::Text => document.terminal(),
+            SummaryFormat::Markdown => document.markdown(),
+            SummaryFormat::Html => document.html(title),
+            _ => {
+                return Err(invalid(
+                    "an item is shown as text, markdown or html. For its figures, use --format csv --per item",
+                ));
+            }
+        })
+    }
+
     /// Opens a run, to be held to the gates.
     pub fn open(&self, folder: &Path) -> Result<Run, Error> {
         Ok(Run::open(folder)?.with_gates(&self.gate))
@@ -138,7 +155,9 @@ impl Showing {
             Some(Per::Item) => report::Per::Item,
         };
         print(run.render(match self.format {
-            SummaryFormat::Text => report::Format::Text,
+            // A table by column was asked for, and one screen has no room for it.
+            SummaryFormat::Text if self.full || run.record.by.is_some() => report::Format::Text,
+            SummaryFormat::Text => report::Format::Screen,
             SummaryFormat::Json => report::Format::Json,
             SummaryFormat::Markdown => report::Format::Markdown,
             SummaryFormat::Html => report::Format::Html,
@@ -164,13 +183,7 @@ impl Showing {
         // On a full disk the bill must still be printed.
         let stored = run.store_reports();
         let gates_met = self.show(&run)?;
-        // The top of the report has scrolled off the screen by now.
-        if self.format == SummaryFormat::Text && io::stdout().is_terminal() {
-            let mut reminder = Document::default();
-            reminder.heading("The decision again (what limits it is at the top)");
-            reminder.lead(&run.summary().answer);
-            tell(format!("\n{}", reminder.terminal()));
-        }
+
         match &stored {
             Ok(()) => tell(format!(
                 "The full report is in {}",
@@ -182,7 +195,8 @@ impl Showing {
             tell(format!("The run stopped: {reason}"));
         }
         let is_incomplete = run.summary().status == Status::Incomplete;
-        if is_incomplete {
+        // A text says so itself.
+        if is_incomplete && self.format != SummaryFormat::Text {
             tell(format!(
                 "To finish it: {}",
                 report::resume_command(&run.record)

@@ -1,5 +1,6 @@
 //! The progress bar, which draws nothing unless stderr is a terminal.
 
+use std::cell::RefCell;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -25,6 +26,7 @@ pub fn attend(
         .with_style(style.progress_chars("=> "))
         .with_message("checking the seed");
     bar.tick();
+    let round = RefCell::new(None);
     let progress = |now: Progress| {
         let done = (now.finished_trials as f64 + now.walk.share) / now.all_trials as f64;
         bar.set_position((done * STEPS) as u64);
@@ -33,23 +35,24 @@ pub fn attend(
             let left = humantime::format_duration(Duration::from_secs(left as u64));
             bar.set_prefix(format!("~{left} left, "));
         }
-        bar.set_message(format!(
-            "{} tokens, {}+{} nodes, trial {}/{} {} cap {}",
-            count(now.tokens as f64),
-            now.walk.finished_nodes,
-            now.walk.running_nodes,
-            now.finished_trials + 1,
-            now.all_trials,
-            visible(now.arm),
-            now.trial.cap,
-        ));
+        let of_trial = || {
+            format!(
+                "{} tokens, {}+{} nodes, trial {}/{} {} cap {}",
+                count(now.tokens as f64),
+                now.walk.finished_nodes,
+                now.walk.running_nodes,
+                now.finished_trials + 1,
+                now.all_trials,
+                visible(now.arm),
+                now.trial.cap,
+            )
+        };
+        bar.set_message(round.borrow().clone().unwrap_or_else(of_trial));
     };
     let warn = |text| bar.suspend(|| tell(format!("warning: {text}")));
     let next_round = |folder: &RunFolder| {
         let standing = search::next_round(folder)?;
-        if let Some(line) = report::standing(&standing) {
-            bar.suspend(|| tell(line));
-        }
+        round.replace(report::standing(&standing));
         bar.reset_elapsed();
         Ok(standing.round)
     };

@@ -15,6 +15,7 @@ Examples:
   routebench report RUN --format markdown --gate 'tokens>=50%'
   routebench report RUN --margin 5% --by topic
   routebench report RUN --volume 100000
+  routebench report RUN --item q17
   routebench report RUN --format csv --per request";
 
 /// Print a run's summary again
@@ -38,6 +39,9 @@ pub struct Args {
     /// Project each arm's dollars for this many items
     #[arg(long, value_name = "N", value_parser = whole_number)]
     volume: Option<NonZeroU64>,
+    /// Show one row, task or file in full: its input, and each arm's replies, changes and verdict
+    #[arg(long, value_name = "ID", conflicts_with_all = ["gate", "by", "volume"])]
+    item: Option<String>,
     #[command(flatten)]
     showing: Showing,
 }
@@ -60,6 +64,11 @@ impl Args {
         }
         if let Some(items) = self.volume {
             run = run.with_volume(items);
+        }
+        if let Some(id) = &self.item {
+            self.showing
+                .show_document(&run.item(id)?, &format!("routebench: {id}"))?;
+            return Ok(Exit::Done);
         }
         self.showing.check_arms(&run.summary().arms)?;
         Ok(if self.showing.show(&run)? {

@@ -88,7 +88,7 @@ pub struct CorpusFile {
     pub ignore: Option<GlobList>,
     /// Other paths that may change without counting as stray. Tasks need it: all that may change.
     pub may_change: Option<GlobList>,
-    /// A data set whose rows are the items: CSV, TSV, JSON, JSON Lines, Parquet or xlsx.
+    /// A dataset whose rows are the items: CSV, TSV, JSON, JSON Lines, Parquet or xlsx.
     pub rows: Option<String>,
     /// The column that names each row; by default one named `id`, or else the row's number.
     pub id: Option<String>,

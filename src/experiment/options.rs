@@ -47,7 +47,7 @@ pub struct Options {
     pub price_as: Option<String>,
     /// A file of `[prices]` tables.
     pub prices: Option<PathBuf>,
-    /// A data set whose rows are the items.
+    /// A dataset whose rows are the items.
     pub rows: Option<PathBuf>,
     pub sample: Option<u32>,
     /// As a share of the items: 0.05 is five points.

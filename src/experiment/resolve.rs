@@ -36,7 +36,7 @@ pub struct Experiment {
     pub(crate) tasks: Option<TaskSources>,
     /// What `[agents.judge]` says of a check's requests, so that they are prepared for too.
     pub(crate) judge: Option<AgentSettings>,
-    /// The name of the data set's file or the corpus's folder.
+    /// The name of the dataset's file or the corpus's folder.
     pub(crate) job: Option<String>,
     pub(crate) sandbox: SandboxSettings,
     /// The folder of its file.
@@ -297,7 +297,7 @@ impl Data<'_> {
     }
 }
 
-/// Keeps a data set that lies in the tree out of the workspaces, since it holds the answers.
+/// Keeps a dataset that lies in the tree out of the workspaces, since it holds the answers.
 fn pattern_for(rows: Option<&Path>, root: Option<&Path>) -> Option<String> {
     let file = rows?.canonicalize().ok()?;
     let below = file.strip_prefix(root?.canonicalize().ok()?).ok()?;

@@ -58,7 +58,7 @@ pub struct Header {
     pub held_back: BTreeMap<String, Vec<String>>,
     pub rows: Option<StoredRows>,
     pub tasks: Option<StoredTasks>,
-    /// The name of the data set's file or the corpus's folder. `None` for the built-in corpus.
+    /// The name of the dataset's file or the corpus's folder. `None` for the built-in corpus.
     pub job: Option<String>,
     /// The edition of the rules that scored its rows. See `score::RULES`.
     pub scoring_rules: u32,
@@ -379,7 +379,7 @@ pub struct Route {
     pub read: Fields,
 }
 
-/// The items of an unfinished trial whose work the provider spoiled. `resume` does them again.
+/// The items of an unfinished trial whose work the provider failed. `resume` does them again.
 #[derive(Clone, Debug)]
 pub struct Spoiled {
     pub trial: TrialId,

@@ -37,7 +37,7 @@ pub struct TrialRecord {
     pub routes: Vec<Route>,
     /// Each with the number of node runs before it.
     pub leftovers: Vec<(usize, Vec<Change>)>,
-    /// The items that the provider spoiled in its last pass.
+    /// The items that the provider failed in its last pass.
     pub spoiled: Vec<ItemId>,
     /// For rows: the marks so far.
     pub scores: BTreeMap<ItemId, Score>,

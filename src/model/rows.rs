@@ -1,4 +1,4 @@
-//! Rows of a data set as items, and how each is scored.
+//! Rows of a dataset as items, and how each is scored.
 
 use std::borrow::Cow;
 

@@ -40,7 +40,7 @@ pub fn stop_of_verify(RunStop { reason, remedy }: &RunStop) -> String {
 fn lead_for_rows(audit: &Audit) -> String {
     let no_verdict = audit.rows(|rows| rows.no_verdict);
     let agree = audit.rows(|rows| rows.agree);
-    let mended = audit.rows(|rows| rows.mended);
+    let added = audit.rows(|rows| rows.added);
     if no_verdict > 0 {
         let rows = plural(no_verdict, "row");
         return match &audit.stop_reason {
@@ -58,7 +58,7 @@ fn lead_for_rows(audit: &Audit) -> String {
         ),
     };
     let corrected = audit.rows(|rows| rows.corrected);
-    let scored = match (agree, mended) {
+    let scored = match (agree, added) {
         _ if corrected > 0 => format!(
             "Rules that were corrected after this run score {} differently. The journal keeps the \
              old scores; to get the new ones, run the experiment again with --replay RUN.",
@@ -68,7 +68,7 @@ fn lead_for_rows(audit: &Audit) -> String {
         (_, 0) => "The rows were scored again, and the scores agree with the journal's.".into(),
         _ => format!(
             "The rows were scored again. That gave {} that the journal lacked, and the rest agree.",
-            plural(mended, "verdict")
+            plural(added, "verdict")
         ),
     };
     format!("{state} {scored}")
@@ -122,7 +122,7 @@ fn scores(trials: &[AuditedTrial]) -> Vec<Vec<String>> {
         let counts = [
             rows.agree,
             rows.differ + rows.corrected,
-            rows.mended,
+            rows.added,
             rows.no_verdict,
         ];
         for (sum, count) in sums[place].1.iter_mut().zip(counts) {
@@ -172,7 +172,7 @@ pub fn audit(audit: &Audit) -> Document {
         "repeat",
         "agree",
         "differ",
-        "mended",
+        "added",
         "no verdict",
     ];
     doc.table(head, scores(&audit.trials));

@@ -1,6 +1,12 @@
 //! What a report is about. A run may have a hundred arms, and a reader has time for a few.
 
-use crate::analysis::{Estimate, Metric, Objection, Pairing, Record, ScoreGap, Scorecard, Summary};
+use crate::analysis::{
+    Action, Estimate, Metric, Objection, Pairing, Record, ScoreGap, Scorecard, Status, Summary,
+};
+
+use crate::report::unit::Unit;
+use crate::report::wording::common::label;
+use crate::report::wording::words::at_least;
 
 const MOST_ARMS: usize = 4;
 
@@ -23,6 +29,8 @@ pub struct Focus<'a> {
     pub rival: Option<&'a str>,
     /// By which one arm is cheaper than another.
     pub metric: Metric,
+    /// What the leading figures in that metric are for, if it is not the items that were measured.
+    pub unit: Option<Unit>,
     /// Those that are shown in detail, in the run's order. The baseline is the first.
     pub arms: Vec<&'a str>,
 }
@@ -47,8 +55,44 @@ impl<'a> Focus<'a> {
             baseline,
             rival,
             metric,
+            unit: Unit::of(summary, metric),
             arms: in_order.filter(|arm| shown.contains(arm)).collect(),
         }
+    }
+
+    /// A measured total in the leading metric, shown in the report's unit.
+    pub fn cost(&self, total: Option<f64>, is_lower_bound: bool) -> String {
+        match self.unit.as_ref().zip(total) {
+            Some((unit, total)) if is_lower_bound => format!("≥{}", unit.show(total)),
+            Some((unit, total)) => unit.show(total),
+            None => at_least(is_lower_bound, self.metric, total),
+        }
+    }
+
+    /// As in "cost per 1,000 rows".
+    pub fn cost_label(&self) -> String {
+        let label = label(self.summary, self.metric);
+        match &self.unit {
+            Some(unit) => format!("{label} {}", unit.words),
+            None => label,
+        }
+    }
+
+    /// The arm to use, if the decision names one.
+    pub fn advised(&self) -> Option<&'a str> {
+        match self
+            .summary
+            .action()
+            .filter(|_| self.summary.status == Status::Complete)?
+        {
+            Action::Switch => self.rival,
+            Action::Stay => Some(self.baseline),
+            Action::MeasureMore => None,
+        }
+    }
+
+    pub fn has_run(&self, arm: &str) -> bool {
+        self.summary.trials.iter().any(|trial| trial.arm == arm)
     }
 
     pub fn shows(&self, arm: &str) -> bool {

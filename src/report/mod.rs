@@ -12,7 +12,9 @@ mod formats;
 mod profile;
 mod rounds;
 mod sections;
+mod short_names;
 mod standings;
+mod unit;
 mod wording;
 
 pub use answers::{advice, comparison, judgment};
@@ -24,6 +26,7 @@ pub use formats::format::{Format, render};
 pub use formats::json::json;
 pub use profile::profile;
 pub use rounds::standing;
+pub use sections::items::item;
 pub use sections::planning::simulation;
 pub use sections::quality::reach;
 pub use sections::router::learned;

@@ -7,17 +7,14 @@ pub fn standing(now: &Standing) -> Option<String> {
     let batches = &now.round.batches;
     let first = batches.first()?;
     let doing = match (now.is_search, now.round.is_last) {
-        (true, true) => format!(
-            "the choice runs on the hold-out of {}",
-            plural(first.end, "item")
-        ),
+        (true, true) => format!("the hold-out of {}", plural(first.end, "item")),
         (true, false) => format!(
-            "the race goes on with {} of {}",
+            "{} of {}",
             batches.iter().filter(|batch| batch.arm != 0).count(),
             plural(now.arms - 1, "variant")
         ),
         (false, _) if now.number == 1 => format!("the first {}", plural(first.end, "item")),
-        (false, _) => format!("not decided, so on to {}", plural(first.end, "item")),
+        (false, _) => format!("on to {}", plural(first.end, "item")),
     };
     let spent = match now.spent.cost_usd {
         _ if now.spent.requests == 0 => "nothing".into(),
@@ -27,9 +24,8 @@ pub fn standing(now: &Standing) -> Option<String> {
     };
     let simulated = if now.is_simulated { " (simulated)" } else { "" };
     Some(format!(
-        "Round {}: {doing}. So far {}, and {spent}{simulated} spent.",
-        now.number,
-        plural(now.evaluations, "evaluation")
+        "round {}: {doing}, {spent}{simulated} spent",
+        now.number
     ))
 }
 

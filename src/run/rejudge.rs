@@ -195,7 +195,7 @@ fn judge_trials(
                         }
                         // A check that cannot run today says nothing against the journal.
                         (_, None) => counts.no_verdict += 1,
-                        (None, Some(_)) => counts.mended += 1,
+                        (None, Some(_)) => counts.added += 1,
                         (before, now) if before == now => counts.agree += 1,
                         _ => differing.push(item.clone()),
                     }

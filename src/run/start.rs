@@ -132,7 +132,9 @@ pub fn resume(folder: &RunFolder, changed: Changed, control: Control) -> Result<
         .sessions
         .last()
         .map_or(header.budget, |session| session.budget);
-    let budget = changed.budget.or(last);
+    // As in `run`, a budget is for all the shards together.
+    let shards = header.shard.map_or(1, |shard| shard.count);
+    let budget = changed.budget.scaled(1.0 / f64::from(shards)).or(last);
     access::check(&header.settings, header.settings.agents.values(), budget)?;
 
     let prepared = Prepared::from_run(&header, folder, true, control.cancel)?;

@@ -15,7 +15,9 @@ fn cascade() -> Quiz {
 }
 
 fn report(bench: &Bench, format: &str) -> Ran {
-    bench.run(&format!("report run --format {format}")).exits(0)
+    bench
+        .run(&format!("report run --full --format {format}"))
+        .exits(0)
 }
 
 /// A report's words, without markup and however they were wrapped.

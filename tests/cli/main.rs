@@ -42,6 +42,7 @@ mod sandbox;
 mod sarif;
 mod scale;
 mod scoring;
+mod screen;
 mod search;
 mod shards;
 mod simulate;

@@ -204,7 +204,7 @@ fn verify_tells_agreement_from_other_scores_and_from_a_check_that_cannot_run() {
     verify()
         .exits(1)
         .says("another score than the journal records for q001");
-    let counts = json!({ "agree": 2, "differ": 1, "corrected": 0, "mended": 0, "no_verdict": 0 });
+    let counts = json!({ "agree": 2, "differ": 1, "corrected": 0, "added": 0, "no_verdict": 0 });
     assert_eq!(
         quiz.bench.json(1, "verify run")["trials"][0]["rows"],
         counts

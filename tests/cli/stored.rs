@@ -39,7 +39,8 @@ fn assert_outputs_of(bench: &Bench, commands: &[(&str, &str)]) {
 #[test]
 fn the_reports_for_people_read_as_before() {
     assert_outputs(&[
-        ("report_text", "report run"),
+        ("report_screen", "report run"),
+        ("report_text", "report run --full"),
         ("report_markdown", "report run --format markdown"),
         ("report_html", "report run --format html"),
         ("report_svg", "report run --format svg"),
@@ -75,7 +76,10 @@ fn a_stored_search_and_stored_tasks_read_as_before() {
         let bench = copy_of(&format!("format-2/{kind}"));
         let text = format!("{kind}_text");
         let json = format!("{kind}_json");
-        let commands = [(&*text, "report run"), (&*json, "report run --format json")];
+        let commands = [
+            (&*text, "report run --full"),
+            (&*json, "report run --format json"),
+        ];
         assert_outputs_of(&bench, &commands);
     }
 }

@@ -1,4 +1,4 @@
-"""A data set of sums, and a provider on loopback whose small model is wrong on those that it is unsure of."""
+"""A dataset of sums, and a provider on loopback whose small model is wrong on those that it is unsure of."""
 
 import json
 import math

@@ -66,7 +66,7 @@ def test_a_new_csv_leads_to_a_report_and_a_confirmed_search(bench):
     report = bench.json("report", "results/quiz")
     assert [trial["solved"] for trial in report["trials"]] == [600, 480]
     assert report["decision"]["action"] == "stay"
-    # 0.3 keeps the wrong answers, and anything above 0.5 passes right ones on to the dear model.
+    # 0.3 keeps the wrong answers, and anything above 0.5 passes right ones on to the large model.
     search = bench.json("report", "results/found")["search"]
     assert search["chosen"]["settings"] == {"threshold": 0.5}
     assert search["confirmed"]

@@ -24,10 +24,19 @@ def test_four_repeats_with_one_task_cancelled_and_resumed_merge_to_a_local_runs_
     cluster.output("scancel", f"{job}_2")
     stdout, stderr = first.communicate(timeout=600)
     assert (first.returncode, json.loads(stdout)["missing_blocks"]) == (4, [2]), stderr
-    assert "Shards 2 are unfinished" in stderr and "each shard" in stderr
+    assert "Shards 2 are unfinished" in stderr and "its share of the budget" in stderr
 
     merged = json.loads(cluster.output(*script))
     assert figures(merged) == figures(cluster.json("run", *experiment))
     assert [trial["repeat"] for trial in merged["trials"] if trial["resumed"]] == [2]
     logs = "".join(log.read_text() for log in (cluster.root / "out").glob("*.log"))
     assert "is on n1." in logs and "is on n2." in logs and logs.count(" is on ") == 5
+
+
+def test_rows_in_three_shards_merge_to_the_figures_of_the_whole_run(cluster):
+    cluster.output("routebench", "init", "tickets", "--demo")
+    script = (f"{cluster.repository}/scripts/slurm.sh", "out", "3", "--partition=main", "--")
+    merged = json.loads(cluster.output(*script, "tickets/experiment.toml", "--format=json"))
+    whole = cluster.json("run", "tickets/experiment.toml")
+    assert merged["answer"] == whole["answer"]
+    assert cluster.json("report", "out/shard-2")["corpus"]["items"] == 100

@@ -44,7 +44,7 @@ pub struct Rescored {
     /// They get another score from a rule that was corrected after the run.
     pub corrected: usize,
     /// They had no verdict, and have one now.
-    pub mended: usize,
+    pub added: usize,
     /// The check reached none this time.
     pub no_verdict: usize,
 }

@@ -98,6 +98,10 @@ pub enum Warning {
     Resumed {
         trial: TrialName,
     },
+    /// It paused for the provider within one session, and then went on.
+    Retried {
+        trial: TrialName,
+    },
     Outlier {
         trial: TrialName,
         metric: Metric,

@@ -344,9 +344,13 @@ fn of_the_trials(record: &Record, summary: &Summary) -> Vec<Warning> {
             });
         }
         if figures.resumed {
-            warnings.push(Warning::Resumed {
-                trial: name(figures),
-            });
+            let trial = name(figures);
+            warnings.push(
+                match record.journal.sessions.len() > 1 && stored.session > 0 {
+                    true => Warning::Resumed { trial },
+                    false => Warning::Retried { trial },
+                },
+            );
         }
     }
     warnings

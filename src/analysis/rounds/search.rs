@@ -94,7 +94,6 @@ pub struct Standing {
     pub is_search: bool,
     pub is_simulated: bool,
     pub arms: usize,
-    pub evaluations: usize,
     pub spent: Spent,
 }
 

@@ -1,4 +1,4 @@
-//! A conversation in OpenAI's Chat form, as a data set has it, in the words of each API.
+//! A conversation in OpenAI's Chat form, as a dataset has it, in the words of each API.
 
 use serde_json::{Value, json};
 

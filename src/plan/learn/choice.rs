@@ -11,7 +11,7 @@ use crate::model::Row;
 use crate::router::{Decides, Router};
 
 /// A simpler rule is taken unless another saves this much more of the bill.
-const WORTH_COMPLEXITY: f64 = 0.03;
+const WORTH_COMPLEXITY: f64 = 0.015;
 /// If a confirmable rule saves less than this share of what a bolder one does, the rows are too few.
 const TIMID: f64 = 0.25;
 

@@ -28,7 +28,6 @@ pub fn next_round(folder: &RunFolder) -> Result<Standing, Error> {
         is_search: summary.search.is_some(),
         is_simulated: summary.simulated,
         arms: whole.header.settings.arms.len(),
-        evaluations: whole.trials.iter().map(|trial| trial.scores.len()).sum(),
         spent: summary.spent,
     })
 }

@@ -6,7 +6,7 @@ use strum::IntoStaticStr;
 use super::limits::{Lane, Limits, load_of};
 use super::player::{Blend, Player};
 use super::scenario::Scenario;
-use crate::analysis::Record;
+use crate::analysis::{Record, Summary};
 use crate::model::{Measure, Request};
 
 /// From this share on, the cores may have been full: the harness's own use of them is not in it.
@@ -39,6 +39,12 @@ pub enum Doubt {
         arm: String,
         cap: u32,
         has_limit: bool,
+    },
+    /// Its trials at another cap predict those at this one so badly that no cap is advised.
+    FailedCheck {
+        arm: String,
+        cap: u32,
+        error: f64,
     },
     /// It has a corpus-scope node, and the number of items is another.
     Scaled {
@@ -132,4 +138,22 @@ fn is_too_large(request: &Request, lane: &Lane) -> bool {
     let load = load_of(request);
     lane.limits()
         .any(|limit| load.amount(limit.measure) > limit.per_minute as f64)
+}
+
+/// A prediction may miss a measured wall clock by this share, or by this many seconds.
+const MOST_ERROR: f64 = 0.25;
+const NOISE_S: f64 = 0.25;
+
+/// The arm's worst check of one live cap against another, if it failed.
+pub fn of_checks(summary: &Summary, arm: &str) -> Option<Doubt> {
+    let failed = summary.cap_checks.iter().filter(|check| {
+        let seconds = (check.predicted_wall_s - check.measured_wall_s).abs();
+        check.arm == arm && check.error.abs() > MOST_ERROR && seconds > NOISE_S
+    });
+    let worst = failed.max_by(|one, other| one.error.abs().total_cmp(&other.error.abs()))?;
+    Some(Doubt::FailedCheck {
+        arm: arm.into(),
+        cap: worst.cap,
+        error: worst.error,
+    })
 }

@@ -11,7 +11,7 @@ use crate::analysis::fieller::mean;
 use crate::model::Micros;
 
 /// A cap with this share of the best speed is enough.
-const ENOUGH: f64 = 0.95;
+pub const ENOUGH: f64 = 0.95;
 /// With slots to spare, a shorter time in line is put down to the graph.
 const NOTABLE_DELAY: f64 = 0.25;
 

@@ -1,6 +1,6 @@
 //! Each arm's wall clock at other caps, and the cap that is enough.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 use serde::Serialize;
@@ -9,7 +9,7 @@ use super::doubts::{self, Doubt};
 use super::engine::{BoundBy, PathPart};
 use super::error::Error;
 use super::limits::{Limits, RateLimit};
-use super::player::{Blend, Plateau, Player};
+use super::player::{Blend, ENOUGH, Plateau, Player};
 use super::replay::Replay;
 use super::scenario::Scenario;
 use super::simulated_items::{Items, SimulatedItems};
@@ -82,6 +82,22 @@ pub struct Knee {
     pub bound_by: BoundBy,
 }
 
+impl Knee {
+    /// It is read off the predicted wall clock by cap, so no smaller cap there can be faster.
+    fn of(arm: String, curve: &BTreeMap<u32, f64>, bound_by: BoundBy) -> Self {
+        let shortest_wall_s = curve.values().copied().fold(f64::INFINITY, f64::min);
+        let is_enough = |(_, wall_s): &(&u32, &f64)| shortest_wall_s >= ENOUGH * **wall_s;
+        let (&cap, &wall_s) = curve.iter().find(is_enough).expect("the fastest is enough");
+        Self {
+            arm,
+            cap,
+            wall_s,
+            shortest_wall_s,
+            bound_by,
+        }
+    }
+}
+
 /// By arm and cap, each block's predicted wall clock.
 type Walls = BTreeMap<(usize, u32), BTreeMap<u32, f64>>;
 
@@ -127,6 +143,10 @@ pub fn predict(
             simulation.doubts.push(Doubt::Unfinished { arm });
         } else {
             simulation.add_arm(&replays, &simulated_items, scenario, &mut walls)?;
+            if let Some(failed) = doubts::of_checks(summary, &arm) {
+                simulation.knees.pop();
+                simulation.doubts.push(failed);
+            }
             let throttled = doubts::of_429s(record, place, &limits);
             simulation.doubts.extend(throttled);
         }
@@ -176,11 +196,16 @@ impl Simulation {
         if has_shared_node && self.items != self.recorded_items {
             self.doubts.push(Doubt::Scaled { arm: arm() });
         }
-        let wall_s = player.play(plateau.first_cap)?.wall_s();
-        let mut shortest_wall_s = wall_s.min(player.play(plateau.fastest_cap)?.wall_s());
+        let mut curve = BTreeMap::new();
+        let landmarks = player
+            .recorded_caps()
+            .chain([plateau.first_cap, plateau.fastest_cap]);
+        for cap in BTreeSet::from_iter(landmarks) {
+            curve.insert(cap, player.play(cap)?.wall_s());
+        }
         for (&cap, blend) in scenario.caps.iter().zip(blends) {
             let wall_s = blend.wall_s();
-            shortest_wall_s = shortest_wall_s.min(wall_s);
+            curve.insert(cap, wall_s);
             self.predictions.push(Prediction {
                 arm: arm(),
                 cap,
@@ -192,13 +217,7 @@ impl Simulation {
             });
             walls.insert((first.trial.id.arm, cap), blend.walls_s);
         }
-        self.knees.push(Knee {
-            arm: arm(),
-            cap: plateau.first_cap,
-            wall_s,
-            shortest_wall_s,
-            bound_by: plateau.bound_by,
-        });
+        self.knees.push(Knee::of(arm(), &curve, plateau.bound_by));
         Ok(())
     }
 }
@@ -221,4 +240,16 @@ fn savings(walls: &Walls, summary: &Summary) -> Vec<PredictedSaving> {
         })
     };
     walls.iter().filter_map(saving).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_advised_cap_is_never_slower_than_a_smaller_one() {
+        let curve = BTreeMap::from([(1, 9.0), (2, 4.1), (4, 4.0), (12, 5.0), (43, 6.0)]);
+        let knee = Knee::of("arm".into(), &curve, BoundBy::Cores);
+        assert_eq!((knee.cap, knee.wall_s, knee.shortest_wall_s), (2, 4.1, 4.0));
+    }
 }

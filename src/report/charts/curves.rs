@@ -7,12 +7,12 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use crate::report::focus::Focus;
-use crate::report::formats::document::one_line;
+use crate::report::formats::document::{Chart, one_line};
 
 use crate::analysis::{Metric, Step, Summary, critical_path, slots};
 use crate::plan::simulate::Simulation;
 use crate::report::sections::planning::floors;
-use crate::report::wording::words::{count, seconds};
+use crate::report::wording::words::{count, plural, seconds};
 
 /// Swaps the colours below for a dark page.
 pub const STYLE: &str = include_str!("chart.css");
@@ -184,7 +184,7 @@ fn coarsen(bars: &[Bar], lanes: usize, length: f64) -> Vec<Bar> {
 }
 
 /// One trial by slot, on an axis of `length` seconds that the trials beside it share.
-pub fn timeline(steps: &[Step], length: f64) -> String {
+pub fn timeline(steps: &[Step], length: f64) -> Chart {
     let spans: Vec<_> = steps.iter().map(|step| (step.start, step.end)).collect();
     let (slot_of, peak) = slots(spans.iter().copied());
     let length = length.max(1e-6);
@@ -217,7 +217,12 @@ pub fn timeline(steps: &[Step], length: f64) -> String {
         (Mark::Bar, "critical path"),
     ];
     let pitch = (200 / lanes as u32).clamp(9, 26);
-    canvas(
+    let alternative = format!(
+        "A timeline of {}, at most {peak} at once. {} had nothing to do.",
+        plural(steps.len(), "node run"),
+        steps.iter().filter(|step| step.is_idle).count()
+    );
+    let svg = canvas(
         lanes as u32 * pitch + 34,
         &legend.map(|(mark, label)| (mark, label.into())),
         |area| {
@@ -257,7 +262,8 @@ pub fn timeline(steps: &[Step], length: f64) -> String {
                 .draw_series(path.iter().map(|bar| shape(bar, 0.74, 0.88, INK.filled())))
                 .map(drop)
         },
-    )
+    );
+    Chart { svg, alternative }
 }
 
 /// A predicted line, and measured points with their intervals.
@@ -274,7 +280,18 @@ fn by_cap(
     curves: &[Curve],
     y_title: &str,
     label: &dyn Fn(&f64) -> String,
-) -> String {
+) -> Chart {
+    let in_words = |curve: &Curve| {
+        let points = curve
+            .line
+            .iter()
+            .map(|(cap, y)| format!("{} at cap {cap}", label(&((y * 100.0).round() / 100.0))));
+        format!(" {}: {}.", curve.name, Vec::from_iter(points).join(", "))
+    };
+    let alternative = format!(
+        "A chart of the predicted {y_title}.{}",
+        String::from_iter(curves.iter().map(in_words))
+    );
     let all = || {
         curves.iter().flat_map(|curve| {
             curve
@@ -303,7 +320,7 @@ fn by_cap(
             .filter(|line| !line.is_empty())
             .map(|line| (Mark::None, line.into())),
     );
-    canvas(250, &legend, |area| {
+    let svg = canvas(250, &legend, |area| {
         let mut chart = ChartBuilder::on(area);
         chart.margin(8).x_label_area_size(44).y_label_area_size(72);
         let mut chart = chart.build_cartesian_2d(-0.15..last + 0.15, low..high)?;
@@ -348,7 +365,8 @@ fn by_cap(
             }
         }
         Ok(())
-    })
+    });
+    Chart { svg, alternative }
 }
 
 fn name(summary: &Summary, arm: &str) -> String {
@@ -360,7 +378,7 @@ fn name(summary: &Summary, arm: &str) -> String {
         }
 }
 
-pub fn wall_by_cap(focus: &Focus, simulation: &Simulation) -> String {
+pub fn wall_by_cap(focus: &Focus, simulation: &Simulation) -> Chart {
     let summary = focus.summary;
     let knee = |arm: &&str| simulation.knees.iter().find(|knee| knee.arm == *arm);
     let curve = |arm: &&str| {
@@ -379,7 +397,7 @@ pub fn wall_by_cap(focus: &Focus, simulation: &Simulation) -> String {
         }
     };
     by_cap(
-        Some(floors(focus.arms.iter().filter_map(knee))),
+        floors(focus.arms.iter().filter_map(knee)),
         &focus.arms.iter().map(curve).collect::<Vec<_>>(),
         "wall clock, seconds",
         &|y| format!("{}", *y as f32),
@@ -387,7 +405,7 @@ pub fn wall_by_cap(focus: &Focus, simulation: &Simulation) -> String {
 }
 
 /// The note is for a chart that stands apart from its report.
-pub fn saving_by_cap(focus: &Focus, simulation: &Simulation, note: Option<String>) -> String {
+pub fn saving_by_cap(focus: &Focus, simulation: &Simulation, note: Option<String>) -> Chart {
     let summary = focus.summary;
     let curve = |arm: &&str| {
         let predicted = simulation
@@ -433,7 +451,13 @@ pub fn saving_by_cap(focus: &Focus, simulation: &Simulation, note: Option<String
 }
 
 /// A bar for each row, stacked from its input, cache reads, cache writes and output.
-pub fn tokens(rows: &[(String, [f64; 4])]) -> String {
+pub fn tokens(rows: &[(String, [f64; 4])]) -> Chart {
+    let total =
+        |(label, buckets): &(String, [f64; 4])| format!("{label}: {}", count(buckets.iter().sum()));
+    let alternative = format!(
+        "A bar chart of tokens. {}.",
+        Vec::from_iter(rows.iter().map(total)).join("; ")
+    );
     let styles = [BLUE, PALE, GREY, ORANGE].map(|colour| colour.filled());
     let labels = ["input", "cache read", "cache write", "output"];
     let legend: Vec<_> = styles
@@ -445,7 +469,7 @@ pub fn tokens(rows: &[(String, [f64; 4])]) -> String {
         .iter()
         .map(|(_, buckets)| buckets.iter().sum())
         .fold(1.0, f64::max);
-    canvas(rows.len() as u32 * 26 + 8, &legend, |area| {
+    let svg = canvas(rows.len() as u32 * 26 + 8, &legend, |area| {
         for ((label, buckets), y) in rows.iter().zip((17..).step_by(26)) {
             area.draw_text(
                 &short(label, 20),
@@ -470,5 +494,6 @@ pub fn tokens(rows: &[(String, [f64; 4])]) -> String {
             )?;
         }
         Ok(())
-    })
+    });
+    Chart { svg, alternative }
 }

@@ -1,15 +1,23 @@
 //! What a report says, in no format yet. All of it is plain text, which each format escapes.
 
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use crate::report::wording::words::{NO_SPREAD, UNKNOWN};
 
+/// A drawing, and what it shows in words.
+pub struct Chart {
+    pub svg: String,
+    pub alternative: String,
+}
+
 /// A report as a list of blocks.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Document(pub(in crate::report) Vec<Block>);
 
+#[derive(Clone)]
 pub(in crate::report) enum Block {
     /// The answer.
     Lead(String),
@@ -29,10 +37,15 @@ pub(in crate::report) enum Block {
     Chart {
         svg: String,
         caption: String,
+        /// What the chart shows, for a reader who cannot see it.
+        alternative: String,
     },
+    /// For HTML only: a search box over this JSON, which holds no `<`.
+    Finder(String),
     Fold(Fold),
 }
 
+#[derive(Clone)]
 pub(in crate::report) struct Table {
     /// The first is the head.
     pub rows: Vec<Vec<String>>,
@@ -48,15 +61,19 @@ impl Table {
 }
 
 /// A part that is folded away where the format can.
+#[derive(Clone)]
 pub(in crate::report) struct Fold {
     pub title: String,
     pub anchor: Option<Anchor>,
     pub inner: Document,
 }
 
-/// A number, so that no text of a user's gets into an address.
+/// Places among the run's arms and items, so that no text of a user's gets into an address.
 #[derive(Clone, Copy)]
-pub(in crate::report) struct Anchor(pub usize);
+pub(in crate::report) enum Anchor {
+    Arm(usize),
+    Item { arm: usize, item: usize },
+}
 
 /// A stretch of a sentence.
 pub(in crate::report) enum Span<'a> {
@@ -192,11 +209,38 @@ impl Document {
         });
     }
 
-    pub(in crate::report) fn chart(&mut self, svg: String, caption: impl AsRef<str>) {
+    pub(in crate::report) fn chart(&mut self, chart: Chart, caption: impl AsRef<str>) {
         self.0.push(Block::Chart {
-            svg,
+            svg: chart.svg,
             caption: one_line(caption),
+            alternative: one_line(chart.alternative),
         });
+    }
+
+    pub(in crate::report) fn finder(&mut self, json: String) {
+        self.0.push(Block::Finder(json));
+    }
+
+    /// Replaces each key by its value in sentences and tables. Code stays as it is, to be pasted.
+    pub(in crate::report) fn replace(&mut self, names: &HashMap<&str, String>) {
+        for block in &mut self.0 {
+            let texts: Vec<_> = match block {
+                Block::Lead(text) | Block::Notice(text) | Block::Paragraph(text) => vec![text],
+                Block::Table(table) => table.rows.iter_mut().flatten().collect(),
+                _ => Vec::new(),
+            };
+            for text in texts {
+                let span = |span| match span {
+                    Span::Plain(plain) => {
+                        names.iter().fold(plain.to_owned(), |text, (name, short)| {
+                            text.replace(name, &one_line(short))
+                        })
+                    }
+                    Span::Code(code) => format!("`{code}`"),
+                };
+                *text = spans(text).into_iter().map(span).collect();
+            }
+        }
     }
 
     /// A fold with nothing in it is left out.

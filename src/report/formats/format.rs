@@ -8,12 +8,15 @@ use crate::plan::simulate::Error;
 use crate::report::charts::curves as charts;
 use crate::report::focus::{Focus, Medium};
 use crate::report::sections::overview::{overview, title};
+use crate::report::sections::screen::screen;
 use crate::report::sections::time;
 use crate::report::wording::warnings::replayed;
 
 /// A form in which a run's report can be written.
 #[derive(Clone, Copy)]
 pub enum Format {
+    /// What fits on one screen of a terminal.
+    Screen,
     Text,
     Json,
     Markdown,
@@ -28,6 +31,7 @@ pub enum Format {
 pub fn render(format: Format, record: &Record, summary: &Summary) -> Result<String, Error> {
     let focus = Focus::of(record, summary);
     Ok(match format {
+        Format::Screen => screen(&focus),
         Format::Text => overview(&focus, Medium::Terminal)?.terminal(),
         Format::Json => json(summary),
         Format::Markdown => overview(&focus, Medium::Markdown)?.markdown(),
@@ -36,7 +40,7 @@ pub fn render(format: Format, record: &Record, summary: &Summary) -> Result<Stri
         Format::Trace => trace(record, summary),
         Format::Svg => {
             let curve = time::curve(record, summary)?;
-            charts::saving_by_cap(&focus, &curve, replayed(summary))
+            charts::saving_by_cap(&focus, &curve, replayed(summary)).svg
         }
     })
 }

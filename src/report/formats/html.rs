@@ -1,9 +1,22 @@
-//! A document as one page, with no script and nothing to fetch.
+//! A document as one page with nothing to fetch. Only the search box needs a script.
+
+use base64::Engine;
+use sha2::{Digest, Sha256};
 
 use super::document::{Anchor, Block, Document, Fold, Span, Table, is_numeric, one_line, spans};
 use crate::report::charts::curves as charts;
 
 const STYLE: &str = include_str!("page.css");
+const SCRIPT: &str = include_str!("find.js");
+/// On a phone, a table with so many columns gives its first a line of its own.
+const WIDE: usize = 5;
+
+fn id(anchor: Anchor) -> String {
+    match anchor {
+        Anchor::Arm(arm) => format!("part-{arm}"),
+        Anchor::Item { arm, item } => format!("item-{arm}-{item}"),
+    }
+}
 
 pub(in crate::report) fn escape(text: &str) -> String {
     text.replace('&', "&amp;")
@@ -33,8 +46,8 @@ fn table(table: &Table) -> String {
     let classes: Vec<_> = (0..rows[0].len()).map(class).collect();
     let row = |tag: &str, row: &[String], link: Option<Anchor>| {
         let mut cells: Vec<_> = row.iter().map(|cell| escape(cell)).collect();
-        if let Some(Anchor(number)) = link {
-            cells[0] = format!("<a href=\"#part-{number}\">{}</a>", cells[0]);
+        if let Some(anchor) = link {
+            cells[0] = format!("<a href=\"#{}\">{}</a>", id(anchor), cells[0]);
         }
         let cells = cells
             .iter()
@@ -46,7 +59,11 @@ fn table(table: &Table) -> String {
         .map(|(place, cells)| row("td", cells, links.get(place).copied().flatten()))
         .collect();
 
-    let class = if table.is_by_arm() { " class=arms" } else { "" };
+    let class = if table.is_by_arm() || rows[0].len() >= WIDE {
+        " class=wide"
+    } else {
+        ""
+    };
     format!(
         "<div class=scroll><table{class}><thead>{}</thead><tbody>{body}</tbody></table></div>",
         row("th", &rows[0], None)
@@ -55,9 +72,7 @@ fn table(table: &Table) -> String {
 
 /// The anchor is inside the fold, since a browser opens a fold to show a link's target.
 fn fold(fold: &Fold) -> String {
-    let id = fold
-        .anchor
-        .map(|Anchor(number)| format!(" id=part-{number}"));
+    let id = fold.anchor.map(|anchor| format!(" id={}", id(anchor)));
     format!(
         "<details><summary>{}</summary><div{}>{}</div></details>",
         escape(&fold.title),
@@ -91,7 +106,16 @@ impl Document {
             }
             Block::Table(rows) => table(rows),
             Block::Code { language, text } => code(language, text),
-            Block::Chart { svg, caption } => {
+            Block::Finder(json) => format!(
+                "<search id=find></search>\n<script id=index type=application/json>{json}</script>"
+            ),
+            Block::Chart {
+                svg,
+                caption,
+                alternative,
+            } => {
+                let labelled = format!("<svg role=\"img\" aria-label=\"{}\" ", escape(alternative));
+                let svg = svg.replacen("<svg ", &labelled, 1);
                 let caption = escape(caption);
                 format!("<figure>{svg}<figcaption>{caption}</figcaption></figure>")
             }
@@ -102,12 +126,18 @@ impl Document {
 
     pub fn html(&self, title: &str) -> String {
         let title = escape(&one_line(title));
-        let body = self.body();
+        let mut body = self.body();
+        // The script comes last, since it looks for the folds.
+        if self.0.iter().any(|block| matches!(block, Block::Finder(_))) {
+            body += &format!("\n<script>{SCRIPT}</script>");
+        }
         let chart_style = charts::STYLE;
+        // No other script can run, whatever the rows hold.
+        let script_hash = base64::prelude::BASE64_STANDARD.encode(Sha256::digest(SCRIPT));
         format!(
             "<!doctype html>\n<html lang=en>\n<head>\n<meta charset=utf-8>\n\
              <meta name=viewport content=\"width=device-width, initial-scale=1\">\n\
-             <meta http-equiv=Content-Security-Policy content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
+             <meta http-equiv=Content-Security-Policy content=\"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{script_hash}'\">\n\
              <title>{title}</title>\n<style>\n{STYLE}{chart_style}</style>\n</head>\n\
              <body>\n<main>\n<h1>{title}</h1>\n{body}\n</main>\n</body>\n</html>\n"
         )

@@ -81,7 +81,7 @@ fn block(block: &Block) -> Option<String> {
             html::escape(&fold.title).replace('@', "@&#8288;"),
             fold.inner.markdown()
         ),
-        Block::Chart { .. } => return None,
+        Block::Chart { .. } | Block::Finder(_) => return None,
     })
 }
 

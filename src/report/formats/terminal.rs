@@ -9,6 +9,7 @@ const WIDTH: usize = 80;
 
 fn wrap(text: &str, first: &str, rest: &str) -> String {
     let options = textwrap::Options::new(WIDTH)
+        .break_words(false)
         .initial_indent(first)
         .subsequent_indent(rest);
     textwrap::fill(
@@ -37,6 +38,13 @@ fn grid(rows: &[Vec<String>], first_column: usize, width: Option<usize>) -> Stri
     table.trim_fmt()
 }
 
+/// How many lines a text takes on a screen, where a long one wraps.
+pub(in crate::report) fn height(text: &str) -> usize {
+    text.lines()
+        .map(|line| display_width(line).div_ceil(WIDTH).max(1))
+        .sum()
+}
+
 fn fits(text: &str) -> bool {
     text.lines().all(|line| display_width(line) <= WIDTH)
 }
@@ -56,9 +64,10 @@ fn stacked(rows: &[Vec<String>]) -> String {
 fn table(table: &document::Table) -> String {
     let rows = &table.rows;
 
-    let stacks = table.is_by_arm() && !fits(&grid(rows, 0, None));
-    let stacked = stacks.then(|| stacked(rows)).filter(|text| fits(text));
-    stacked.unwrap_or_else(|| grid(rows, 0, Some(WIDTH)))
+    match table.is_by_arm() && !fits(&grid(rows, 0, None)) {
+        true if fits(&grid(rows, 1, None)) => stacked(rows),
+        _ => grid(rows, 0, Some(WIDTH)),
+    }
 }
 
 impl Document {
@@ -80,14 +89,20 @@ impl Document {
                     let title = wrap(&fold.title, "-- ", "   ");
                     format!("{title}\n\n{}", fold.inner.terminal().trim_end())
                 }
-                Block::Chart { .. } => return None,
+                Block::Chart { .. } | Block::Finder(_) => return None,
             })
         };
-        self.0
-            .iter()
-            .filter_map(block)
-            .collect::<Vec<_>>()
-            .join("\n\n")
-            + "\n"
+        let together =
+            |one: &Block, next: &Block| matches!((one, next), (Block::Notice(_), Block::Notice(_)));
+        let lines = |blocks: &[Block]| {
+            Some(
+                blocks
+                    .iter()
+                    .map(block)
+                    .collect::<Option<Vec<_>>>()?
+                    .join("\n"),
+            )
+        };
+        Vec::from_iter(self.0.chunk_by(together).filter_map(lines)).join("\n\n") + "\n"
     }
 }

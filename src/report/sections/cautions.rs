@@ -12,7 +12,7 @@ use crate::analysis::{
 use crate::model::ArmSource;
 use crate::report::focus::Focus;
 use crate::report::formats::document::Document;
-use crate::report::wording::common::{can_repeat, label, notices};
+use crate::report::wording::common::{can_repeat, notices};
 use crate::report::wording::warnings::{caveats, warning};
 use crate::report::wording::words::{few_of, percent, plural};
 
@@ -221,8 +221,8 @@ fn better_arm(focus: &Focus, rival: &str) -> Option<String> {
         "If quality matters more than cost, look at {}: it {}, with {} at {}.",
         best.arm,
         scores(&best.gap),
-        label(focus.summary, focus.metric),
-        focus.metric.show(focus.saving(&best.arm)?.mean)
+        focus.cost_label(),
+        focus.cost(focus.saving(&best.arm)?.mean, false)
     ))
 }
 

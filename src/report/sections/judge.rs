@@ -41,7 +41,7 @@ pub fn outcome(focus: &Focus, arm: &str, gap: &ScoreGap) -> String {
 }
 
 /// The command that labels this arm's replies, if labels are what the decision waits for.
-fn label_command(focus: &Focus, arm: &str) -> Option<String> {
+pub fn label_command(focus: &Focus, arm: &str) -> Option<String> {
     let gap = focus.gap(arm)?;
     let is_open = gap.needs_labels || gap.labels_needed.is_some();
     let choice = match focus.summary.arms.len() {

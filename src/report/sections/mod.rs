@@ -14,6 +14,7 @@ pub(super) mod quality;
 pub(super) mod ranking;
 pub(super) mod router;
 pub(super) mod savings;
+pub(super) mod screen;
 pub(super) mod search;
 pub(super) mod side_by_side;
 pub(super) mod spent;

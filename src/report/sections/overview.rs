@@ -8,11 +8,12 @@ use super::spent::spent;
 use super::{
     decision, detail, items, money, planning, problems, quality, ranking, search, tasks, time,
 };
+use crate::analysis::Status;
 use crate::model::Confinement;
 use crate::plan::simulate::Error;
 use crate::report::focus::{Focus, Medium};
 use crate::report::formats::document::Document;
-use crate::report::wording::common::MOST_LISTED;
+use crate::report::wording::common::{MOST_LISTED, resume_command};
 use crate::report::wording::terms;
 use crate::report::wording::words::{count, few_of, listed, plural};
 
@@ -32,6 +33,12 @@ pub fn overview(focus: &Focus, medium: Medium) -> Result<Document, Error> {
         decision::gates(&mut doc, summary);
     }
     cautions(&mut doc, focus);
+    if summary.status == Status::Incomplete {
+        doc.paragraph(format!(
+            "To finish it, run `{}`.",
+            resume_command(focus.record)
+        ));
+    }
     doc.paragraph(job(focus));
     search::effort(&mut doc, focus);
     ranking::ranking(&mut doc, focus, medium);
@@ -39,7 +46,7 @@ pub fn overview(focus: &Focus, medium: Medium) -> Result<Document, Error> {
     quality::fields(&mut doc, focus);
     quality::groups(&mut doc, focus);
     money::money(&mut doc, focus);
-    planning::projection(&mut doc, summary);
+    planning::projection(&mut doc, focus);
     time::time(&mut doc, focus, medium)?;
     tasks::changes(&mut doc, summary);
     problems::problems(&mut doc, summary);

@@ -1,9 +1,10 @@
 //! What is predicted for other caps, limits and sizes.
 
 use super::decision::objections::objection;
-use crate::analysis::{Metric, Projection, Summary};
+use crate::analysis::{Metric, Projection};
 use crate::model::Measure;
 use crate::plan::simulate::{BoundBy, Doubt, Knee, LimitSource, Prediction, RateLimit, Simulation};
+use crate::report::focus::Focus;
 use crate::report::formats::document::Document;
 use crate::report::wording::common::{estimate_cells, label, notices};
 use crate::report::wording::words::{
@@ -40,7 +41,7 @@ pub fn knee(knee: &Knee) -> String {
 }
 
 /// The key to the dotted lines of the cap chart.
-pub fn floors<'a>(knees: impl Iterator<Item = &'a Knee>) -> String {
+pub fn floors<'a>(knees: impl Iterator<Item = &'a Knee>) -> Option<String> {
     let cause = |knee: &Knee| {
         format!(
             "{} for {}",
@@ -49,7 +50,8 @@ pub fn floors<'a>(knees: impl Iterator<Item = &'a Knee>) -> String {
         )
     };
     let causes: Vec<_> = knees.map(cause).collect();
-    format!("Dotted: the limit for any cap, set by {}.", listed(&causes))
+    (!causes.is_empty())
+        .then(|| format!("Dotted: the limit for any cap, set by {}.", listed(&causes)))
 }
 
 fn limit_cells(limit: &RateLimit) -> [String; 5] {
@@ -200,6 +202,11 @@ pub fn doubt(doubt: &Doubt) -> String {
             "{arm} met 429s at cap {cap}. The shortest waits that the limits allow are predicted \
              in their place. A client that backs off loses more, so set [limits] in the experiment."
         ),
+        Doubt::FailedCheck { arm, cap, error } => format!(
+            "No cap is advised for {arm}: the prediction for cap {cap} misses the measured time by {}. \
+             Measure the caps that you care about with --cap.",
+            percent(error.abs())
+        ),
         Doubt::Scaled { arm } => format!(
             "{arm} has a node that runs once for all items. Its time and tokens are taken to grow \
              in step with their number."
@@ -244,7 +251,8 @@ fn projection_cells(projection: &Projection) -> [String; 6] {
 }
 
 /// Nothing, unless a volume was asked for.
-pub fn projection(doc: &mut Document, summary: &Summary) {
+pub fn projection(doc: &mut Document, focus: &Focus) {
+    let summary = focus.summary;
     let Some(baseline) = summary.projection.first() else {
         return;
     };
@@ -277,15 +285,33 @@ pub fn projection(doc: &mut Document, summary: &Summary) {
             ));
         }
     }
+    projection_table(doc, focus, usize::MAX);
+}
+
+/// With at most so many arms, of which the baseline and its rival are the first.
+pub fn projection_table(doc: &mut Document, focus: &Focus, most_arms: usize) {
+    let summary = focus.summary;
+    let mut arms = Vec::from_iter(&summary.projection);
+    arms.sort_by_key(|projection| {
+        ![Some(focus.baseline), focus.rival].contains(&Some(&projection.arm))
+    });
+    let cost = label(summary, summary.leading_cost());
+    let head = [
+        "arm",
+        "score",
+        &cost,
+        "95% interval",
+        "saving",
+        "95% interval",
+    ];
     doc.table(
-        [
-            "arm",
-            "score",
-            &label(summary, summary.leading_cost()),
-            "95% interval",
-            "saving",
-            "95% interval",
-        ],
-        summary.projection.iter().map(projection_cells),
+        head,
+        arms.iter()
+            .take(most_arms)
+            .map(|projection| projection_cells(projection)),
     );
+    doc.note(format!(
+        "Dollars are estimates for {}.",
+        plural(arms[0].items, focus.noun())
+    ));
 }

@@ -8,8 +8,10 @@ use crate::report::wording::common::{interval, label};
 use super::quality::{reading, score};
 use crate::report::charts::plane::Plane;
 use crate::report::standings::{Standing, standings};
-use crate::report::wording::words::{at_least, change, percent, plural};
+use crate::report::wording::words::{change, percent, plural};
 
+/// The column with the change in score, or the verified trials.
+const EVIDENCE: usize = 5;
 const MOST_ON_FRONTIER: usize = 50;
 /// How many of the arms off the frontier stand in the first table.
 const MOST_RUNNERS_UP: usize = 10;
@@ -35,16 +37,18 @@ pub fn ranking(doc: &mut Document, focus: &Focus, medium: Medium) {
     let plane = Plane::of(focus, &all, Vec::from_iter(mixing));
     match (&plane, medium) {
         (None, _) => {}
-        (Some(plane), Medium::Html) => doc.chart(plane.svg(), plane.svg_caption()),
+        (Some(plane), Medium::Html) => doc.chart(plane.chart(), plane.svg_caption()),
         (Some(plane), _) => {
             doc.code("text", &plane.text());
             doc.note(plane.text_caption());
         }
     }
     let frontier = focus.summary.frontier.len().min(MOST_ON_FRONTIER);
-    let (first, rest): (Vec<_>, Vec<_>) = (all.iter().enumerate()).partition(|(rank, standing)| {
-        *rank < frontier + MOST_RUNNERS_UP || standing.matters(focus)
-    });
+    let (mut first, rest): (Vec<_>, Vec<_>) =
+        (all.iter().enumerate()).partition(|(rank, standing)| {
+            *rank < frontier + MOST_RUNNERS_UP || standing.matters(focus)
+        });
+    first.sort_by_key(|(_, standing)| precedence(focus, standing));
     let table = |doc: &mut Document, arms: &[(usize, &Standing)]| {
         let rows = arms
             .iter()
@@ -52,7 +56,7 @@ pub fn ranking(doc: &mut Document, focus: &Focus, medium: Medium) {
         doc.table(head(focus), rows);
         let link = |(rank, standing): &(usize, &Standing)| {
             (standing.place > 0 && has_fold(focus, *rank, standing))
-                .then_some(Anchor(standing.place))
+                .then_some(Anchor::Arm(standing.place))
         };
         doc.link_rows(arms.iter().map(link));
     };
@@ -76,6 +80,45 @@ pub fn ranking(doc: &mut Document, focus: &Focus, medium: Medium) {
             "This leaves out {arms}. `--format csv` has them all."
         ));
     }
+}
+
+/// The advised arm comes first, and then the other that the decision is about.
+fn precedence(focus: &Focus, standing: &Standing) -> impl Ord + use<> {
+    (
+        focus.advised() != Some(standing.arm),
+        !standing.matters(focus),
+        standing.place == 0,
+    )
+}
+
+/// The table alone, with at most so many arms.
+pub fn leading_arms(doc: &mut Document, focus: &Focus, most: usize) {
+    let mut all = standings(focus);
+    if all
+        .iter()
+        .all(|standing| standing.cost.or(standing.score).is_none())
+    {
+        return;
+    }
+    all.sort_by_key(|standing| precedence(focus, standing));
+    // Without the change in score, most names fit beside their figures.
+    let narrow = |mut cells: Vec<String>| {
+        if has_intervals(focus) {
+            cells.remove(EVIDENCE);
+        }
+        cells
+    };
+    let row = |standing: &Standing| {
+        let mut cells = narrow(row(focus, standing, false));
+        cells[0] = name(focus, standing);
+        cells
+    };
+    doc.table(narrow(head(focus)), all.iter().take(most).map(row));
+    let others = match all.len().saturating_sub(most) {
+        0 => String::new(),
+        more => format!(" This leaves out {}.", plural(more, "arm")),
+    };
+    doc.note(format!("{}{others}", basis(focus)));
 }
 
 /// Whether the page has a fold for the arm of this rank.
@@ -111,6 +154,13 @@ fn head(focus: &Focus) -> Vec<String> {
     head.map(String::from).into()
 }
 
+fn name(focus: &Focus, standing: &Standing) -> String {
+    match focus.advised() == Some(standing.arm) {
+        true => format!("{} (advised)", standing.arm),
+        false => standing.arm.into(),
+    }
+}
+
 fn row(focus: &Focus, standing: &Standing, has_chart: bool) -> Vec<String> {
     let key = standing
         .key
@@ -124,6 +174,7 @@ fn row(focus: &Focus, standing: &Standing, has_chart: bool) -> Vec<String> {
         false => verified(focus, standing.arm),
     };
     let quality = match standing.gap {
+        _ if !focus.has_run(standing.arm) => "never ran",
         _ if standing.place == 0 => "baseline",
         _ if saving.is_none() => "not comparable",
         Some(gap) => {
@@ -134,8 +185,8 @@ fn row(focus: &Focus, standing: &Standing, has_chart: bool) -> Vec<String> {
     };
     let or_dash = |cell: Option<String>| cell.unwrap_or("-".into());
     vec![
-        format!("{}{}{star}", key.unwrap_or_default(), standing.arm),
-        at_least(standing.cost_is_lower_bound, focus.metric, standing.cost),
+        format!("{}{}{star}", key.unwrap_or_default(), name(focus, standing)),
+        focus.cost(standing.cost, standing.cost_is_lower_bound),
         or_dash(saving.and_then(|saving| saving.saving).map(percent)),
         or_dash(
             saving
@@ -159,10 +210,14 @@ fn verified(focus: &Focus, arm: &str) -> Option<String> {
     Some(format!("{passed} of {}", trials.len()))
 }
 
-fn legend(focus: &Focus) -> String {
+/// What the table's figures are for.
+fn basis(focus: &Focus) -> String {
     let summary = focus.summary;
     let items = plural(summary.corpus.items, focus.noun());
-    let mut text = format!("Figures are totals for {items}");
+    let mut text = match &focus.unit {
+        Some(unit) => format!("Dollars are {}, as measured on {items}", unit.words),
+        None => format!("Figures are totals for {items}"),
+    };
     if summary.caps.len() > 1 {
         text += &format!(", at cap {}", focus.cap);
     }
@@ -170,9 +225,13 @@ fn legend(focus: &Focus) -> String {
         text += ", but the score is the share of those in need of repair that were fixed";
     }
     text += ".";
-    if has_intervals(focus) {
-        text += " The change in score is a 95% interval too, in percentage points.";
-    }
+    text
+}
+
+fn legend(focus: &Focus) -> String {
+    let summary = focus.summary;
+    let mut text = basis(focus);
+    if has_intervals(focus) { text += " The change in score is a 95% interval too, in percentage points."; }
     if let Some(gap) = focus.rival.and_then(|arm| focus.gap(arm)) {
         if gap.comparisons > 1 {
             text += &format!(" The intervals allow for {}.", comparisons(focus, gap));

@@ -209,7 +209,7 @@ fn document(focus: &Focus, router: &LearnedRouter, plane: Option<Plane>) -> Docu
         .map(|apgr| format!(" Its APGR is {apgr:.3}, where routing at random has 0.5."));
     doc.paragraph(what_it_adds(router) + &apgr.unwrap_or_default());
     if let Some(plane) = plane {
-        doc.chart(plane.svg(), plane.svg_caption());
+        doc.chart(plane.chart(), plane.svg_caption());
     }
     doc
 }

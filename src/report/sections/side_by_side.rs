@@ -197,7 +197,7 @@ const ROWS: &[Row] = &[
             means.of(|trial| Some(trial.harness_s? / trial.wall_s?)),
         )
     }),
-    ("trials resumed", |means| {
+    ("trials with a pause", |means| {
         Some(means.0.iter().filter(|trial| trial.resumed).count())
             .filter(|n| *n > 0)
             .map(|n| n.to_string())

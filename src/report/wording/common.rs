@@ -16,7 +16,7 @@ pub fn corpus_line(corpus: &CorpusCounts) -> String {
             count(dirty as f64),
             plural(findings, "finding")
         ),
-        None if corpus.are_rows => "from a data set".into(),
+        None if corpus.are_rows => "from a dataset".into(),
         None => "no checker".into(),
     };
     let items = plural(corpus.items, "item");

@@ -56,7 +56,7 @@ pub fn reason(reason: &Reason) -> String {
 pub fn note(note: Note) -> &'static str {
     match note {
         Note::NoBlock => "no repeat has finished for both",
-        Note::AllResumed => "every repeat was interrupted and resumed",
+        Note::AllResumed => "no repeat ran both arms back to back without a pause",
         Note::Replayed => "a replayed trial has none; `simulate` predicts it",
         Note::AllDelayed => "the provider's failures delayed every repeat",
         Note::Unlabelled => "a program does not label its requests",

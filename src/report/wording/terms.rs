@@ -45,7 +45,7 @@ const TERMS: &[Term] = &[
     (&["offline"], "The offline model is routebench's own script, which stands in for a real one."),
     (&["sweep"], "A sweep runs the checker over all files, with no model."),
     (&["barrier", "pipeline"], "With a barrier all items finish a node before any goes on, and in a pipeline each goes on alone."),
-    (&["shard"], "A shard is some of a run's repeats, made on one machine."),
+    (&["shard"], "A shard is the part of a run that one machine makes."),
 ];
 
 /// The places in `TERMS` of those that a text uses.
@@ -85,7 +85,7 @@ fn text_of(block: &Block) -> String {
         Block::List(items) => prose(&items.join(" ")),
         Block::Table(table) => table.rows.concat().join(" "),
         Block::Fold(fold) => fold.title.clone(),
-        Block::Code { .. } => String::new(),
+        Block::Code { .. } | Block::Finder(_) => String::new(),
     }
 }
 

@@ -129,6 +129,10 @@ pub fn warning(warning: &Warning) -> String {
              rebuilt, so an earlier change to a file that was no node's own item may be missing.",
             name(trial)
         ),
+        Warning::Retried { trial } => format!(
+            "{} paused to retry what the provider had failed, so it has no wall clock.",
+            name(trial)
+        ),
         Warning::Outlier {
             trial,
             metric,

@@ -60,6 +60,15 @@ pub fn end_of(text: &str, most_chars: usize) -> String {
     }
 }
 
+/// A text that may be long, without its middle. A reply's answer is often at its end.
+pub fn both_ends(text: &str, most_chars: usize) -> String {
+    if text.chars().nth(most_chars).is_none() {
+        return text.into();
+    }
+    let start: String = text.chars().take(most_chars / 2).collect();
+    start + &end_of(text, most_chars / 2)
+}
+
 pub fn seconds(seconds: f64) -> String {
     match seconds {
         ..0.01 => format!("{:.2} ms", seconds * 1e3),
@@ -71,6 +80,9 @@ pub fn seconds(seconds: f64) -> String {
 
 /// An amount above zero never reads as nothing.
 pub fn dollars(usd: f64) -> String {
+    if usd >= 1000.0 {
+        return format!("${}", count(usd));
+    }
     let decimals = if usd >= 1.0 || usd == 0.0 {
         2
     } else {

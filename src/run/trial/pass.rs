@@ -19,7 +19,7 @@ use crate::run::run_context::RunContext;
 use crate::run::scoring::{Submission, score_the_rest};
 use crate::score::EndState;
 
-/// Runs what is left of a trial, and ends it unless the provider spoiled some of it.
+/// Runs what is left of a trial, and ends it unless the provider failed some of it.
 /// `earlier` has the node runs that other passes finished. None of them is run again.
 #[tracing::instrument(name = "trial", skip_all, fields(trial_plan.trial.repeat, trial_plan.trial.cap, trial_plan.trial.arm))]
 pub fn pass(

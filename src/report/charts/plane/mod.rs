@@ -5,12 +5,15 @@
 //! the floor. The baseline has none.
 
 mod axis;
+mod labels;
 mod svg;
 mod text;
 
 use crate::report::focus::Focus;
+use crate::report::short_names::short_names;
 use crate::report::standings::Standing;
-use crate::report::wording::common::{has_width, label};
+use crate::report::wording::common::has_width;
+use crate::report::wording::words::percent;
 use axis::Axis;
 
 /// The dots, bars and axes of the chart.
@@ -22,6 +25,8 @@ pub struct Plane {
     floor: Option<f64>,
     cost: Axis,
     score: Axis,
+    /// The chart in words.
+    alternative: String,
 }
 
 /// A line through costs and scores that no arm has.
@@ -79,8 +84,20 @@ impl Dot {
 
 impl Plane {
     /// `None` unless two arms have both a cost and a score.
-    pub fn of(focus: &Focus, standings: &[Standing], curves: Vec<Curve>) -> Option<Self> {
-        let dots: Vec<_> = standings.iter().filter_map(Dot::of).collect();
+    pub fn of(focus: &Focus, standings: &[Standing], mut curves: Vec<Curve>) -> Option<Self> {
+        let mut dots: Vec<_> = standings.iter().filter_map(Dot::of).collect();
+        let names = short_names(&focus.record.whole().header.settings.arms);
+        let factor = focus.unit.as_ref().map_or(1.0, |unit| unit.factor);
+        for dot in &mut dots {
+            if let Some(short) = names.get(dot.name.as_str()) {
+                dot.name.clone_from(short);
+            }
+            dot.cost *= factor;
+            dot.cost_bar = dot.cost_bar.map(|ends| ends.map(|end| end * factor));
+        }
+        for (cost, _) in curves.iter_mut().flat_map(|curve| &mut curve.points) {
+            *cost *= factor;
+        }
         let says_something = dots.len() > 1 && dots.iter().any(|dot| dot.score > 0.0);
         let baseline = dots.iter().find(|dot| dot.is_baseline && says_something)?;
         let mut gaps = standings.iter().filter_map(|standing| standing.gap);
@@ -102,9 +119,24 @@ impl Plane {
             .chain(points.map(|point| point.1))
             .chain(score_ends)
             .chain(floor);
-        let title = label(focus.summary, focus.metric);
+        let keyed = standings
+            .iter()
+            .filter(|standing| standing.key.is_some() && Dot::of(standing).is_some());
+        let figures = keyed.map(|standing| {
+            let cost = focus.cost(standing.cost, false);
+            format!(
+                "{}: {cost} and {}",
+                standing.arm,
+                standing.score.map(percent).unwrap_or_default()
+            )
+        });
         Some(Self {
-            cost: Axis::of_costs(title, focus.metric, &costs, cost_ends),
+            alternative: format!(
+                "A chart of {} against score. {}.",
+                focus.cost_label(),
+                Vec::from_iter(figures).join("; ")
+            ),
+            cost: Axis::of_costs(focus.cost_label(), focus.metric, &costs, cost_ends),
             score: Axis::of_scores(&Vec::from_iter(scores)),
             floor,
             dots,

@@ -4,10 +4,12 @@ use plotters::element::DashedPathElement;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
+use super::labels::{LINE, Layout, Pixel};
 use super::{Dot, Plane};
 use crate::report::charts::curves::{
-    Area, BLUE, Drawn, GREY, GRID, INK, ORANGE, WIDTH, canvas, font, short,
+    Area, BLUE, Drawn, GREY, GRID, INK, ORANGE, WIDTH, canvas, font,
 };
+use crate::report::formats::document::{Chart, one_line};
 
 const LEFT: i32 = 52;
 const RIGHT: i32 = WIDTH as i32 - 34;
@@ -16,71 +18,10 @@ const BOTTOM: i32 = 260;
 const HEIGHT: u32 = 312;
 /// With more lettered arms than this, their names would crowd the chart.
 const MOST_NAMED: usize = 5;
-/// Of a label's text, in pixels.
-const LETTER: i32 = 8;
-const LINE: i32 = 15;
+/// A longer name gives way to its letter, since a part of it would say little.
+const LONGEST_NAME: usize = 28;
 
 const CURVES: [RGBColor; 3] = [GREY, BLUE, INK];
-
-type Pixel = (i32, i32);
-
-/// The room that a mark or a label takes.
-#[derive(Clone, Copy)]
-struct Room {
-    centre: Pixel,
-    width: i32,
-}
-
-impl Room {
-    fn overlaps(&self, other: &Self) -> bool {
-        (self.centre.0 - other.centre.0).abs() * 2 < self.width + other.width
-            && (self.centre.1 - other.centre.1).abs() < LINE
-    }
-
-    /// Whether a label here could be taken for that of the mark.
-    fn is_next_to(&self, (x, y): Pixel) -> bool {
-        (self.centre.0 - x).abs() < self.width / 2 + 2 * LINE
-            && (self.centre.1 - y).abs() < 2 * LINE
-    }
-
-    /// The first place around a mark that is free and far from the others, or else the best.
-    fn beside(mark: Pixel, width: i32, taken: &[Self], others: &[Pixel]) -> Self {
-        let aside = width / 2 + 7;
-        let offsets = [
-            (aside, -15),
-            (-aside, -15),
-            (aside, 15),
-            (-aside, 15),
-            (0, -22),
-            (0, 22),
-        ];
-        let rooms = offsets.map(|(right, down)| Self {
-            centre: (mark.0 + right, mark.1 + down),
-            width,
-        });
-        let cost = |room: &Self| {
-            let (x, y) = room.centre;
-            let is_outside = x - width / 2 < LEFT || x + width / 2 > WIDTH as i32 || y > BOTTOM - 6;
-            let overlaps = taken.iter().filter(|other| other.overlaps(room)).count();
-            let neighbours = others
-                .iter()
-                .filter(|point| room.is_next_to(**point))
-                .count();
-            let is_nearer = |other: &Pixel| {
-                (other.0 - x).abs() + (other.1 - y).abs() < (mark.0 - x).abs() + (mark.1 - y).abs()
-            };
-            (
-                is_outside,
-                others.iter().any(is_nearer),
-                overlaps + neighbours,
-            )
-        };
-        rooms
-            .into_iter()
-            .min_by_key(cost)
-            .expect("there are offsets")
-    }
-}
 
 fn write(area: &Area, text: &str, side: HPos, at: Pixel) -> Drawn {
     area.draw_text(text, &font().pos(Pos::new(side, VPos::Center)), at)
@@ -184,9 +125,8 @@ impl Plane {
         }
     }
 
-    /// By the marks, and by the frontier's line where it leaves them.
-    fn rooms_taken(&self) -> Vec<Room> {
-        let mut pixels: Vec<_> = self.dots.iter().map(|dot| self.pixel(dot)).collect();
+    fn along_the_frontier(&self) -> Vec<Pixel> {
+        let mut pixels = Vec::new();
         for pair in self.frontier().windows(2) {
             let (left, low) = self.pixel(pair[0]);
             let (right, high) = self.pixel(pair[1]);
@@ -194,35 +134,47 @@ impl Plane {
             pixels.extend(along.map(|x| (x, low + (high - low) * (x - left) / (right - left))));
         }
         pixels
-            .into_iter()
-            .map(|centre| Room { centre, width: 10 })
-            .collect()
     }
 
     fn draw_labels(&self, area: &Area) -> Drawn {
         let keyed = self.dots.iter().filter_map(|dot| Some((dot, dot.key?)));
         let is_named = keyed.clone().count() <= MOST_NAMED;
-        let mut taken = self.rooms_taken();
+        let mut layout = Layout {
+            corners: [(LEFT, TOP - LINE), (WIDTH as i32, BOTTOM - 6)],
+            dots: self.dots.iter().map(|dot| self.pixel(dot)).collect(),
+            lines: self.along_the_frontier(),
+            labels: Vec::new(),
+        };
         for (dot, key) in keyed.clone() {
-            let others = keyed.clone().filter(|(_, other)| *other != key);
-            let others: Vec<_> = others.map(|(other, _)| self.pixel(other)).collect();
-            let label = match is_named {
-                true => format!("{key} {}", short(&dot.name, 24)),
-                false => key.to_string(),
-            };
-            let room = Room::beside(
+            let has_name = is_named && dot.name.chars().count() <= LONGEST_NAME;
+            let named = has_name.then(|| format!("{key} {}", one_line(&dot.name)));
+            layout.add(
                 self.pixel(dot),
-                LETTER * label.chars().count() as i32,
-                &taken,
-                &others,
+                &Vec::from_iter(named.into_iter().chain([key.to_string()])),
             );
-            write(area, &label, HPos::Center, room.centre)?;
-            taken.push(room);
+        }
+        for ((dot, _), label) in keyed.zip(&layout.labels) {
+            if label.is_far {
+                line(
+                    area,
+                    self.pixel(dot),
+                    label.edge_toward(self.pixel(dot)),
+                    GREY,
+                )?;
+            }
+            write(area, &label.text, HPos::Center, label.centre)?;
         }
         Ok(())
     }
 
-    pub fn svg(&self) -> String {
+    pub fn chart(&self) -> Chart {
+        Chart {
+            svg: self.svg(),
+            alternative: self.alternative.clone(),
+        }
+    }
+
+    fn svg(&self) -> String {
         let entry = |(curve, colour): (&super::Curve, RGBColor)| {
             (
                 crate::report::charts::curves::Mark::Box(colour.filled()),

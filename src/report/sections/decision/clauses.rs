@@ -5,7 +5,7 @@ use crate::report::focus::Focus;
 use crate::report::sections::headline::result;
 use crate::report::wording::common::{has_width, interval};
 use crate::report::wording::reasons::note;
-use crate::report::wording::words::{at_least, change, percent, plural, points};
+use crate::report::wording::words::{change, percent, plural, points};
 
 /// A figure with its unit.
 fn amount(metric: Metric, figure: String) -> String {
@@ -20,7 +20,7 @@ pub fn total(focus: &Focus, arm: &str, value: Option<f64>) -> String {
     let metric = focus.metric;
     let trials = focus.summary.means(arm, focus.cap);
     let is_lower_bound = trials.any(|trial| metric.is_lower_bound(trial));
-    amount(metric, at_least(is_lower_bound, metric, value))
+    amount(metric, focus.cost(value, is_lower_bound))
 }
 
 /// What the figures are for, as in "on these 200 rows at assumed prices".
@@ -33,6 +33,9 @@ pub fn on_the_items(focus: &Focus) -> String {
         1 => format!("on this one {}", focus.noun()),
         items => format!("on these {}", plural(items, focus.noun())),
     };
+    if let Some(unit) = &focus.unit {
+        words = format!("{}, as measured {words}", unit.words);
+    }
     if focus.metric.is_money() && !summary.assumed_prices().is_empty() {
         words += " at assumed prices";
     } else if focus.metric.is_money() && summary.basis == Some(CostBasis::Login) {
@@ -51,13 +54,13 @@ pub fn cost(focus: &Focus, estimate: &Estimate) -> String {
     let metric = focus.metric;
     let baseline = focus.baseline;
     let items = on_the_items(focus);
-    let whole = amount(metric, metric.show(estimate.baseline_mean));
+    let whole = amount(metric, focus.cost(estimate.baseline_mean, false));
     let means = estimate.baseline_mean.zip(estimate.mean);
     let (Some((theirs, ours)), Some(saving)) = (means, estimate.saving) else {
-        let spent = amount(metric, metric.show(estimate.mean));
+        let spent = amount(metric, focus.cost(estimate.mean, false));
         return format!("takes {spent} against {baseline}'s {whole} {items}");
     };
-    let difference = metric.show(Some((theirs - ours).abs()));
+    let difference = focus.cost(Some((theirs - ours).abs()), false);
     let share = percent(saving.abs());
     match saving {
         0.0 => format!("takes the same {whole} as {baseline} {items}"),

@@ -1,10 +1,12 @@
 //! Which of an arm's items are worth a look, and in which trials.
 
+use std::cmp::Ordering;
 use std::collections::HashSet;
 
 use crate::analysis::{Record, Trial};
 use crate::model::{Evidence, ItemId, TrialRecord};
 use crate::report::focus::Focus;
+use crate::report::sections::quality::mark;
 
 /// One trial, as it was stored and as it was summed up.
 #[derive(Clone, Copy)]
@@ -16,48 +18,57 @@ pub struct Side<'a> {
 /// Trials that ran side by side: the baseline's and an arm's, or a lone arm's alone.
 pub type Block<'a> = Vec<Side<'a>>;
 
+/// An arm's trials, each beside the baseline's.
+pub struct Blocks<'a> {
+    pub all: Vec<Block<'a>>,
+    /// The one at which the decision is read.
+    cap: u32,
+}
+
 /// Why an item is listed. The first come first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Interest {
+pub enum Interest {
+    Lost,
     InDoubt,
-    ScoresDiffer,
+    Won,
     Unsolved,
     Changed,
 }
 
 /// An item that a report shows, with its reason.
 pub struct Listed {
-    interest: Interest,
+    pub interest: Interest,
     /// Among the run's items.
     pub place: usize,
     /// The block that shows it best.
     pub block: usize,
 }
 
-pub fn blocks<'a>(focus: &Focus<'a>, arm: &str) -> Vec<Block<'a>> {
-    let stored = focus.record.journal.trials.iter();
-    let sides = stored
-        .zip(&focus.summary.trials)
-        .map(|(stored, trial)| Side { stored, trial });
-    let block = |this_side: Side<'a>| {
-        let is_beside = |other: &Side| {
-            let [one, other] = [this_side, *other].map(|side| side.stored.id);
-            other.arm == 0 && (one.cap, one.repeat) == (other.cap, other.repeat)
-        };
-        let baseline = sides
-            .clone()
-            .find(is_beside)
-            .filter(|_| arm != focus.baseline);
-        baseline.into_iter().chain([this_side]).collect()
-    };
-    sides
-        .clone()
-        .filter(|side| side.trial.arm == arm)
-        .map(block)
-        .collect()
+/// An item's scores in one arm's repeats.
+pub struct Tally(pub Vec<f64>);
+
+impl Tally {
+    pub fn mean(&self) -> Option<f64> {
+        (!self.0.is_empty()).then(|| self.0.iter().sum::<f64>() / self.0.len() as f64)
+    }
+
+    /// As in "solved", or "solved 2 of 3 times".
+    pub fn words(&self) -> String {
+        let solved = self.0.iter().filter(|score| **score == 1.0).count();
+        let is_pass_or_fail = self.0.iter().all(|score| [0.0, 1.0].contains(score));
+        match self.0.len() {
+            0 | 1 => mark(self.mean()),
+            repeats if is_pass_or_fail => format!("solved {solved} of {repeats} times"),
+            repeats => format!("{} as the mean of {repeats}", mark(self.mean())),
+        }
+    }
 }
 
 impl<'a> Side<'a> {
+    pub fn score(self, place: usize) -> Option<f64> {
+        self.trial.by_item.get(place)?.score
+    }
+
     pub fn evidence(self, item: &ItemId) -> Option<&'a Evidence> {
         self.stored.scores.get(item)?.evidence.as_deref()
     }
@@ -75,38 +86,92 @@ impl<'a> Side<'a> {
     }
 }
 
-/// The items that are worth a look, the most telling first.
-pub fn listed(record: &Record, blocks: &[Block]) -> Vec<Listed> {
-    let has_workspaces = record.job.workspace == crate::job::WorkspacePolicy::PerItem;
-    let mut best: Vec<Option<(Interest, usize)>> = vec![None; record.findings.0.len()];
-    for (number, block) in blocks.iter().enumerate() {
-        let changed: HashSet<_> = block.iter().flat_map(|side| side.changed_files()).collect();
-        for (place, (item, _)) in record.findings.0.iter().enumerate() {
-            let mut scores = block
-                .iter()
-                .filter_map(|side| side.trial.by_item.get(place)?.score);
-            let interest = match (scores.next(), scores.next()) {
-                _ if block.iter().any(|side| side.is_in_doubt(item)) => Interest::InDoubt,
-                (Some(one), Some(other)) if one != other => Interest::ScoresDiffer,
-                (Some(score), _) if score < 1.0 => Interest::Unsolved,
-                _ if has_workspaces || changed.contains(item.as_str()) => Interest::Changed,
-                _ => continue,
+impl<'a> Blocks<'a> {
+    pub fn of(focus: &Focus<'a>, arm: &str) -> Self {
+        let stored = focus.record.journal.trials.iter();
+        let sides = stored
+            .zip(&focus.summary.trials)
+            .map(|(stored, trial)| Side { stored, trial });
+        let block = |this_side: Side<'a>| {
+            let is_beside = |other: &Side| {
+                let [one, other] = [this_side, *other].map(|side| side.stored.id);
+                other.arm == 0 && (one.cap, one.repeat) == (other.cap, other.repeat)
             };
-            best[place] = best[place].into_iter().chain([(interest, number)]).min();
+            let baseline = sides
+                .clone()
+                .find(is_beside)
+                .filter(|_| arm != focus.baseline);
+            baseline.into_iter().chain([this_side]).collect()
+        };
+        let of_arm = sides.clone().filter(|side| side.trial.arm == arm);
+        Self {
+            all: of_arm.map(block).collect(),
+            cap: focus.cap,
         }
     }
-    let found = best
-        .into_iter()
-        .enumerate()
-        .filter_map(|(place, candidate)| {
-            let (interest, block) = candidate?;
+
+    /// Those that the decision rests on.
+    pub fn at_first_cap(&self) -> impl Iterator<Item = &Block<'a>> {
+        self.all
+            .iter()
+            .filter(|block| block[0].trial.cap == self.cap)
+    }
+
+    pub fn tally(&self, arm: &str, place: usize) -> Tally {
+        let sides = self
+            .at_first_cap()
+            .flatten()
+            .filter(|side| side.trial.arm == arm);
+        Tally(sides.filter_map(|side| side.score(place)).collect())
+    }
+
+    /// The arm's score against the baseline's, over the repeats in which both have one.
+    pub fn against_baseline(&self, place: usize) -> Ordering {
+        let pair = |block: &Block| match block[..] {
+            [baseline, arm] if baseline.trial.finished && arm.trial.finished => {
+                baseline.score(place).zip(arm.score(place))
+            }
+            _ => None,
+        };
+        let (baseline, arm) = self.at_first_cap().filter_map(pair).unzip();
+        let order = Tally(arm).mean().partial_cmp(&Tally(baseline).mean());
+        order.unwrap_or(Ordering::Equal)
+    }
+
+    /// The items that are worth a look, the most telling first.
+    pub fn listed(&self, record: &Record) -> Vec<Listed> {
+        let has_workspaces = record.job.workspace == crate::job::WorkspacePolicy::PerItem;
+        let mut best: Vec<Option<(Interest, usize)>> = vec![None; record.findings.0.len()];
+        for (number, block) in self.all.iter().enumerate() {
+            let changed: HashSet<_> = block.iter().flat_map(|side| side.changed_files()).collect();
+            for (place, (item, _)) in record.findings.0.iter().enumerate() {
+                let scores: Vec<_> = block.iter().filter_map(|side| side.score(place)).collect();
+                let shows = |order: Ordering| {
+                    let is_so_here =
+                        matches!(scores[..], [baseline, arm] if arm.total_cmp(&baseline) == order);
+                    is_so_here && self.against_baseline(place) == order
+                };
+                let interest = match () {
+                    _ if shows(Ordering::Less) => Interest::Lost,
+                    _ if block.iter().any(|side| side.is_in_doubt(item)) => Interest::InDoubt,
+                    _ if shows(Ordering::Greater) => Interest::Won,
+                    _ if scores.iter().any(|score| *score < 1.0) => Interest::Unsolved,
+                    _ if has_workspaces || changed.contains(item.as_str()) => Interest::Changed,
+                    _ => continue,
+                };
+                best[place] = best[place].into_iter().chain([(interest, number)]).min();
+            }
+        }
+        let entry = |(place, best): (usize, Option<_>)| {
+            let (interest, block) = best?;
             Some(Listed {
                 interest,
                 place,
                 block,
             })
-        });
-    let mut all: Vec<_> = found.collect();
-    all.sort_by_key(|entry| entry.interest);
-    all
+        };
+        let mut all: Vec<_> = best.into_iter().enumerate().filter_map(entry).collect();
+        all.sort_by_key(|entry| entry.interest);
+        all
+    }
 }

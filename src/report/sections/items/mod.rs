@@ -1,56 +1,90 @@
-//! Item by item. A page lets the reader go from an arm to the items on which it differs, and from
-//! an item to its route, replies and diff. The other formats list a few such items.
+//! Item by item. A page lets the reader find any item, go from an arm to the items on which it
+//! differs, and from an item to its route, replies and diff. The other formats list a few such items.
 
+mod index;
 mod listed;
 mod story;
 
 use super::quality::disagreements;
 use super::ranking::has_fold;
 use super::savings::savings;
+use crate::analysis::{Record, Summary};
 use crate::model::Row;
 use crate::report::focus::{Focus, Medium};
 use crate::report::formats::document::{Anchor, Document};
-use crate::report::standings::standings;
+use crate::report::standings::{Standing, standings};
 use crate::report::wording::words::{count, plural};
-use listed::{blocks, listed};
-use story::{item, other_files};
+use listed::{Blocks, Interest, Listed, Side};
+use story::{Limits, Story, other_files};
 
 /// For each arm, in each direction, where there is no page.
 const MOST_EXAMPLES: usize = 3;
-/// All the items of a page share this, which keeps it under 5 MB whatever they hold.
-const MOST_BYTES: usize = 3_000_000;
-const MOST_ITEMS: usize = 200;
+/// All the folds of a page share this, whatever their items hold.
+const MOST_BYTES: usize = 1_600_000;
+const MOST_ITEMS: usize = 500;
 
 pub fn items(doc: &mut Document, focus: &Focus, medium: Medium) {
     if medium == Medium::Html {
-        doc.section("Item by item", |doc| folds(doc, focus));
+        doc.section("Item by item", |doc| on_a_page(doc, focus));
         return;
     }
     doc.section("Where the scores differ", |doc| {
-        let all = focus.summary.quality.iter();
-        let mut shown =
-            all.filter(|quality| quality.cap == focus.cap && focus.rival == Some(&quality.arm));
-        if let Some(rival) = shown.find(|quality| !quality.differing.disagreements.is_empty()) {
+        let rival = focus
+            .rival
+            .and_then(|arm| focus.summary.quality_of(arm, focus.cap));
+        if let Some(rival) = rival.filter(|rival| !rival.differing.disagreements.is_empty()) {
             disagreements(doc, rival, MOST_EXAMPLES);
-            doc.note("`--format html` shows more, and `--format csv --per item` every score.");
+            doc.note("`--item ID` shows one in full, and `--format csv --per item` every score.");
         }
     });
 }
 
-/// One for each arm, which the table of arms leads to.
-fn folds(doc: &mut Document, focus: &Focus) {
-    let record = focus.record;
-    if record.journal.trials.is_empty() {
+/// One item in full, with every trial of every arm. `place` is among the run's items.
+pub fn item(record: &Record, summary: &Summary, place: usize, row: Option<&Row>) -> Document {
+    let story = Story {
+        record,
+        place,
+        row,
+        limits: Limits::NONE,
+    };
+    let mut doc = Document::default();
+    doc.lead(format!(
+        "The {} {}",
+        summary.job.noun, record.findings.0[place].0
+    ));
+    story.question(&mut doc);
+    let trials = record.journal.trials.iter().zip(&summary.trials);
+    let mut sides: Vec<_> = trials
+        .map(|(stored, trial)| Side { stored, trial })
+        .collect();
+    sides.sort_by_key(|side| (side.stored.id.arm, side.trial.cap, side.trial.repeat));
+    story.attempts(&mut doc, &sides);
+    for arm in &summary.arms {
+        if !sides.iter().any(|side| side.trial.arm == *arm) {
+            doc.heading(format!("{arm}: never ran"));
+        }
+    }
+    doc
+}
+
+fn on_a_page(doc: &mut Document, focus: &Focus) {
+    if focus.record.journal.trials.is_empty() {
         return;
     }
     // The figures stand without the rows, so damage to them is left for `verify` to tell of.
-    let rows = record.rows().unwrap_or_default();
+    let rows = focus.record.rows().unwrap_or_default();
     let mut arms: Vec<_> = (standings(focus).into_iter().enumerate())
         .filter(|(rank, standing)| has_fold(focus, *rank, standing))
         .map(|(_, standing)| standing)
-        .filter(|standing| standing.place > 0 || focus.rival.is_none())
         .collect();
-    arms.sort_by_key(|standing| !standing.matters(focus));
+    arms.sort_by_key(|standing| (!standing.matters(focus), standing.place == 0));
+    index::finder(doc, focus, &arms, &rows);
+    arms.retain(|standing| standing.place > 0 || focus.rival.is_none());
+    folds(doc, focus, &arms, &rows);
+}
+
+/// One for each arm, which the table of arms leads to.
+fn folds(doc: &mut Document, focus: &Focus, arms: &[Standing], rows: &[Row]) {
     let mut room = MOST_BYTES;
     for (done, standing) in arms.iter().enumerate() {
         let mut inner = Document::default();
@@ -58,16 +92,16 @@ fn folds(doc: &mut Document, focus: &Focus) {
         if let Some(pairing) = pairing.filter(|_| !focus.shows(standing.arm)) {
             savings(&mut inner, focus.summary, pairing);
         }
-        // Among many arms, the one that the decision is about gets a larger share.
+        // Among many arms, the one that the decision is about gets half of the room.
         let shares = if done == 0 {
-            arms.len().min(4)
+            arms.len().min(2)
         } else {
             arms.len() - done
         };
-        room -= arm_items(&mut inner, focus, standing.arm, &rows, room / shares);
+        room -= arm_items(&mut inner, focus, standing.arm, rows, room / shares);
         doc.fold(
             arm_title(focus, standing.arm),
-            Some(Anchor(standing.place)),
+            Some(Anchor::Arm(standing.place)),
             inner,
         );
     }
@@ -75,8 +109,8 @@ fn folds(doc: &mut Document, focus: &Focus) {
 
 fn arm_title(focus: &Focus, arm: &str) -> String {
     let baseline = focus.baseline;
-    let mut all = focus.summary.quality.iter();
-    match all.find(|quality| quality.arm == arm && quality.cap == focus.cap) {
+    match focus.summary.quality_of(arm, focus.cap) {
+        _ if !focus.has_run(arm) => format!("{arm} never ran"),
         None if arm == baseline => arm.into(),
         None => format!("{arm} against {baseline}"),
         Some(found) => format!(
@@ -87,43 +121,70 @@ fn arm_title(focus: &Focus, arm: &str) -> String {
     }
 }
 
+/// What the list below an arm's title holds.
+fn contents(focus: &Focus, blocks: &Blocks, all: &[Listed]) -> String {
+    let noun = focus.noun();
+    let differs = |entry: &&Listed| blocks.against_baseline(entry.place).is_ne();
+    let differing = all.iter().filter(differs).count();
+    let has_losses = all.iter().any(|entry| entry.interest == Interest::Lost);
+    let order = if has_losses {
+        " Its losses come first."
+    } else {
+        ""
+    };
+    match (differing, all.len() - differing) {
+        (0, 0) if blocks.all.iter().flatten().any(|side| !side.trial.finished) => {
+            "It did not finish.".into()
+        }
+        (0, 0) => format!("No {noun} was changed or left unsolved."),
+        (0, others) => format!("{} went unsolved or had changes.", plural(others, noun)),
+        (_, 0) => format!("{} scored differently.{order}", plural(differing, noun)),
+        (_, others) => format!(
+            "{} scored differently, and {} more went unsolved or had changes.{order}",
+            plural(differing, noun),
+            count(others as f64)
+        ),
+    }
+}
+
 /// Adds as many of an arm's items as fit in so many bytes, and says how many bytes they took.
 fn arm_items(doc: &mut Document, focus: &Focus, arm: &str, rows: &[Row], room: usize) -> usize {
-    let blocks = blocks(focus, arm);
-    let all = listed(focus.record, &blocks);
+    let record = focus.record;
+    let blocks = Blocks::of(focus, arm);
+    if blocks.all.is_empty() {
+        doc.paragraph("The run stopped before this arm's turn.");
+        return 0;
+    }
+    let all = blocks.listed(record);
     let mut shown = Document::default();
     let mut used = 0;
     for entry in all.iter().take(MOST_ITEMS) {
-        let fold = item(
-            focus,
-            &blocks[entry.block],
-            entry.place,
-            rows.get(entry.place),
-        );
+        let story = Story {
+            record,
+            place: entry.place,
+            row: rows.get(entry.place),
+            limits: Limits::PAGE,
+        };
+        let fold = story.fold(&blocks, &blocks.all[entry.block]);
         let size = fold.body().len();
-        if used + size <= room {
-            used += size;
-            shown.0.extend(fold.0);
+        if used + size > room {
+            break;
         }
+        used += size;
+        shown.0.extend(fold.0);
     }
-    let noun = focus.noun();
-    doc.paragraph(match all.len() {
-        0 => format!("No {noun} was changed or left unsolved."),
-        size => format!(
-            "{} scored differently, went unsolved or had changes. The most telling come first.",
-            plural(size, noun)
-        ),
-    });
+    doc.paragraph(contents(focus, &blocks, &all));
     if let left_out @ 1.. = all.len() - shown.0.len() {
         doc.note(format!(
-            "This page leaves out {} of them. `--format csv --per item` has every score.",
+            "This list leaves out {} of them. `routebench report RUN --item ID` shows any.",
             count(left_out as f64)
         ));
     }
     doc.0.append(&mut shown.0);
+
     let mut others = Document::default();
-    for side in blocks.iter().take(1).flatten() {
-        other_files(&mut others, focus.record, *side);
+    for side in &blocks.all[0] {
+        other_files(&mut others, record, *side);
     }
     let size = others.body().len();
     if used + size > room {
