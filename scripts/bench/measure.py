@@ -11,7 +11,7 @@ from pathlib import Path
 from statistics import median, quantiles
 
 import wire
-from running import Timed, answer, durations, experiment, new_folder, server, timed
+from running import answer, durations, experiment, new_folder, server, timed
 
 HERE = Path(__file__).parent.resolve()
 WIRE = (sys.executable, "-B", str(HERE / "wire.py"))

@@ -54,7 +54,9 @@ def measure(name: str, experiment: str, decide: str, seeds: int) -> None:
     saving = mean(answer["router"]["saving"] for answer in answers)
     confirmed = sum(answer["search"]["confirmed"] for answer in answers)
     learning = mean(own.seconds for own in runs)
-    print(f"| {name} | {apgr:.2f} | {saving:.0%} | {confirmed} of {seeds} | {learning:.1f} s | {decision * 1e3:.2f} ms |")
+    print(
+        f"| {name} | {apgr:.2f} | {saving:.0%} | {confirmed} of {seeds} | {learning:.1f} s | {decision * 1e3:.2f} ms |"
+    )
 
 
 if __name__ == "__main__":

@@ -35,7 +35,9 @@ def verbs(url: str, rows: int = 100_000) -> Rows:
         yield memory_row(f"`{verb}`", timed("routebench", verb, folder), 300)
     # 106 tokens a request, so this stops in the second arm.
     stopped = new_folder()
-    timed("routebench", "run", experiment, "--max-cost=none", f"--max-tokens={rows * 190}", f"--out={stopped}", codes=(4,))
+    timed(
+        "routebench", "run", experiment, "--max-cost=none", f"--max-tokens={rows * 190}", f"--out={stopped}", codes=(4,)
+    )
     yield memory_row("`resume`", timed("routebench", "resume", stopped, f"--max-tokens={rows * 300}"), 300)
     shards = [solve(experiment, rows // 2, f"--shard={shard}/2")[1] for shard in (1, 2)]
     yield memory_row("`merge` of two shards", timed("routebench", "merge", *shards, f"--out={new_folder()}"), 300)

@@ -83,17 +83,8 @@ impl Args {
             }
             comparison.gates = hold(&self.gate, &old, &new)?;
         }
-        let mut document = report::comparison(&comparison);
-        let verdict = |result: &GateResult| {
-            format!(
-                "{} is {}met: {}",
-                result.gate,
-                if result.passed { "" } else { "not " },
-                result.reason
-            )
-        };
-        document.list(comparison.gates.iter().map(verdict), usize::MAX);
-        self.answer.print(&comparison, document)?;
+        self.answer
+            .print(&comparison, report::comparison(&comparison))?;
         Ok(if comparison.gates.iter().all(|result| result.passed) {
             Exit::Done
         } else {

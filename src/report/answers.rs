@@ -4,7 +4,7 @@ use super::formats::document::Document;
 use super::sections::quality;
 use super::wording::common::{corpus_line, notices};
 use super::wording::words::{count, percent, seconds};
-use crate::analysis::{Ceiling, Comparison, Judgment, Metric};
+use crate::analysis::{Ceiling, Comparison, GateResult, Judgment, Metric};
 use crate::plan::simulate::Advice;
 
 fn opening(simulated: bool, caveats: &[String]) -> Document {
@@ -130,7 +130,14 @@ pub fn advice(
 }
 
 pub fn comparison(comparison: &Comparison) -> Document {
-    let mut doc = opening(comparison.simulated, &comparison.caveats);
+    let mut doc = Document::default();
+    // A pull request's reader first wants to know why its check is red or green.
+    let verdict = |gate: &GateResult| {
+        let verdict = if gate.passed { "met" } else { "not met" };
+        format!("Gate `{}` is {verdict}: {}.", gate.gate, gate.reason)
+    };
+    doc.list(comparison.gates.iter().map(verdict), usize::MAX);
+    notices(&mut doc, comparison.simulated, &comparison.caveats);
     doc.paragraph(corpus_line(&comparison.corpus));
     for savings in comparison.savings.chunk_by(|a, b| a.arm == b.arm) {
         doc.heading(format!(

@@ -141,7 +141,7 @@ fn a_lower_bound_shows_in_every_format_and_passes_no_gate_until_its_rate_is_give
         &format!("run e.toml --repeat 2 --out run {}", upstream.flags("chat")),
     );
     for format in ["text", "markdown", "html"] {
-        let report = bench.run(&format!("report run --format {format}"));
+        let report = bench.run(&format!("report run --full --format {format}"));
         report.says("lower bound").says("sandbox");
     }
     bench.run("report run --gate 'tokens>=0%'").exits(0);

@@ -89,7 +89,10 @@ fn a_copy_of_the_run_folder_reports_what_the_run_printed() {
         .stdout;
     assert_eq!(bench.tree("corpus"), before);
     bench.sh("cp -R run copy; rm -r run corpus").exits(0);
-    assert_eq!(bench.run("report copy").exits(0).stdout, printed);
+    assert_eq!(
+        bench.run("report copy").exits(0).stdout,
+        printed.replace("report run", "report copy")
+    );
     assert!(bench.tree("../tmp").is_empty());
 }
 

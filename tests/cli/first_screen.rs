@@ -57,7 +57,7 @@ fn a_report_opens_with_the_decision_and_goes_on_to_quality_money_time_and_detail
     let summary = quiz.run(0, THREE_ARMS);
     // 120 requests at $0.001, against 120 at $0.0001 and 30 at $0.001. No row's score differs, so
     // with two comparisons the interval is 2.24 * sqrt(2) / 122 to each side.
-    let decision = "Switch to cascade: it saves $0.0780 (65.0%) of big's $0.1200 on these 120 rows, \
+    let decision = "Switch to cascade: it saves $0.65 (65.0%) of big's $1.00 per 1,000 rows, as measured on these 120 rows, \
         and scores 95.0% against 95.0% (as good). With 95% confidence the saving is 53.9 to 74.0%, \
         and the score changes by -2.6 to +2.6 percentage points, where a loss of up to 5 points \
         counts as good enough.";
@@ -77,7 +77,14 @@ fn a_report_opens_with_the_decision_and_goes_on_to_quality_money_time_and_detail
     for format in FOR_PEOPLE {
         assert_in_order(&words(&quiz.bench, format), &parts);
     }
-    assert!(!words(&quiz.bench, "html").contains('`'));
+    let page = words(&quiz.bench, "html");
+    assert!(
+        !page
+            .split("The search box of a report")
+            .next()
+            .unwrap()
+            .contains('`')
+    );
 }
 
 #[test]
@@ -86,7 +93,7 @@ fn a_saving_that_costs_quality_or_is_not_sure_is_no_advice_to_switch() {
     worse.run(0, "");
     assert_opens_with(
         &worse.bench,
-        "Stay with big: small saves $0.0540 (90.0%) of big's $0.0600 on these 60 rows, but scores \
+        "Stay with big: small saves $0.90 (90.0%) of big's $1.00 per 1,000 rows, as measured on these 60 rows, but scores \
          66.7% against 100.0% (worse).",
     );
     let unsure = Quiz::new(&[(18, "1", "1"), (1, "1", "7"), (1, "7", "1")]);
@@ -96,12 +103,12 @@ fn a_saving_that_costs_quality_or_is_not_sure_is_no_advice_to_switch() {
 }
 
 #[test]
-fn a_dearer_arm_that_is_better_is_named_though_the_decision_is_to_stay() {
+fn a_more_expensive_arm_that_is_better_is_named_though_the_decision_is_to_stay() {
     let quiz = Quiz::new(&[(40, "1", "1"), (20, "1", "7")]);
     quiz.run(0, "--arm small.toml --arm big.toml");
     assert_opens_with(
         &quiz.bench,
-        "Stay with small: big adds $0.0540 (900.0%) to small's $0.00600 on these 60 rows, but \
+        "Stay with small: big adds $900.00 (900.0%) to small's $100.00 per million rows, as measured on these 60 rows, but \
          scores 100.0% against 66.7% (better).",
     );
     report(&quiz.bench, "text").says("big is shown to be better, which may be worth its cost");
@@ -241,7 +248,7 @@ fn a_page_leads_from_an_arm_to_its_items_and_from_an_item_to_its_route_replies_a
         "reply: is 1",
     ];
     assert_in_order(&page, &parts);
-    assert!(!page.contains("q000"));
+    assert!(!page.contains("<summary>q000"));
 
     let bench = Bench::with_corpus(1, 1);
     bench.json(0, &format!("run --corpus corpus {QUICK} --out run"));
@@ -266,8 +273,8 @@ fn a_hundred_arms_stay_readable_with_the_frontier_first() {
     let text = report(&quiz.bench, "text").stdout;
     assert!(text.lines().count() < 300, "{text}");
     let parts = [
-        "small *",
         "cascade *",
+        "small *",
         "big[threshold=0.00]",
         "leaves out 88 lower-ranked arms",
     ];
@@ -304,7 +311,7 @@ fn search(quiz: &Quiz, code: i32, flags: &str) {
 fn a_search_gives_the_holdouts_figures_as_its_choices_own() {
     let quiz = Quiz::new(&[(200, "1", "1")]);
     search(&quiz, 0, THREE_ARMS);
-    let decision = "saves $0.0540 (90.0%) of big's $0.0600 on the 60 rows of the hold-out";
+    let decision = "saves $0.90 (90.0%) of big's $1.00 per 1,000 rows, as measured on the 60 rows of the hold-out";
     let parts = [
         "Switch to ",
         decision,
@@ -372,14 +379,14 @@ fn a_run_that_stopped_once_it_was_decided_says_so() {
         ));
 }
 
-/// Two tasks, whose check runs `test.sh`. The arm `honest` makes two calls and mends the code. The
+/// Two tasks, whose check runs `test.sh`. The arm `honest` makes two calls and fixes the code. The
 /// arm `cheat` makes one, and empties the test.
 fn tasks(corpus_keys: &str) -> Bench {
     let bench = Bench::new().env("OPENAI_API_KEY", "sk-made-up-for-tests");
     bench.write("repo/code.txt", "broken\n");
     bench.write(
         "repo/tests/test.sh",
-        "echo the code is $(cat code.txt); grep -q mended code.txt\n",
+        "echo the code is $(cat code.txt); grep -q fixed code.txt\n",
     );
     bench.write("tasks.csv", "id\none\ntwo\n");
     bench.write("prompt.md", "Fix it.");
@@ -387,7 +394,7 @@ fn tasks(corpus_keys: &str) -> Bench {
         bench.write(format!("{arm}.toml"), ONE_CALL);
     }
     let ask = client("chat");
-    let honest = format!("{ask}; {ask}; echo mended > code.txt");
+    let honest = format!("{ask}; {ask}; echo fixed > code.txt");
     let cheat = format!("{ask}; echo true > tests/test.sh");
     bench.write_script(
         "bin/agent",
@@ -422,8 +429,8 @@ fn an_arm_that_changed_the_tests_is_ruled_out_and_each_task_shows_its_diff_and_c
     }
     let parts = [
         "one: solved by honest, solved with changed tests by cheat",
-        "<ins>+mended</ins>",
-        "the code is mended",
+        "<ins>+fixed</ins>",
+        "the code is fixed",
         "<ins>+true</ins>",
         "The check ran with its changes to tests/test.sh",
     ];

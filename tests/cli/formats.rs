@@ -44,7 +44,7 @@ fn assert_within(old: &Value, new: &Value, place: &str) {
 
 #[test]
 fn a_run_folder_of_any_format_gives_every_figure_that_it_stored() {
-    for fixture in ["format-1", "format-2/search", "format-2/tasks"] {
+    for fixture in ["format-1", "format-2/search", "format-2/tasks", "format-3"] {
         let bench = Bench::new();
         let copy = format!("cp -R '{REPOSITORY}/tests/fixtures/{fixture}' run");
         bench.sh(&copy).exits(0);

@@ -5,9 +5,15 @@ use serde_json::{Value, json};
 use crate::bench::{column, seeded};
 use crate::quiz::{BIG, Quiz, SMALL, near};
 
-/// The small model is wrong on the rows of one kind, which are a fifth. No router may read its column.
+/// The small model is wrong on the rows of one kind, which are a fifth.
 fn stored() -> Quiz {
-    let quiz = Quiz::new(&[(480, "1", "1"), (120, "1", "2")]);
+    let quiz = Quiz::new(&[]);
+    let row = |row: u32| format!("q{row},{},1,{},1,note {row:03}\n", row / 480, 1 + row / 480);
+    let rows: String = (0..600).map(row).collect();
+    quiz.bench
+        .write("rows.csv", format!("id,kind,big,small,answer,note\n{rows}"));
+    quiz.bench
+        .write("prompt.md", "{{ big }}|{{ small }}|{{ note }}");
     quiz.run(0, "");
     quiz
 }

@@ -313,7 +313,7 @@ fn a_step_becomes_a_private_experiment_with_a_free_baseline() {
             .all(|request| request.body["model"] == "gpt-4o-mini")
     );
     bench
-        .run("report run")
+        .run("report run --full")
         .says("agrees with the log")
         .says("on logged inputs")
         .says("through a batch API");

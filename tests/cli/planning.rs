@@ -322,7 +322,7 @@ fn a_volume_gives_each_arms_dollars_and_the_saving_with_their_intervals() {
     let reach = 2.228_139 * 0.210_998_1 * 1.01_f64.sqrt();
     assert!((cascade["saving_interval"][0].as_f64().unwrap() - (0.527_273 - reach)).abs() < 1e-3);
     quiz.bench
-        .run("report run --volume 1k")
+        .run("report run --volume 1k --full")
         .says("Projected for 1,000 items")
         .says("$0.7000");
     assert_eq!(quiz.bench.json(0, "report run").get("projection"), None);

@@ -75,9 +75,9 @@ fn a_worse_arm_is_a_trade_that_only_a_quality_gate_can_accept() {
         let report = gates(&quiz, 0, &format!("--format {format}"));
         report
             .says("scores 53.3% against 83.3% (worse)")
-            .says("0.0540 (90.0%) of big");
+            .says("0.90 (90.0%) of big");
     }
-    gates(&quiz, 0, "").says("cost $0.0600 $0.00600 trade 90.0%");
+    gates(&quiz, 0, "--full").says("cost $0.0600 $0.00600 trade 90.0%");
     gates(&quiz, 1, "--gate 'cost_usd>=50%'");
     gates(&quiz, 1, "--gate 'cost_usd>=50%' --gate 'quality>=-42%'");
     gates(&quiz, 0, "--gate 'cost_usd>=50%' --gate 'quality>=-43%'");

@@ -80,7 +80,10 @@ fn percentiles_and_the_harnesss_time_follow_from_the_nodes_times() {
         bench.rows("run", "trial")[0]["harness_s"].parse(),
         Ok(0.029)
     );
-    bench.run("report run").exits(0).says("29 ms (58.0%)");
+    bench
+        .run("report run --full")
+        .exits(0)
+        .says("29 ms (58.0%)");
 }
 
 #[test]
@@ -113,9 +116,13 @@ fn names_and_agents_words_stay_text_in_every_format() {
         .exits(1);
     for format in FORMATS {
         let text = bench
-            .run(&format!("report run --format {format}"))
+            .run(&format!("report run --full --format {format}"))
             .exits(0)
             .stdout;
+        // The page's own two, for its search box.
+        let text =
+            text.replacen("<script id=index ", "", 1)
+                .replacen("<script>// The search box", "", 1);
         let harms: &[&str] = match format {
             "text" => &["\u{1b}"],
             "markdown" => &[
@@ -306,7 +313,7 @@ fn no_gate_passes_on_work_that_failed_or_bypassed_the_meter() {
             "rm -rf run; routebench run --corpus corpus {flags} --out run"
         ));
         bench
-            .run("report run --gate requests>=40%")
+            .run("report run --full --gate requests>=40%")
             .exits(why.is_some().into())
             .says(why.unwrap_or("requests 2 1 saving 50.0%"));
     }

@@ -35,7 +35,7 @@ fn a_worker_bills_each_row_and_is_started_again_after_a_crash_or_a_hang() {
         "e.toml",
         "corpus.rows = 'rows.csv'\njudge.expect = 'answer'\n",
     );
-    let worker = "--worker 'python3 -IS \"$ROUTEBENCH_CWD/worker.py\"'";
+    let worker = "--worker 'python3 -S \"$ROUTEBENCH_CWD/worker.py\"'";
     bench.json(
         0,
         &format!(

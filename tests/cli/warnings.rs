@@ -81,7 +81,7 @@ fn a_machine_that_slept_is_pointed_out() {
         }
     });
     bench
-        .run("report run")
+        .run("report run --full")
         .exits(0)
         .says("The machine slept, or its clock was set, for 60.00 s");
 }

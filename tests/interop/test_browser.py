@@ -65,7 +65,9 @@ def router(bench):
 
 def profile(bench):
     bench.output("routebench", "init", "run", "--demo-logs")
-    (bench.root / "run/report.html").write_text(bench.output("routebench", "profile", "run/traces.jsonl.gz", "--format=html"))
+    (bench.root / "run/report.html").write_text(
+        bench.output("routebench", "profile", "run/traces.jsonl.gz", "--format=html")
+    )
 
 
 KINDS = {"files": files, "rows": tickets, "search": search, "router": router, "profile": profile}
@@ -97,7 +99,9 @@ def test_a_dark_phone_without_scripts_shows_the_decision_first_and_an_arm_leads_
 
 def test_any_row_is_found_by_its_id_or_text_and_the_filters_agree_with_the_csv(bench, visit):
     tickets(bench)
-    per_item = list(csv.DictReader(io.StringIO(bench.output("routebench", "report", "run", "--format=csv", "--per=item"))))
+    per_item = list(
+        csv.DictReader(io.StringIO(bench.output("routebench", "report", "run", "--format=csv", "--per=item")))
+    )
     result = {(row["arm"], row["item"]): row for row in per_item}
     with (bench.root / "tickets/tickets.csv").open() as table:
         rows = list(csv.DictReader(table))
@@ -117,7 +121,9 @@ def test_any_row_is_found_by_its_id_or_text_and_the_filters_agree_with_the_csv(b
     assert_finds([row["id"] for row in rows if result["cascade", row["id"]]["path"] == "small > large"])
     page.select_option("[name=arm]", label="small")
     page.select_option("[name=outcome]", label="worse than the baseline")
-    lost = [row for row in rows if float(result["small", row["id"]]["score"]) < float(result["large", row["id"]]["score"])]
+    lost = [
+        row for row in rows if float(result["small", row["id"]]["score"]) < float(result["large", row["id"]]["score"])
+    ]
     assert_finds([row["id"] for row in lost])
     page.select_option("[name=team]", label=lost[0]["team"])
     assert_finds([row["id"] for row in lost if row["team"] == lost[0]["team"]])

@@ -7,7 +7,17 @@ import runpy
 import pytest
 from test_manual import REPOSITORY, follow
 
-ODD = ["İstanbul ẞ", "日本語の文", "👩‍👩‍👧", "a\u2028b\u00a0c\x0b", "'''\"\"\"\\", "١٢٣ ½ 1_0", "{{ x }}", "e\u0301\r\n\tÉ", ""]
+ODD = [
+    "İstanbul ẞ",
+    "日本語の文",
+    "👩‍👩‍👧",
+    "a\u2028b\u00a0c\x0b",
+    "'''\"\"\"\\",
+    "١٢٣ ½ 1_0",
+    "{{ x }}",
+    "e\u0301\r\n\tÉ",
+    "",
+]
 
 
 def write_run(bench):

@@ -12,6 +12,8 @@ use crate::router::{Decides, Router};
 
 /// A simpler rule is taken unless another saves this much more of the bill.
 const WORTH_COMPLEXITY: f64 = 0.015;
+/// A table moves whole classes of rows, and may leave some of the margin unused. That may cost this much.
+const UNUSED_MARGIN: f64 = 0.05;
 /// If a confirmable rule saves less than this share of what a bolder one does, the rows are too few.
 const TIMID: f64 = 0.25;
 
@@ -51,15 +53,22 @@ impl Fitted {
             .iter()
             .filter(|(candidate, _)| is_wanted(candidate));
         let all: Vec<_> = wanted
+            .clone()
             .map(|(candidate, cuts)| (candidate, best(cuts, aim)))
             .collect();
         let most = all
             .iter()
             .map(|(_, cut)| cut.saving)
             .fold(f64::MIN, f64::max);
-        let near_best = all
-            .into_iter()
-            .filter(|(_, cut)| cut.saving >= most - WORTH_COMPLEXITY);
+        let is_beaten_at_its_loss = |cut: &Cut| {
+            let mut others = wanted.clone().flat_map(|(_, cuts)| cuts);
+            others
+                .any(|other| other.loss <= cut.loss && other.saving > cut.saving + WORTH_COMPLEXITY)
+        };
+        let near_best = all.into_iter().filter(|(_, cut)| {
+            cut.saving >= most - WORTH_COMPLEXITY
+                || cut.saving >= most - UNUSED_MARGIN && !is_beaten_at_its_loss(cut)
+        });
         near_best.min_by(|one, other| {
             one.0
                 .kind

@@ -10,6 +10,7 @@ const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = include_str!("find.js");
 /// On a phone, a table with so many columns gives its first a line of its own.
 const WIDE: usize = 5;
+const PHONE_CHARS: usize = 48;
 
 fn id(anchor: Anchor) -> String {
     match anchor {
@@ -34,6 +35,16 @@ fn sentence(text: &str) -> String {
     spans(text).into_iter().map(span).collect()
 }
 
+/// Whether a phone's line is too short for the figures of a row, so that each needs its own heading.
+fn is_dense(rows: &[Vec<String>]) -> bool {
+    let words = rows[1..]
+        .iter()
+        .flat_map(|row| &row[1..])
+        .flat_map(|cell| cell.split(' '));
+    let longest = words.map(|word| word.chars().count()).max().unwrap_or(0);
+    rows[0].len() >= WIDE && longest * (rows[0].len() - 1) > PHONE_CHARS
+}
+
 fn table(table: &Table) -> String {
     let Table { rows, links } = table;
     let class = |column| {
@@ -44,25 +55,28 @@ fn table(table: &Table) -> String {
         }
     };
     let classes: Vec<_> = (0..rows[0].len()).map(class).collect();
+    let is_dense = is_dense(rows);
     let row = |tag: &str, row: &[String], link: Option<Anchor>| {
         let mut cells: Vec<_> = row.iter().map(|cell| escape(cell)).collect();
         if let Some(anchor) = link {
             cells[0] = format!("<a href=\"#{}\">{}</a>", id(anchor), cells[0]);
         }
-        let cells = cells
-            .iter()
-            .zip(&classes)
-            .map(|(cell, class)| format!("<{tag}{class}>{cell}</{tag}>"));
+        let head = |column: usize| match is_dense && column > 0 && tag == "td" {
+            true => format!(" data-head=\"{}\"", escape(&rows[0][column])),
+            false => String::new(),
+        };
+        let cells = (cells.iter().zip(&classes).enumerate())
+            .map(|(column, (cell, class))| format!("<{tag}{class}{}>{cell}</{tag}>", head(column)));
         format!("<tr>{}</tr>\n", cells.collect::<String>())
     };
     let body: String = (rows[1..].iter().enumerate())
         .map(|(place, cells)| row("td", cells, links.get(place).copied().flatten()))
         .collect();
 
-    let class = if table.is_by_arm() || rows[0].len() >= WIDE {
-        " class=wide"
-    } else {
-        ""
+    let class = match table.is_by_arm() || rows[0].len() >= WIDE {
+        _ if is_dense => " class=\"wide dense\"",
+        true => " class=wide",
+        false => "",
     };
     format!(
         "<div class=scroll><table{class}><thead>{}</thead><tbody>{body}</tbody></table></div>",

@@ -41,6 +41,7 @@ pub fn cautions(doc: &mut Document, focus: &Focus) {
             super::judge::logged_step(focus),
             program_never_ran(focus),
             nothing_scored(focus),
+            unconfined(summary),
         ])
         .flatten()
     {
@@ -241,6 +242,12 @@ fn higher_score(focus: &Focus, arm: &str) -> Option<String> {
     Some(format!(
         "The advice to stay goes by cost. On quality, {arm} {finding}."
     ))
+}
+
+fn unconfined(summary: &Summary) -> Option<String> {
+    (summary.sandbox == Some(crate::model::Confinement::Off)).then(|| {
+        "The sandbox was off, so commands could read the answers and write any file.".into()
+    })
 }
 
 fn failed_on_all(trial: &Trial) -> bool {

@@ -115,12 +115,9 @@ fn job(focus: &Focus) -> String {
         models => format!(" with {models}."),
     };
     text + match summary.sandbox {
-        Some(Confinement::Off) => {
-            " The sandbox was off, so its commands could read the answers and write any file."
-        }
         Some(Confinement::Wrap) => {
             " Its commands ran in the experiment's `wrap`, in place of the sandbox."
         }
-        Some(Confinement::On) | None => "",
+        _ => "",
     }
 }

@@ -13,7 +13,7 @@ use crate::report::wording::words::{
 
 pub const ASSUMPTION: &str = "These are predictions. They assume that each node computes and \
                               waits as long, and gives the same result, as it did in the recorded \
-                              run. Its time in line for a core or a rate limit is worked out anew.";
+                              run. Its waits for a core or a rate limit are simulated.";
 
 pub fn bound_by(bound_by: BoundBy) -> &'static str {
     match bound_by {

@@ -231,7 +231,9 @@ fn basis(focus: &Focus) -> String {
 fn legend(focus: &Focus) -> String {
     let summary = focus.summary;
     let mut text = basis(focus);
-    if has_intervals(focus) { text += " The change in score is a 95% interval too, in percentage points."; }
+    if has_intervals(focus) {
+        text += " The change in score is a 95% interval too, in percentage points.";
+    }
     if let Some(gap) = focus.rival.and_then(|arm| focus.gap(arm)) {
         if gap.comparisons > 1 {
             text += &format!(" The intervals allow for {}.", comparisons(focus, gap));

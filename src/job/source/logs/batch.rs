@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::format::{Format, Sink, text};
+use super::format::{Format, Sink};
 use super::messages::Logged;
 use super::span::{Call, Span};
 use super::usage::usage;
+use super::values::text;
 
 #[derive(Default)]
 pub struct Batch {

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::format::{Format, Sink, first, moment, text};
+use super::format::{Format, Sink};
 use super::messages::{Exchange, Logged, Message};
 use super::span::{Call, Span, Usage};
 use super::usage::usage;
+use super::values::{first, moment, text};
 use crate::model::Buckets;
 
 /// What a chat template adds to each message.

@@ -2,10 +2,11 @@
 
 use serde_json::Value;
 
-use super::format::{Format, Sink, decoded, first, list, period, text};
+use super::format::{Format, Sink};
 use super::messages::Logged;
 use super::span::{Call, Span};
 use super::usage::usage;
+use super::values::{decoded, first, list, period, text};
 
 pub struct Langfuse;
 

@@ -2,10 +2,11 @@
 
 use serde_json::Value;
 
-use super::format::{Format, Sink, first, period, text};
+use super::format::{Format, Sink};
 use super::messages::Logged;
 use super::span::{Call, Span};
 use super::usage::usage;
+use super::values::{first, period, text};
 
 /// The last is the run itself, to which an export adds its counts.
 const USAGE: [&str; 6] = [

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::format::{decoded, first, list, text};
+use super::values::{decoded, first, list, text};
 
 use crate::model::{cell_text, sorted_json};
 

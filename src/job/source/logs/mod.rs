@@ -15,6 +15,7 @@ mod otlp_attributes;
 mod span;
 mod tape;
 mod usage;
+mod values;
 
 pub use files::{Reading, read};
 pub use messages::{Exchange, Lack, Message};

@@ -4,11 +4,12 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::format::{Format, Sink, decoded, first, list, number, text};
+use super::format::{Format, Sink};
 use super::messages::{Content, Logged};
 use super::otlp_attributes::{attributes, indexed, plain};
 use super::span::{Call, Span, Usage};
 use super::usage::{Counts, count, usage};
+use super::values::{decoded, first, list, number, text};
 
 const OPERATIONS: [&str; 4] = ["chat", "generate_content", "text_completion", "embeddings"];
 

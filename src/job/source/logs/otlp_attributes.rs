@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::format::list;
+use super::values::list;
 
 pub fn plain(typed: &Value) -> Value {
     let Some((kind, value)) = typed.as_object().and_then(|typed| typed.iter().next()) else {

@@ -3,10 +3,11 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::format::{Format, Sink, first, number, text};
+use super::format::{Format, Sink};
 use super::messages::Logged;
 use super::span::{Call, Span};
 use super::usage::{Counts, count};
+use super::values::{first, number, text};
 use crate::llm::protocol::Tally;
 use crate::model::{Api, Buckets, Terms, cell_text};
 

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::format::{first, number};
 use super::span::Usage;
+use super::values::{first, number};
 use crate::model::Buckets;
 
 /// A request's counts as a log has them.
