@@ -1,6 +1,8 @@
 //! The charts, as SVG.
 //! Nothing in them is told by hue alone: shapes, outlines and lightness differ too.
 
+use std::collections::BTreeMap;
+
 use plotters::coord::Shift;
 use plotters::element::DashedPathElement;
 use plotters::prelude::*;
@@ -384,14 +386,18 @@ pub fn wall_by_cap(focus: &Focus, simulation: &Simulation) -> Chart {
     let curve = |arm: &&str| {
         let measured =
             |cap: &u32| Some((*cap, summary.means(arm, *cap).metric(Metric::WallS)?, None));
+        let predictions = simulation
+            .predictions
+            .iter()
+            .filter(|prediction| prediction.arm == *arm);
+        let mut line: BTreeMap<_, _> = predictions
+            .map(|prediction| (prediction.cap, prediction.wall_s))
+            .collect();
+        // The advised cap is on the chart, however high it is.
+        line.extend(knee(arm).map(|knee| (knee.cap, knee.wall_s)));
         Curve {
             name: name(summary, arm),
-            line: simulation
-                .predictions
-                .iter()
-                .filter(|prediction| prediction.arm == *arm)
-                .map(|prediction| (prediction.cap, prediction.wall_s))
-                .collect(),
+            line: line.into_iter().collect(),
             points: summary.caps.iter().filter_map(measured).collect(),
             floor: knee(arm).map(|knee| knee.shortest_wall_s),
         }

@@ -100,7 +100,12 @@ pub fn leading_arms(doc: &mut Document, focus: &Focus, most: usize) {
     {
         return;
     }
-    all.sort_by_key(|standing| precedence(focus, standing));
+    all.sort_by_key(|standing| {
+        (
+            precedence(focus, standing),
+            !focus.summary.is_good_enough(standing.arm),
+        )
+    });
     // Without the change in score, most names fit beside their figures.
     let narrow = |mut cells: Vec<String>| {
         if has_intervals(focus) {
