@@ -152,7 +152,7 @@ impl Record {
         Ok(rows)
     }
 
-    /// Something of how each row's walk ended in this trial. `rows` are [`Self::rows`].
+    /// Something of how each row's walk ended in this trial. `rows` are some of [`Self::rows`], in order.
     pub fn map_finals<T>(
         &self,
         trial: &TrialRecord,
@@ -162,7 +162,12 @@ impl Record {
         let Some(settings) = &self.journal.header.settings.rows else {
             return Vec::new();
         };
-        let walks = Walks::new(&self.arms[trial.id.arm], settings, &trial.nodes);
+        let is_wanted = |item: &ItemId| rows.binary_search_by(|row| row.id.cmp(item)).is_ok();
+        let runs = trial
+            .nodes
+            .iter()
+            .filter(|run| run.key.item.as_ref().is_none_or(is_wanted));
+        let walks = Walks::new(&self.arms[trial.id.arm], settings, runs);
         // Only a fault of the scheduler's fails here, and the run itself would have met that.
         walks.map(&Vec::from_iter(rows), of_end).unwrap_or_default()
     }

@@ -185,7 +185,7 @@ impl Logs {
             false => format!("# The replies are free text, so a model compares them.\ncompare = true\n\n[agents.judge]\nmodel = {logged}"),
         };
         format!(
-            "arms = [\"logged.toml\", \"small.toml\"]\nrepeat = 1\ncaps = [8]\n{replay}\n\n\
+            "arms = [\"logged.toml\", \"small.toml\"]\ncaps = [8]\n{replay}\n\n\
              [corpus]\nrows = \"rows.jsonl\"\ngroup = \"trace\"\nlogged_step = {}\n{}\n\
              [judge]\n{judge}\n\n\
              [agents.logged]\nmodel = {logged}\n\n\

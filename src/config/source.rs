@@ -122,13 +122,16 @@ impl Source {
 
 /// A remedy for a name that is not among `known`.
 pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    const MOST_CHOICES: usize = 30;
     let known: Vec<_> = known.into_iter().collect();
     let likeness = |other: &str| strsim::jaro_winkler(&name.to_lowercase(), &other.to_lowercase());
-    let choices = known
+    let shown = known
         .iter()
-        .map(|name| format!("`{name}`"))
-        .collect::<Vec<_>>()
-        .join(", ");
+        .take(MOST_CHOICES)
+        .map(|name| format!("`{name}`"));
+    let more =
+        (known.len() > MOST_CHOICES).then(|| format!("and {} more", known.len() - MOST_CHOICES));
+    let choices = Vec::from_iter(shown.chain(more)).join(", ");
     match known
         .iter()
         .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))

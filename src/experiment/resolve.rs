@@ -70,7 +70,7 @@ pub fn resolve(path: Option<&Path>, options: &Options) -> Result<Experiment, Err
     let root: Option<PathBuf> = options.corpus.clone().or(corpus.root.as_ref().map(beside));
     let rows_file = options.rows.clone().or(corpus.rows.as_ref().map(beside));
 
-    let tapes = tapes(&file, options, beside)?;
+    let tapes = tapes(&file, options, corpus.logged_step.is_some(), beside)?;
     let listing = Listing::new(file.arms.take(), base, &options.arms, rows_file.is_some())?;
     let variants = Variants {
         vary: &Vary::new(file.vary.take().unwrap_or_default(), &options.vary)?,
@@ -231,10 +231,14 @@ fn last_name(path: &Path) -> Option<String> {
 fn tapes(
     file: &ExperimentFile,
     options: &Options,
+    is_logged: bool,
     beside: impl Fn(&String) -> PathBuf,
 ) -> Result<TapeSettings, Error> {
-    let sources = match &options.replay[..] {
-        [] => file.replay.iter().flatten().map(beside).collect(),
+    let of_file = file.replay.iter().flatten().map(beside);
+    let sources: Vec<_> = match &options.replay[..] {
+        [] => of_file.collect(),
+        // A log's replies are the baseline, which would otherwise be asked again, and paid for.
+        given if is_logged => of_file.chain(given.iter().cloned()).collect(),
         given => given.to_vec(),
     };
     if sources.is_empty() && options.on_miss.is_some() {
@@ -247,9 +251,10 @@ fn tapes(
             path.display()
         )),
     };
+    let distinct: indexmap::IndexSet<_> = sources.iter().map(absolute).collect::<Result<_, _>>()?;
     Ok(TapeSettings {
         record: !options.no_record && file.record.unwrap_or(true),
-        replay: sources.iter().map(absolute).collect::<Result<_, _>>()?,
+        replay: distinct.into_iter().collect(),
         on_miss: options.on_miss.or(file.on_miss).unwrap_or_default(),
     })
 }

@@ -86,7 +86,11 @@ impl<'a> Focus<'a> {
             .filter(|_| self.summary.status == Status::Complete)?
         {
             Action::Switch => self.rival,
-            Action::Stay => Some(self.baseline),
+            Action::Stay => Some(self.baseline).filter(|baseline| {
+                let trials = self.summary.means(baseline, self.cap);
+                !trials
+                    .any(|trial| trial.score == Some(0.0) || trial.judgment.verified == Some(false))
+            }),
             Action::MeasureMore => None,
         }
     }

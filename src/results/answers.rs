@@ -41,7 +41,11 @@ pub struct Walks<'a> {
 }
 
 impl<'a> Walks<'a> {
-    pub fn new(arm: &'a Arm, settings: &'a RowSettings, nodes: &'a [NodeRun]) -> Self {
+    pub fn new(
+        arm: &'a Arm,
+        settings: &'a RowSettings,
+        nodes: impl IntoIterator<Item = &'a NodeRun>,
+    ) -> Self {
         let mut runs = HashMap::<_, Vec<_>>::new();
         for run in nodes {
             runs.entry(run.key.item.as_ref()).or_default().push(run);

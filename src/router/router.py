@@ -20,12 +20,15 @@ _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 def needs_baseline(row: Mapping[str, Any], reply: str | None = None) -> bool:
     """A router that decides after the cheap call needs its reply, and any `confidence` in the row.
 
-    Without a reply, as when that call failed, it asks for the baseline.
+    Without a reply, as when that call failed, it asks for the baseline. A row that lacks one of `FIELDS` is a KeyError.
     """
     if _ROUTER["decides"] == "after":
         if reply is None:
             return True
         row = {**row, _ROUTER["reply_field"]: reply}
+    missing = [name for name in FIELDS if name not in row]
+    if missing:
+        raise KeyError(f"the router goes by {FIELDS}, but the row lacks {missing}")
     return bool(_score(_ROUTER["rule"], row) >= _ROUTER["threshold"])
 
 
@@ -105,4 +108,6 @@ def _number(value: object) -> float | None:
 
 
 _ROUTER: Any = json.loads("{}")
+_NAMES = (*_ROUTER["rule"].get("fields", []), *map(_ROUTER["rule"].get, ("field", "confidence")))
+FIELDS: list[str] = [name for name in _NAMES if name is not None]
 _PLACES = {bucket: place for place, bucket in enumerate(_ROUTER["rule"].get("buckets", []))}

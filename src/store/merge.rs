@@ -1,15 +1,17 @@
 //! Joining the folders of shards into one run.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::fs;
 use std::io;
 use std::path::Path;
+
+use indexmap::IndexMap;
 
 use super::error::{Error, at};
 use super::folder::RunFolder;
 use super::reader::read_events;
 use super::wire;
-use crate::model::{Event, Header, Journal};
+use crate::model::{Event, Header, Journal, Session};
 
 /// Writes one run that holds every session of `sources` once. Where two of them ran the same block,
 /// the one that got further counts, and the other is kept as spend.
@@ -66,20 +68,27 @@ pub fn merge(sources: &[RunFolder], out: &RunFolder) -> Result<(), Error> {
             ..first.header.clone()
         },
     )?;
-    for mut events in sessions {
-        if let Event::Session(session) = &mut events[0] {
-            let counts_in = |block: &u32, owner: &Journal| {
-                owner
-                    .sessions
-                    .iter()
-                    .any(|other| other.id == session.id && !other.superseded.contains(block))
-            };
-            let lost = owners
-                .iter()
-                .filter(|(block, owner)| !counts_in(block, &journals[**owner]));
-            session.superseded = lost.map(|(block, _)| *block).collect();
-        }
-        events.iter().try_for_each(|event| writer.buffer(event))?;
+    let superseded = |session: &Session| {
+        let counts_in = |block: &u32, owner: &Journal| {
+            let mut sessions = owner.sessions.iter();
+            sessions.any(|other| other.id == session.id && !other.superseded.contains(block))
+        };
+        let lost = owners
+            .iter()
+            .filter(|(block, owner)| !counts_in(block, &journals[**owner]));
+        lost.map(|(block, _)| *block).collect()
+    };
+    for (id, source) in sessions {
+        let mut written = Ok(());
+        each_event(source, |of_session, mut event| {
+            if let Event::Session(session) = &mut event {
+                session.superseded = superseded(session);
+            }
+            if of_session == id && written.is_ok() {
+                written = writer.buffer(&event);
+            }
+        })?;
+        written?;
     }
     writer.sync()
 }
@@ -154,30 +163,38 @@ fn block_owners(journals: &[Journal]) -> BTreeMap<u32, usize> {
     owners
 }
 
-/// Each session's events. Of two copies of one session, the later copy is the longer.
-fn distinct_sessions(sources: &[RunFolder]) -> Result<Vec<Vec<Event>>, Error> {
-    let mut all: Vec<(String, Vec<Event>)> = Vec::new();
+/// Gives each event after the header, with its session's id.
+fn each_event(source: &RunFolder, mut take: impl FnMut(&str, Event)) -> Result<(), Error> {
+    let mut id = None;
+    read_events(&source.journal_path(), |event| {
+        if let Event::Session(session) = &event {
+            id = Some(session.id.clone());
+        }
+        if let Some(id) = &id {
+            take(id, event);
+        }
+        Ok(())
+    })
+    .map(drop)
+}
+
+/// Each session's id, with the folder that has the longest copy of it.
+fn distinct_sessions(sources: &[RunFolder]) -> Result<Vec<(String, &RunFolder)>, Error> {
+    let mut longest = IndexMap::new();
     for source in sources {
-        read_events(&source.journal_path(), |event| {
-            match (&event, all.last_mut()) {
-                (Event::Session(session), _) => all.push((session.id.clone(), vec![event])),
-                (Event::Header(_), _) | (_, None) => {}
-                (_, Some((_, events))) => events.push(event),
+        let mut lengths = IndexMap::<String, usize>::new();
+        each_event(source, |id, _| *lengths.entry(id.into()).or_default() += 1)?;
+        for (id, length) in lengths {
+            let known = longest.entry(id).or_insert((length, source));
+            if length > known.0 {
+                *known = (length, source);
             }
-            Ok(())
-        })?;
-    }
-    let mut places = HashMap::new();
-    let mut sessions = Vec::<Vec<Event>>::new();
-    for (id, events) in all {
-        let place = *places.entry(id).or_insert(sessions.len());
-        match sessions.get_mut(place) {
-            Some(known) if known.len() < events.len() => *known = events,
-            Some(_) => {}
-            None => sessions.push(events),
         }
     }
-    Ok(sessions)
+    Ok(longest
+        .into_iter()
+        .map(|(id, (_, source))| (id, source))
+        .collect())
 }
 
 fn copy(from: &Path, to: &Path) -> Result<(), Error> {

@@ -108,7 +108,7 @@ fn each_distinct_look_of_a_replayed_run_counts_once() {
         3
     );
     quiz.bench.run("report second").says(
-        "small would be advised, but the intervals allow for 2 comparisons on these rows, 1 of \
+        "small would be advised, but the intervals are widened for 2 comparisons on these rows, 1 of \
          them in runs that were replayed",
     );
 }

@@ -176,3 +176,14 @@ fn the_demo_says_how_many_rows_would_do_and_sets_its_cascade_beside_random_mixin
         .exits(0)
         .says("in all would do");
 }
+
+#[test]
+fn an_arm_that_solves_nothing_gets_no_router() {
+    let quiz = Quiz::new(&[(100, "1", "7")]);
+    quiz.run(0, "");
+    quiz.bench.run("report run").never_says("routebench learn");
+    quiz.bench
+        .run("learn run")
+        .exits(2)
+        .says("Stay with the baseline");
+}

@@ -360,3 +360,20 @@ fn an_app_is_billed_with_its_own_key_and_leaves_a_tape() {
         .exits(2)
         .says("Name a new file");
 }
+
+#[test]
+fn another_replay_never_makes_the_logged_baseline_ask_its_model() {
+    let bench = Bench::new();
+    bench.run("init desk --demo-logs").exits(0);
+    bench
+        .run("init sort --logs desk/traces.jsonl.gz --step sort")
+        .exits(0);
+    let run = "run sort/experiment.toml --replay desk/small.jsonl.gz --on-miss fail";
+    let pilot = bench.json(0, &format!("{run} --sample 20 --out pilot"));
+    assert_eq!(pilot["trials"][0]["replayed_requests"], 20);
+    let plan = bench.json(0, &format!("{run} --replay pilot --dry-run"));
+    assert_eq!(
+        crate::bench::column(&plan["estimate"], "cost_usd"),
+        json!([0.0, 0.0])
+    );
+}

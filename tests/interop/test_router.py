@@ -58,6 +58,8 @@ def test_python_and_the_node_agree_on_every_row(bench, decide):
     sent = {key["item"] for key in keys if key["node"].startswith("baseline/")}
     assert 0 < len(sent) < len(rows)
     assert {name for name, (row, reply) in rows.items() if needs_baseline(row, reply)} == sent
+    with pytest.raises(KeyError, match="the row lacks"):
+        needs_baseline({"another name": "text"}, "a reply")
 
 
 def test_the_manuals_conditional_edge_routes_in_langgraph(bench):

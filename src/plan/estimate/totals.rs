@@ -25,7 +25,7 @@ pub fn estimate(settings: &Settings, arms: &[Arm], rows: &[&Row], items: usize) 
         return Vec::new();
     }
     let pilots = pilot::pilots(settings);
-    let prompts = std::cell::LazyCell::new(|| Prompts::new(settings, rows));
+    let prompts = Prompts::new(settings, rows);
     let passes = items as f64 * f64::from(settings.repeat);
     let total = |name: &str, piloted: Option<Piloted>, by_prompts: &dyn Fn() -> Option<Amount>| {
         let of_pilot = piloted.map(|pilot| {
@@ -35,7 +35,10 @@ pub fn estimate(settings: &Settings, arms: &[Arm], rows: &[&Row], items: usize) 
             let free: u32 = recorded.map(|repeats| settings.repeat.min(*repeats)).sum();
             pilot.per_item.times([passes - f64::from(free); 3])
         });
-        let amount = of_pilot.or_else(|| Some(by_prompts()?.times([passes; 3])));
+        let of_prompts = by_prompts().map(|amount| amount.times([passes; 3]));
+        // Other tapes than the pilot's may hold all that it asks.
+        let of_pilot = of_pilot.filter(|_| of_prompts.is_none_or(|amount| amount.usd[2] > 0.0));
+        let amount = of_pilot.or(of_prompts);
         let usd = amount.map(|amount| amount.usd.map(|usd| usd * settings.caps.len() as f64));
         let in_turn: f64 = settings
             .caps

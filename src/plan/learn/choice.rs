@@ -17,6 +17,9 @@ const UNUSED_MARGIN: f64 = 0.05;
 /// If a confirmable rule saves less than this share of what a bolder one does, the rows are too few.
 const TIMID: f64 = 0.25;
 
+/// No one is sent for more rows to confirm a smaller saving than this.
+const WORTH_MORE_ROWS: f64 = 0.05;
+
 /// What the user asked of `learn`.
 pub struct Wanted {
     pub arm: Option<usize>,
@@ -117,7 +120,19 @@ pub fn learn(record: &Record, summary: &Summary, wanted: &Wanted) -> Result<Lear
         Ok(Fitted { pair, candidates })
     };
     let arms = (1..record.arms.len()).filter(|arm| wanted.arm.is_none_or(|only| only == *arm));
-    let all: Vec<_> = arms.map(fit).collect::<Result<_, Error>>()?;
+    let mut all: Vec<_> = arms.map(fit).collect::<Result<_, Error>>()?;
+    all.retain(|fitted| {
+        fitted
+            .pair
+            .training
+            .iter()
+            .any(|row| row.baseline_score > row.gain)
+    });
+    if all.is_empty() {
+        return Err(invalid(
+            "the cheaper arm scored 0 on every row, so there is nothing to route to it. Stay with the baseline",
+        ));
+    }
 
     let Pair {
         training, holdout, ..
@@ -144,7 +159,7 @@ pub fn learn(record: &Record, summary: &Summary, wanted: &Wanted) -> Result<Lear
     let (safe, bold) = choose(careful).zip(choose(Aim { sizes: None, ..careful })).ok_or_else(|| {
         invalid("a task's cheap attempt changes its workspace, so no router can decide after it. Leave out --decide")
     })?;
-    let is_too_few = bold.3.saving > 0.0 && safe.3.saving < TIMID * bold.3.saving;
+    let is_too_few = bold.3.saving > WORTH_MORE_ROWS && safe.3.saving < TIMID * bold.3.saving;
     let (aim, fitted, candidate, cut) = if is_too_few { bold } else { safe };
 
     let pair = &fitted.pair;

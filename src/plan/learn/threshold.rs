@@ -5,8 +5,9 @@ use crate::router::Decides;
 
 /// The hold-out's interval reaches so many standard errors.
 const INTERVAL: f64 = 1.96;
-/// So many more give four chances in five that it stays inside the margin.
-const POWER: f64 = 0.84;
+/// So many more give nine chances in ten that it stays inside the margin. The best of several rules
+/// looks a little better than it is, so the chance is really lower.
+const POWER: f64 = 1.28;
 
 /// What a threshold is chosen for.
 #[derive(Clone, Copy)]

@@ -94,6 +94,24 @@ fn words(model: &TextModel, rows: &[Example]) -> Vec<Cue> {
         .collect()
 }
 
+/// For each row of the hold-out, the mean gain of the training rows with its value. APGR ranks by gain alone.
+fn gains_by_value(pair: &Pair, field: &str) -> Vec<f64> {
+    let value = |row: &Example| text_in(&row.state, &[field.into()]);
+    let mut gains = BTreeMap::<_, Vec<_>>::new();
+    for row in &pair.training {
+        gains.entry(value(row)).or_default().push(row.gain);
+    }
+    let means: BTreeMap<_, _> = gains
+        .into_iter()
+        .map(|(value, gains)| (value, mean(gains.into_iter())))
+        .collect();
+    let overall = mean(pair.training.iter().map(|row| row.gain));
+    pair.holdout
+        .iter()
+        .map(|row| *means.get(&value(row)).unwrap_or(&overall))
+        .collect()
+}
+
 /// Its rivals and the cheap arm's name are left to fill in.
 pub fn describe(pair: &Pair, router: &Router, kind: RouterKind, kept: &[bool]) -> LearnedRouter {
     let rows = &pair.holdout;
@@ -106,6 +124,7 @@ pub fn describe(pair: &Pair, router: &Router, kind: RouterKind, kept: &[bool]) -
             .iter()
             .map(|row| model.predict(&model.features(&row.state))[0])
             .collect(),
+        Rule::Table { field, .. } => gains_by_value(pair, field),
         _ => scores.clone(),
     };
     let known: Vec<_> = rows

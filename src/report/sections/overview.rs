@@ -46,7 +46,7 @@ pub fn overview(focus: &Focus, medium: Medium) -> Result<Document, Error> {
     quality::fields(&mut doc, focus);
     quality::groups(&mut doc, focus);
     money::money(&mut doc, focus);
-    planning::projection(&mut doc, focus);
+    planning::projection(&mut doc, summary);
     time::time(&mut doc, focus, medium)?;
     tasks::changes(&mut doc, summary);
     problems::problems(&mut doc, summary);

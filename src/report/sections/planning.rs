@@ -1,10 +1,10 @@
 //! What is predicted for other caps, limits and sizes.
 
 use super::decision::objections::objection;
-use crate::analysis::{Metric, Projection};
+use crate::analysis::{Metric, Projection, Summary};
 use crate::model::Measure;
 use crate::plan::simulate::{BoundBy, Doubt, Knee, LimitSource, Prediction, RateLimit, Simulation};
-use crate::report::focus::Focus;
+
 use crate::report::formats::document::Document;
 use crate::report::wording::common::{estimate_cells, label, notices};
 use crate::report::wording::words::{
@@ -251,8 +251,7 @@ fn projection_cells(projection: &Projection) -> [String; 6] {
 }
 
 /// Nothing, unless a volume was asked for.
-pub fn projection(doc: &mut Document, focus: &Focus) {
-    let summary = focus.summary;
+pub fn projection(doc: &mut Document, summary: &Summary) {
     let Some(baseline) = summary.projection.first() else {
         return;
     };
@@ -285,16 +284,6 @@ pub fn projection(doc: &mut Document, focus: &Focus) {
             ));
         }
     }
-    projection_table(doc, focus, usize::MAX);
-}
-
-/// With at most so many arms, of which the baseline and its rival are the first.
-pub fn projection_table(doc: &mut Document, focus: &Focus, most_arms: usize) {
-    let summary = focus.summary;
-    let mut arms = Vec::from_iter(&summary.projection);
-    arms.sort_by_key(|projection| {
-        ![Some(focus.baseline), focus.rival].contains(&Some(&projection.arm))
-    });
     let cost = label(summary, summary.leading_cost());
     let head = [
         "arm",
@@ -304,14 +293,5 @@ pub fn projection_table(doc: &mut Document, focus: &Focus, most_arms: usize) {
         "saving",
         "95% interval",
     ];
-    doc.table(
-        head,
-        arms.iter()
-            .take(most_arms)
-            .map(|projection| projection_cells(projection)),
-    );
-    doc.note(format!(
-        "Dollars are estimates for {}.",
-        plural(arms[0].items, focus.noun())
-    ));
+    doc.table(head, summary.projection.iter().map(projection_cells));
 }

@@ -105,12 +105,11 @@ pub fn reach(reach: &Reach) -> String {
         .items_needed
         .map_or("over a million items".into(), |n| plural(n, "item"));
     format!(
-        "These items can show an equally good arm to be so within a margin of {} at best, and an \
-         estimated {} if the arms disagree on a tenth of them. The margin is {}, which would then \
-         take about {needed}.",
-        percent(reach.at_best),
+        "A margin of {} takes about {needed} to confirm, if the arms disagree on a tenth of them. These \
+         items are enough for an estimated {}, or for {} if the arms never disagree.",
+        percent(reach.wanted),
         percent(reach.usual),
-        percent(reach.wanted)
+        percent(reach.at_best)
     )
 }
 

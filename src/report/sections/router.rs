@@ -36,7 +36,15 @@ fn goes_by(router: &LearnedRouter, baseline: &str) -> String {
             .unwrap_or("none".into())
     };
     let limit = router.limit.map(|(number, is_above)| {
-        format!("{} {number:.3}", if is_above { "above" } else { "below" })
+        let decimals = if router.kind == RouterKind::Length {
+            1
+        } else {
+            3
+        };
+        format!(
+            "{} {number:.decimals$}",
+            if is_above { "above" } else { "below" }
+        )
     });
     match router.kind {
         _ if router.sent_to_baseline == 0.0 => {
@@ -47,7 +55,7 @@ fn goes_by(router: &LearnedRouter, baseline: &str) -> String {
         }
         RouterKind::Random => "It chooses the rows at random.".into(),
         RouterKind::Length => format!(
-            "It sends a row to {baseline} if {fields} is {} characters long.",
+            "It sends a row to {baseline} if the length of {fields} is {} characters.",
             limit.unwrap_or_default()
         ),
         RouterKind::Threshold => format!(
@@ -206,7 +214,7 @@ fn document(focus: &Focus, router: &LearnedRouter, plane: Option<Plane>) -> Docu
     );
     let apgr = router
         .apgr
-        .map(|apgr| format!(" Its APGR is {apgr:.3}, where routing at random has 0.5."));
+        .map(|apgr| format!(" Over all thresholds it recovers {apgr:.3} of the gap in score (APGR), and random routing 0.5."));
     doc.paragraph(what_it_adds(router) + &apgr.unwrap_or_default());
     if let Some(plane) = plane {
         doc.chart(plane.chart(), plane.svg_caption());

@@ -3,25 +3,30 @@
 
 use super::cautions::{cautions, other_warnings};
 use super::spent::spent;
-use super::{decision, judge, planning, ranking};
+use super::{decision, judge, ranking};
 use crate::analysis::{Action, Status};
 use crate::report::focus::Focus;
 use crate::report::formats::document::{Block, Document};
 use crate::report::formats::terminal::height;
 use crate::report::short_names::short_names;
 use crate::report::wording::common::{resume_command, word};
-use crate::report::wording::words::plural;
+use crate::report::wording::words::{plural, start_of};
 
 /// Of 45, the rest is left for what the command writes to stderr.
 const MOST_LINES: usize = 42;
 const MOST_ARMS: usize = 8;
+const MOST_GATE_CHARS: usize = 380;
 /// The baseline and the arm that the decision is about.
 const FEWEST_ARMS: usize = 2;
 
 /// Arms give way first, and then the last cautions.
 pub fn screen(focus: &Focus) -> String {
     let mut limits = Document::default();
-    decision::gates(&mut limits, focus.summary);
+    let mut gates = Vec::from_iter(&focus.summary.gates);
+    gates.sort_by_key(|gate| gate.passed);
+    for gate in gates {
+        limits.notice(start_of(&decision::gate_line(gate), MOST_GATE_CHARS));
+    }
     cautions(&mut limits, focus);
     let all = limits.0.len();
     let fewer_arms = (FEWEST_ARMS..=MOST_ARMS).rev().map(|arms| (arms, all));
@@ -52,10 +57,7 @@ fn document(focus: &Focus, arms: usize, limits: &[Block], shown: usize) -> Docum
             plural(more, "more caution")
         ));
     }
-    match summary.projection.is_empty() {
-        true => ranking::leading_arms(&mut doc, focus, arms),
-        false => planning::projection_table(&mut doc, focus, arms),
-    }
+    ranking::leading_arms(&mut doc, focus, arms);
     doc.paragraph(format!("Spent: {}", spent(summary)));
 
     let run = word(focus.record.folder.path());
@@ -102,7 +104,7 @@ fn could_route(focus: &Focus) -> bool {
         saves
             && focus
                 .gap(arm)
-                .is_some_and(|gap| !gap.reading.is_good_enough())
+                .is_some_and(|gap| gap.score > Some(0.0) && !gap.reading.is_good_enough())
     };
     summary.job.has_answers && !summary.simulated && summary.arms[1..].iter().any(is_a_trade)
 }

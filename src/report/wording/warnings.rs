@@ -162,7 +162,7 @@ pub fn warning(warning: &Warning) -> String {
             }
         ),
         Warning::JudgeIsAnArm { model, arms } => format!(
-            "The judge, {model}, also answers in {}. Models tend to prefer their own replies, which labels correct.",
+            "The judge, {model}, also answers in {}. Models tend to prefer their own replies. Label some rows to correct for that.",
             few_of(arms, 3)
         ),
         Warning::CheckFailsOnSeed => "The behaviour check already fails on the seed, so a trial \

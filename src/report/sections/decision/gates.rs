@@ -10,12 +10,23 @@ use crate::report::wording::words::percent;
 
 const MOST_CHECKS: usize = 3;
 
-pub fn gates(doc: &mut Document, summary: &Summary) {
-    let line = |gate: &GateResult| {
-        let verdict = if gate.passed { "passed" } else { "FAILED" };
-        format!("Gate `{}` {verdict}: {}.", gate.gate, gate.reason)
+pub fn gate_line(gate: &GateResult) -> String {
+    let verdict = if gate.passed { "passed" } else { "FAILED" };
+    let has_many_arms = gate
+        .checks
+        .iter()
+        .any(|check| check.arm != gate.checks[0].arm);
+    let is_met_by_some = has_many_arms && gate.checks.iter().any(|check| check.objection.is_none());
+    let hint = if is_met_by_some && !gate.passed {
+        " To gate on one arm alone, put `ARM:` before it."
+    } else {
+        ""
     };
-    doc.list(summary.gates.iter().map(line), summary.gates.len());
+    format!("Gate `{}` {verdict}: {}.{hint}", gate.gate, gate.reason)
+}
+
+pub fn gates(doc: &mut Document, summary: &Summary) {
+    doc.list(summary.gates.iter().map(gate_line), summary.gates.len());
 }
 
 /// The checks that failed, or all if none did.

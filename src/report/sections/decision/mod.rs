@@ -5,7 +5,7 @@ mod clauses;
 mod gates;
 pub mod objections;
 
-pub use gates::{gate_reason, gates};
+pub use gates::{gate_line, gate_reason, gates};
 
 use super::search::without_a_variant;
 use crate::analysis::{Action, Estimate, Note, Objection, Reason, Status};

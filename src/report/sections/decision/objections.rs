@@ -93,7 +93,7 @@ fn clause(focus: &Focus, gap: &ScoreGap, rule: Rule) -> String {
     let noun = focus.noun();
     match rule {
         Rule::Comparisons => format!(
-            "the intervals allow for {}, since the best of many is also the luckiest",
+            "the intervals are widened for {}, since the best of many is also the luckiest",
             comparisons(focus, gap)
         ),
         Rule::Groups => groups(focus, gap),
