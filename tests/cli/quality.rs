@@ -189,6 +189,6 @@ fn a_dry_run_says_what_margin_its_items_can_show() {
     quiz.bench
         .run(&quiz.command("--dry-run"))
         .exits(0)
-        .says("a margin of 4.5% at best");
+        .says("or for 4.5% if the arms never disagree");
     assert_eq!(quiz.upstream.requests().len(), 0);
 }

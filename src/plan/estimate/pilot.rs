@@ -3,17 +3,37 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use statrs::statistics::Statistics;
+
 use super::amount::{Amount, Range};
 use crate::analysis::{Confidence, Record};
 use crate::graph::arm::Arm;
-use crate::model::{AgentSettings, Request, Settings};
+use crate::model::{AgentSettings, Request, Row, Settings};
 use crate::store::RunFolder;
 
 /// An arm's or the judge's part of a pilot.
 pub struct Piloted {
     pub per_item: Amount,
-    /// For each item that it has, the number of times that it was recorded.
-    pub recorded: HashMap<String, u32>,
+    /// What each of its items cost.
+    pub usd: HashMap<String, f64>,
+    /// How many times each was recorded.
+    pub repeats: u32,
+}
+
+impl Piloted {
+    /// What the mean of these rows would cost against the pilot's, by a regression on their lengths.
+    /// A cost is taken to grow with the length, but no faster than it.
+    pub fn growth(&self, rows: &[&Row], length: impl Fn(&Row) -> f64) -> Option<f64> {
+        let known = rows
+            .iter()
+            .filter_map(|row| Some((length(row), *self.usd.get(row.id.as_str())?)));
+        let (lengths, costs): (Vec<_>, Vec<_>) = known.unzip();
+        let (usual_length, usual_cost) = ((&lengths).mean(), (&costs).mean());
+        let slope = (&lengths).covariance(&costs) / (&lengths).variance();
+        let elasticity = (slope * usual_length / usual_cost).clamp(0.0, 1.0);
+        let longer = rows.iter().map(|row| length(row)).mean() / usual_length;
+        Some(1.0 + elasticity * (longer - 1.0)).filter(|growth| growth.is_finite())
+    }
 }
 
 /// The finished runs among those that are replayed, the largest first.
@@ -86,10 +106,11 @@ fn piloted(record: &Record, is_own: impl Fn(&Request) -> bool) -> Option<Piloted
             usd: range(0),
             seconds: range(1),
         },
-        recorded: by_item
-            .keys()
-            .map(|item| (item.to_string(), settings.repeat))
+        usd: by_item
+            .iter()
+            .map(|(item, [usd, _])| (item.to_string(), *usd))
             .collect(),
+        repeats: settings.repeat,
     })
 }
 
@@ -123,4 +144,43 @@ pub fn of_judge(record: &Record, settings: &Settings) -> Option<Piloted> {
     (is_alike && asks_alike(settings.judge.agent.as_ref(), theirs.judge.agent.as_ref()))
         .then_some(())?;
     piloted(record, Request::is_judging)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::ItemId;
+
+    /// The first two rows are the pilot, of the lengths 1 and 3. With the third, the mean length is twice theirs.
+    fn growth(costs: [f64; 2]) -> Option<f64> {
+        let rows = ["a", "bbb", "cccccccc"].map(|id| Row {
+            id: ItemId::new(id),
+            columns: Default::default(),
+        });
+        let usd = ["a", "bbb"]
+            .map(String::from)
+            .into_iter()
+            .zip(costs)
+            .collect();
+        let pilot = Piloted {
+            per_item: Amount::default(),
+            usd,
+            repeats: 1,
+        };
+        pilot.growth(&Vec::from_iter(&rows), |row| row.id.as_str().len() as f64)
+    }
+
+    #[test]
+    fn longer_rows_cost_more_as_far_as_the_pilot_shows_it() {
+        let costs = [
+            [1.0, 3.0],
+            [3.0, 5.0],
+            [2.0, 2.0],
+            [3.0, 1.0],
+            [0.0, 9.0],
+            [0.0, 0.0],
+        ];
+        let by_hand = [Some(2.0), Some(1.5), Some(1.0), Some(1.0), Some(2.0), None];
+        assert_eq!(costs.map(growth), by_hand);
+    }
 }

@@ -19,6 +19,19 @@ pub struct Estimated {
     pub is_from_pilot: bool,
 }
 
+fn visible_length(settings: &Settings, row: &Row) -> f64 {
+    let is_visible = |name: &str| {
+        settings
+            .rows
+            .as_ref()
+            .is_some_and(|rows| !rows.is_hidden(name))
+    };
+    let cells = row.columns.iter().filter(|(name, _)| is_visible(name));
+    cells
+        .map(|(_, cell)| crate::model::cell_text(cell).len())
+        .sum::<usize>() as f64
+}
+
 /// `rows` is empty where the `items` are files.
 pub fn estimate(settings: &Settings, arms: &[Arm], rows: &[&Row], items: usize) -> Vec<Estimated> {
     if settings.is_simulated() {
@@ -31,9 +44,12 @@ pub fn estimate(settings: &Settings, arms: &[Arm], rows: &[&Row], items: usize) 
         let of_pilot = piloted.map(|pilot| {
             let recorded = rows
                 .iter()
-                .filter_map(|row| pilot.recorded.get(row.id.as_str()));
-            let free: u32 = recorded.map(|repeats| settings.repeat.min(*repeats)).sum();
-            pilot.per_item.times([passes - f64::from(free); 3])
+                .filter(|row| pilot.usd.contains_key(row.id.as_str()));
+            let free = recorded.count() as f64 * f64::from(settings.repeat.min(pilot.repeats));
+            let growth = pilot
+                .growth(rows, |row| visible_length(settings, row))
+                .unwrap_or(1.0);
+            pilot.per_item.times([growth * (passes - free); 3])
         });
         let of_prompts = by_prompts().map(|amount| amount.times([passes; 3]));
         // Other tapes than the pilot's may hold all that it asks.
