@@ -31,9 +31,9 @@ git -C "$away/origin" -c user.name=routebench -c user.email= commit -q --no-gpg-
 cargo install --locked --debug --git "file://$away/origin" --root "$away/from-git" --target-dir "$build" routebench
 run_demos "$away/from-git"
 
-# It shares the optimised build of the dependencies.
+# This is a debug build too, since only the packaging differs.
 from_pypi maturin maturin==1.17.3
-maturin build --release --locked --target-dir "$build" --out "$away/wheels"
+maturin build --locked --target-dir "$build" --out "$away/wheels"
 python3 -m venv "$away/from-wheel"
 "$away/from-wheel/bin/pip" install -q --disable-pip-version-check --no-index "$away"/wheels/*.whl
 run_demos "$away/from-wheel"

@@ -14,5 +14,5 @@ routebench run tickets/experiment.toml --out run >/dev/null
 sed "s|$folder/||g" run/report.html >page.html
 # Chromium's sandbox refuses to start as root, and this page runs no script.
 chromium --headless --no-sandbox --hide-scrollbars --disable-background-networking \
-  --user-data-dir=profile --window-size=840,1130 --screenshot=page.png "file://$folder/page.html"
+  --user-data-dir=profile --window-size=840,1105 --screenshot=page.png "file://$folder/page.html"
 pngquant --force --strip --output "$picture" 64 page.png

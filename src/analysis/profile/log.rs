@@ -77,7 +77,7 @@ impl Entry {
         self.time = self.time.or(other.time);
         self.usage = self
             .usage
-            .filter(|own| own.has_cache_count)
+            .filter(|usage| usage.has_cache_count)
             .or(other.usage)
             .or(self.usage);
         self.is_unbilled |= other.is_unbilled;
@@ -194,7 +194,7 @@ impl Log {
 
     /// An event adds to the span that it names, and exports that overlap hold a span twice.
     fn add_call(&mut self, entry: Entry) {
-        let known = entry.id.and_then(|own| self.call_ids.get(&own));
+        let known = entry.id.and_then(|id| self.call_ids.get(&id));
         match known
             .map(|place| &mut self.calls[*place as usize])
             .filter(|known| known.may_be(&entry))
@@ -205,7 +205,7 @@ impl Log {
             }
             None => {
                 self.call_ids
-                    .extend(entry.id.map(|own| (own, self.calls.len() as u32)));
+                    .extend(entry.id.map(|id| (id, self.calls.len() as u32)));
                 self.calls.push(entry);
             }
         }

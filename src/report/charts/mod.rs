@@ -2,3 +2,4 @@
 
 pub(super) mod curves;
 pub(super) mod plane;
+pub(super) mod timeline;

@@ -9,6 +9,7 @@ use super::{quality, search};
 use crate::analysis::{Latency, Metric, NodeBill, Summary};
 use crate::model::{AgentKind, AgentSettings, Settings};
 use crate::report::charts::curves as charts;
+use crate::report::charts::timeline::timeline;
 use crate::report::focus::{Focus, Medium};
 use crate::report::formats::document::Document;
 use crate::report::wording::common::{MOST_LISTED, is_about_scores, label};
@@ -138,7 +139,7 @@ fn timelines(doc: &mut Document, focus: &Focus) {
                 "{} at cap {}, repeat {}: {wall}",
                 trial.arm, trial.cap, trial.repeat
             );
-            doc.chart(charts::timeline(&record.steps(place), length), caption);
+            doc.chart(timeline(&record.steps(place), length), caption);
         }
     }
 }

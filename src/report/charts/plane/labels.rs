@@ -83,8 +83,9 @@ impl Layout {
             dots.count() + labels.count(),
             misleads,
             label.text != wanted,
-            distance(dot) / LINE,
+            label.is_far,
             lines.count(),
+            distance(dot),
         )
     }
 }

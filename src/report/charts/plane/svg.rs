@@ -125,8 +125,19 @@ impl Plane {
         }
     }
 
-    fn along_the_frontier(&self) -> Vec<Pixel> {
+    /// Of the bars' ends, and along the frontier.
+    fn points_of_lines(&self) -> Vec<Pixel> {
         let mut pixels = Vec::new();
+        for dot in &self.dots {
+            let (x, y) = self.pixel(dot);
+            pixels.extend(dot.cost_bar.iter().flatten().map(|cost| (self.x(*cost), y)));
+            pixels.extend(
+                dot.score_bar
+                    .iter()
+                    .flatten()
+                    .map(|score| (x, self.y(*score))),
+            );
+        }
         for pair in self.frontier().windows(2) {
             let (left, low) = self.pixel(pair[0]);
             let (right, high) = self.pixel(pair[1]);
@@ -142,7 +153,7 @@ impl Plane {
         let mut layout = Layout {
             corners: [(LEFT, TOP - LINE), (WIDTH as i32, BOTTOM - 6)],
             dots: self.dots.iter().map(|dot| self.pixel(dot)).collect(),
-            lines: self.along_the_frontier(),
+            lines: self.points_of_lines(),
             labels: Vec::new(),
         };
         for (dot, key) in keyed.clone() {
