@@ -64,10 +64,8 @@ impl Scratch {
     /// No child will inherit the `hidden` variables. With a `policy`, each is confined.
     pub fn new(hidden: Vec<OsString>, policy: Option<Policy>) -> io::Result<Self> {
         let id = random_id();
-        DirBuilder::new().mode(0o700).create(Self::path_of(&id))?;
-        let root = Self::path_of(&id).canonicalize()?;
-        fs::write(root.join(MARKER), "")?;
-        let groups = File::create(root.join("groups"))?;
+        let root = Self::path_of(&id)?;
+        // It comes first, so that no kill can leave the folder without it.
         let watchdog = Command::new("/bin/sh")
             .args(["-c", WATCHDOG, "routebench-watchdog"])
             .arg(&root)
@@ -87,6 +85,9 @@ impl Scratch {
             .stderr(Stdio::null())
             .process_group(0)
             .spawn()?;
+        DirBuilder::new().mode(0o700).create(&root)?;
+        fs::write(root.join(MARKER), "")?;
+        let groups = File::create(root.join("groups"))?;
         // Only now, so that the watchdog does not carry it.
         mark::put_on_heirs(mark_of(&id));
         let sandbox = policy.map(|mut policy| {
@@ -106,15 +107,19 @@ impl Scratch {
         })
     }
 
-    fn path_of(id: &str) -> PathBuf {
-        std::env::temp_dir().join(format!("routebench-{id}"))
+    fn path_of(id: &str) -> io::Result<PathBuf> {
+        Ok(std::env::temp_dir()
+            .canonicalize()?
+            .join(format!("routebench-{id}")))
     }
 
     /// Clears up after an earlier session whose watchdog died with it.
     pub fn remove_stale(id: &str) {
         if id.bytes().all(|byte| byte.is_ascii_digit()) {
             tree::kill_session(id, mark_of(id));
-            remove_tree(&Self::path_of(id));
+            if let Ok(folder) = Self::path_of(id) {
+                remove_tree(&folder);
+            }
         }
     }
 
