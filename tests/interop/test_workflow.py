@@ -23,7 +23,7 @@ def test_the_step_passes_on_the_demo_and_fails_a_change_that_costs_quality(bench
     for folder in ("bench", "main/bench"):
         bench.output("routebench", "init", folder, "--demo")
     bench.output("bash", "-ec", step)
-    assert summary.read_text().count(" is met: ") == 2
+    assert summary.read_text().count(" is met: ") == 6
 
     (bench.root / "bench/cascade.toml").write_text((bench.root / "bench/small.toml").read_text())
     bench.output("rm", "-r", "results", summary)

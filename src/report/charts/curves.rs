@@ -341,20 +341,17 @@ pub fn tokens(rows: &[(String, [f64; 4])]) -> Chart {
         .iter()
         .map(|(_, buckets)| buckets.iter().sum())
         .fold(1.0, f64::max);
-    let svg = canvas(rows.len() as u32 * 26 + 8, &legend, |area| {
-        for ((label, buckets), y) in rows.iter().zip((17..).step_by(26)) {
-            area.draw_text(
-                &short(label, 20),
-                &font().pos(Pos::new(HPos::Right, VPos::Center)),
-                (140, y),
-            )?;
-            let mut from = 146;
+    let svg = canvas(rows.len() as u32 * 44 + 8, &legend, |area| {
+        for ((label, buckets), y) in rows.iter().zip((35..).step_by(44)) {
+            let above = font().pos(Pos::new(HPos::Left, VPos::Center));
+            area.draw_text(&short(label, 52), &above, (4, y - 18))?;
+            let mut from = 4;
             for (tokens, style) in buckets
                 .iter()
                 .zip(styles)
                 .filter(|(tokens, _)| **tokens > 0.0)
             {
-                let to = from + (tokens / most * 270.0).ceil() as i32;
+                let to = from + (tokens / most * 380.0).ceil() as i32;
                 area.draw(&Rectangle::new([(from, y - 8), (to, y + 8)], style))?;
                 from = to + 1;
             }
