@@ -28,6 +28,8 @@ git archive HEAD | tar x -C "$away/origin"
 git -C "$away/origin" add --force .
 git -C "$away/origin" -c user.name=routebench -c user.email= commit -q --no-gpg-sign -m 'The last commit'
 # With --debug it shares the tests' dependencies, so that there is only one optimised build.
+# Without the cleaning, cargo would take the tests' binary for this one.
+cargo clean --package routebench
 cargo install --locked --debug --git "file://$away/origin" --root "$away/from-git" --target-dir "$build" routebench
 run_demos "$away/from-git"
 
