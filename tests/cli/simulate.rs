@@ -337,3 +337,19 @@ fn a_cap_check_holds_one_live_caps_prediction_against_anothers_wall_clock() {
     assert_eq!(column(checks, "predicted_wall_s"), json!([2.0, 4.0]));
     assert_eq!(column(checks, "error"), json!([-0.5, 0.0]));
 }
+
+#[test]
+fn no_cap_is_advised_where_the_measured_caps_refute_the_prediction() {
+    let bench = Bench::with_arm(4, ONE_COMMAND);
+    bench.json(0, "run e.toml --arm arm.toml --cap 1,4 --out run");
+    edit_journal(&bench, |kind, event| {
+        if kind == "trial_end" {
+            event["wall"] = json!(60_000_000);
+        }
+    });
+    assert_eq!(bench.json(0, "simulate run")["knees"], json!([]));
+    for command in ["simulate run", "report run --format html"] {
+        let report = bench.run(command).exits(0);
+        report.says("No cap is advised").never_says("to be enough");
+    }
+}
