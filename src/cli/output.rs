@@ -1,6 +1,6 @@
 //! Results to stdout, all else to stderr, and how a verb that ends in a summary ends.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 
 use clap::ValueEnum;
@@ -168,7 +168,9 @@ impl Showing {
         // `resume` and `merge` learn the arms only here.
         self.check_arms(&run.summary().arms)?;
         let gates = &run.summary().gates;
-        for failed in gates.iter().filter(|gate| !gate.passed) {
+        // On a terminal the text has just said so, and a second telling would scroll it away.
+        let is_told = self.format == SummaryFormat::Text && io::stdout().is_terminal();
+        for failed in gates.iter().filter(|gate| !gate.passed && !is_told) {
             tell(format!(
                 "the gate {} is not met: {}",
                 failed.gate, failed.reason
