@@ -6,15 +6,13 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use crate::analysis::{
-    self, Audit, AuditedTrial, Ceiling, Comparison, Gate, Judgment, Record, Summary,
-};
+use crate::analysis::{self, Audit, AuditedTrial, Gate, Judgment, Record};
 use crate::error::{Error, ErrorKind};
 use crate::experiment::{self, Experiment, Margin, Options};
 use crate::graph::arm::Schedule;
 use crate::plan::search;
-use crate::plan::simulate::{self, Advice, Scenario, Simulation};
-use crate::report::{self, Format, fill};
+use crate::plan::simulate::{self, Scenario};
+use crate::report::{self, Format, Simulation, SummaryView};
 use crate::run::{self, Control};
 use crate::store::{Problem, RunFolder};
 use crate::workspace::process::Cancel;
@@ -46,10 +44,7 @@ impl Experiment {
 
     /// The judge's verdict on a copy of the corpus that was edited elsewhere.
     pub(crate) fn judge(&self, edited: &Path, cancel: &Cancel) -> Result<Judgment, Error> {
-        let judged = run::judge_trees(self, edited, cancel)?;
-        let mut judgment = Judgment::of(&judged.verdict, &judged.changes, judged.items);
-        fill::judgment(&mut judgment);
-        Ok(judgment)
+        Ok(run::judge_trees(self, edited, cancel)?)
     }
 }
 
@@ -58,7 +53,7 @@ pub struct Run {
     pub(crate) record: Record,
     volume: Option<u64>,
     gates: Vec<Gate>,
-    summary: OnceLock<Summary>,
+    summary: OnceLock<SummaryView>,
 }
 
 impl Run {
@@ -83,10 +78,7 @@ impl Run {
 
     /// Reads the run under another margin, a share from 0 to 1. The run folder stays as it is.
     pub fn with_margin(mut self, margin: f64) -> Result<Self, Error> {
-        let margin = margin
-            .to_string()
-            .parse::<Margin>()
-            .map_err(|why| Error::new(ErrorKind::Invalid, why))?;
+        let margin = Margin::new(margin).map_err(|why| Error::new(ErrorKind::Invalid, why))?;
         self.record.set_margin(margin.0);
         self.summary.take();
         Ok(self)
@@ -122,7 +114,7 @@ impl Run {
     }
 
     /// Every figure of the run. It is worked out when it is first asked for.
-    pub fn summary(&self) -> &Summary {
+    pub fn summary(&self) -> &SummaryView {
         self.summary.get_or_init(|| {
             let mut summary = analysis::summarise(&self.record);
             // The measured figures stand even if the simulator cannot play the run.
@@ -131,8 +123,7 @@ impl Run {
                 summary.projection = analysis::project(&self.record, &summary, items);
             }
             summary.gates = Gate::results(&self.gates, &summary);
-            fill::summary(&mut summary, &self.record);
-            summary
+            SummaryView::new(summary, &self.record)
         })
     }
 
@@ -145,9 +136,8 @@ impl Run {
 
     /// The same under other rate limits, on other cores, or for another number of items.
     pub fn predict(&self, scenario: &Scenario) -> Result<Simulation, Error> {
-        let mut simulation = simulate::predict(&self.record, self.summary(), scenario)?;
-        fill::simulation(&mut simulation, self.summary());
-        Ok(simulation)
+        let forecast = simulate::predict(&self.record, self.summary(), scenario)?;
+        Ok(Simulation::new(forecast, self.summary()))
     }
 
     /// Checks the folder against its journal, and judges each end state again.
@@ -167,7 +157,7 @@ impl Run {
 
     fn audit(&self, changed: &run::Changed, cancel: &Cancel) -> Result<Audit, Error> {
         let folder = &self.record.folder;
-        let journal = self.record.whole();
+        let journal = &self.record.journal;
         let arms = &journal.header.settings.arms;
         let seed = folder.open_seed(journal.header.fingerprint)?;
         let mut problems = folder.audit(journal, &seed)?;
@@ -192,12 +182,12 @@ impl Run {
             if !verdict.agrees_with(&end.verdict) {
                 problems.push(Problem::OtherVerdict(RunFolder::trial_dir(end.trial, arm)));
             }
-            let mut judgment = Judgment::of(verdict, &end.changes, journal.header.items.len());
-            fill::judgment(&mut judgment);
+            let judgment = Judgment::new(verdict.clone(), &end.changes, journal.header.items.len());
             trials.push(AuditedTrial {
                 arm: arm.clone(),
                 cap: end.trial.cap,
                 repeat: end.trial.repeat,
+                reasons: judgment.reasons(),
                 judgment,
                 rows: journal.header.settings.rows.is_some().then_some(*rows),
             });
@@ -207,7 +197,7 @@ impl Run {
         if rejudged.has_written && problems.is_empty() {
             let reopened = Self::open(folder.path())?;
             reopened.store_reports()?;
-            unfinished = reopened.record.whole().unfinished().len();
+            unfinished = reopened.record.journal.unfinished().len();
         }
         let problems = problems.iter().map(report::problem).collect();
         let mut audit = Audit::new(problems, unfinished, trials);
@@ -217,27 +207,6 @@ impl Run {
         Ok(audit)
     }
 
-    /// What a perfect router between the baseline and each other arm would give.
-    pub(crate) fn ceilings(&self) -> Vec<Ceiling> {
-        analysis::ceilings(self.summary())
-    }
-
-    pub(crate) fn advise(&self) -> Result<Vec<Advice>, Error> {
-        let mut advice = simulate::advise(&self.record)?;
-        advice.iter_mut().for_each(fill::advice);
-        Ok(advice)
-    }
-
-    /// The other run against this one.
-    pub(crate) fn compare(&self, other: &Self) -> Result<Comparison, Error> {
-        let mut comparison = analysis::compare(
-            (&self.record, self.summary()),
-            (&other.record, other.summary()),
-        )?;
-        fill::comparison(&mut comparison, self.summary(), other.summary());
-        Ok(comparison)
-    }
-
     /// What became of the item with this id.
     pub(crate) fn item(&self, id: &str) -> Result<report::Document, Error> {
         let mut ids = self.record.findings.0.iter().map(|(item, _)| item.as_str());
@@ -245,7 +214,7 @@ impl Run {
         let Some(place) = ids.position(|item| item == id) else {
             let is_in_run = self
                 .record
-                .whole()
+                .journal
                 .header
                 .items
                 .iter()
@@ -275,7 +244,7 @@ impl Run {
     }
 
     pub(crate) fn store_reports(&self) -> Result<(), Error> {
-        if let Some(best) = experiment::best_experiment(self.record.whole(), &self.record.arms) {
+        if let Some(best) = experiment::best_experiment(&self.record.journal, &self.record.arms) {
             self.record.folder.put("best.toml", best.as_bytes())?;
         }
         let json = self.render(Format::Json)?;

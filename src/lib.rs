@@ -54,9 +54,10 @@ pub use analysis::{
     Disagreements, Estimate, FieldScore, GateResult, Grades, Group, Holdout, JudgeRecord, Judgment,
     LabelEffect, Latency, LearnedRouter, LostClass, Metric, NodeBill, Pairing, Portion, Projection,
     Quality, QualityReading, Racer, Reading, ReplaySource, Rescored, RouterKind, RouterRival,
-    Saving, ScoreGap, Scorecard, Search, Sequence, Spending, Spent, Status, Summary, TaskChanges,
-    TaskFindings, Tokens, Trial, Usage,
+    Saving, ScoreGap, Scorecard, Search, Sequence, Spending, Spent, Status, Summary as Figures,
+    TaskChanges, TaskFindings, Trial,
 };
+pub use results::{Tokens, Usage};
 
 pub use api::Run;
 #[doc(hidden)]
@@ -69,7 +70,9 @@ pub use model::{Confinement, CorpusCounts, Goal, Measure, OnMiss};
 pub use plan::search::table;
 pub use plan::simulate::{
     BoundBy, Knee, LimitSource, PathPart, PredictedSaving, Prediction, RateLimit, Scenario,
-    Simulation,
+};
+pub use report::{
+    Explained, GateView, PairingView, Simulation, SummaryView as Summary, WithReasons,
 };
 pub use router::{Decides, Router};
 

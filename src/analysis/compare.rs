@@ -3,6 +3,7 @@
 
 use std::collections::BTreeSet;
 
+use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -15,7 +16,8 @@ use super::stats::means::ArmMeans;
 use super::stats::method::Method;
 use super::stats::metric::Metric;
 use super::summary::Summary;
-use crate::model::{CorpusCounts, Header, Journal, Model, Scoring};
+use crate::model::{CorpusCounts, Journal, Model};
+use crate::score::judging_settings;
 
 /// What one run saves against another, and how their judges differ.
 #[derive(Serialize)]
@@ -23,14 +25,10 @@ pub struct Comparison {
     pub corpus: CorpusCounts,
     /// Either run used the offline model.
     pub simulated: bool,
-    /// What limits either run's figures.
-    pub caveats: Vec<String>,
     pub judge_differences: Vec<JudgeDifference>,
+    #[serde(skip)]
     pub savings: Vec<Difference>,
     pub quality: Vec<QualityDifference>,
-    pub wall_clock_refused: &'static str,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub gates: Vec<super::GateResult>,
 }
 
 /// The second run's scores against the first's, item by item.
@@ -51,108 +49,16 @@ pub struct JudgeDifference {
 }
 
 /// The second run against the first, as means over each arm's finished trials.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Difference {
     pub baseline: String,
     pub arm: String,
     pub metric: Metric,
     pub comparable: bool,
-    pub reason: Option<String>,
     pub reason_code: Option<Reason>,
     pub first: Option<f64>,
     pub second: Option<f64>,
     pub saving: Option<f64>,
-}
-
-/// All that decides a verdict, each by its key in an experiment.
-fn judging(header: &Header) -> Vec<(&'static str, Value)> {
-    let judge = &header.settings.judge;
-    let checker = judge.checker.as_ref();
-    let version = checker.and_then(|checker| header.tools.get(&checker.run[0]));
-    let rows = header.settings.rows.as_ref();
-    let (expect, matching, check) = match rows.and_then(|rows| rows.scoring.as_ref()) {
-        Some(Scoring::Expect {
-            column, matching, ..
-        }) => (Some(column), Some(matching), None),
-        Some(Scoring::Check { run, .. }) => (None, None, Some(run)),
-        _ => (None, None, None),
-    };
-    let model = header.settings.model_judge();
-    vec![
-        ("[judge] expect", json!(expect)),
-        ("[judge] match", json!(matching)),
-        ("[judge] check", json!(check)),
-        (
-            "the judge's prompt",
-            json!(model.map(|judge| judge.prompt.as_ref().map(crate::model::Hash::of))),
-        ),
-        ("[judge] extract", json!(model.map(|judge| &judge.extract))),
-        ("[judge] scores", json!(model.map(|judge| &judge.scores))),
-        (
-            "[judge] agree_with",
-            json!(matches!(
-                header.settings.scoring(),
-                Some(Scoring::Agreement(_))
-            )),
-        ),
-        (
-            "the edition of the scoring rules",
-            json!(rows.map(|_| header.scoring_rules)),
-        ),
-        ("[judge] field", json!(rows.map(|rows| &rows.field))),
-        (
-            "[judge] recheck",
-            json!(header.settings.task().map(|task| task.recheck)),
-        ),
-        ("[checker] run", json!(checker.map(|checker| &checker.run))),
-        ("[checker] version", json!(version)),
-        (
-            "[checker] format",
-            json!(checker.map(|checker| checker.format)),
-        ),
-        (
-            "[checker] parse",
-            json!(checker.map(|checker| &checker.parse)),
-        ),
-        (
-            "[checker] suppression",
-            json!(checker.map(|checker| &checker.suppression)),
-        ),
-        (
-            "[checker] blanket",
-            json!(checker.map(|checker| &checker.blanket)),
-        ),
-        (
-            "[checker] comment",
-            json!(checker.map(|checker| &checker.comment)),
-        ),
-        (
-            "[checker] config_files",
-            json!(checker.map(|checker| &checker.config_files)),
-        ),
-        (
-            "[checker] timeout",
-            json!(checker.map(|checker| checker.timeout.seconds())),
-        ),
-        ("[judge] behaviour", json!(judge.behaviour)),
-        (
-            "[judge] behaviour_timeout",
-            json!(judge.behaviour_timeout.seconds()),
-        ),
-        (
-            "[judge] allow_suppressions",
-            json!(judge.allow_suppressions),
-        ),
-        ("[judge] cost_only", json!(judge.cost_only)),
-        (
-            "[corpus] may_change",
-            header
-                .settings
-                .task()
-                .map_or(json!(judge.may_change), |task| json!(task.may_change)),
-        ),
-        ("[corpus] setup", json!(header.settings.corpus.setup)),
-    ]
 }
 
 /// The models that a run's check asked for. One that the offline model answered is another model.
@@ -170,10 +76,15 @@ fn judging_models(journal: &Journal) -> BTreeSet<&str> {
 }
 
 fn judge_differences(one: &Journal, other: &Journal) -> Vec<JudgeDifference> {
-    let both = judging(&one.header).into_iter().zip(judging(&other.header));
-    let mut all: Vec<_> = both
-        .map(|((key, first), (_, second))| JudgeDifference { key, first, second })
-        .collect();
+    let [first, second] =
+        [one, other].map(|journal| IndexMap::<_, _>::from_iter(judging_settings(&journal.header)));
+    let keys: IndexSet<_> = first.keys().chain(second.keys()).collect();
+    let both = |&key| JudgeDifference {
+        key,
+        first: json!(first.get(key)),
+        second: json!(second.get(key)),
+    };
+    let mut all: Vec<_> = keys.into_iter().map(both).collect();
     let first = judging_models(one);
     let second = judging_models(other);
     // A check that had nothing to ask has not shown which model it uses.
@@ -213,7 +124,7 @@ pub fn compare(
     if one.items() != other.items() {
         return Err(Error::OtherItems);
     }
-    let judge_differences = judge_differences(one.whole(), other.whole());
+    let judge_differences = judge_differences(&one.journal, &other.journal);
     let mismatch = [
         (first.simulated != second.simulated).then_some(Reason::OneSimulated),
         (!judge_differences.is_empty()).then_some(Reason::OtherJudge),
@@ -228,7 +139,7 @@ pub fn compare(
         ..other.method()
     };
     for (baseline, arm) in arms {
-        let header = &other.journal.header;
+        let header = other.header();
         let theirs = first.whole_trials(baseline);
         let ours = second.whole_trials(arm);
         let pairs = pair_runs(header, &theirs.0, &ours.0);
@@ -247,7 +158,7 @@ pub fn compare(
                 gap,
             }));
         }
-        let per_solved = other.job.has_answers.then_some(Metric::CostPerSolvedUsd);
+        let per_solved = second.has_answers().then_some(Metric::CostPerSolvedUsd);
         let has_inherited = first.has_inherited_cache() || second.has_inherited_cache();
         let is_unfinished = contest.arm.0.is_empty() || contest.baseline.0.is_empty();
         for metric in Metric::ALL
@@ -260,7 +171,7 @@ pub fn compare(
                 .or(is_unfinished.then_some(Reason::NoFinishedTrial))
                 .or_else(|| contest.shortfall(metric));
             let figure = |side: &ArmMeans, rival: &ArmMeans| {
-                side.kept_warm(metric, other.job.has_answers, rival)
+                side.kept_warm(metric, other.job.is_sample, rival)
                     .metric(metric)
             };
             let first = figure(&contest.baseline, &contest.arm);
@@ -270,7 +181,6 @@ pub fn compare(
                 arm: arm.clone(),
                 metric,
                 comparable: reason_code.is_none(),
-                reason: None,
                 reason_code,
                 first,
                 second,
@@ -281,11 +191,8 @@ pub fn compare(
     Ok(Comparison {
         corpus: first.corpus.clone(),
         simulated: first.simulated || second.simulated,
-        caveats: Vec::new(),
         judge_differences,
         savings,
         quality,
-        wall_clock_refused: "",
-        gates: Vec::new(),
     })
 }

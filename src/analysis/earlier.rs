@@ -40,8 +40,7 @@ pub fn earlier_comparisons(header: &Header, rows: &[Row]) -> Result<Vec<Hash>, E
 }
 
 /// How many of a run's earlier comparisons it does not simply make again.
-pub fn count_earlier(journal: &Journal) -> usize {
-    let earlier = &journal.header.earlier_comparisons;
+pub fn count_earlier(earlier: &[Hash], journal: &Journal) -> usize {
     if earlier.is_empty() {
         return 0;
     }

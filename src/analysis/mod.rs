@@ -1,14 +1,12 @@
 //! From a journal to figures: bills, savings and their intervals.
 //!
-//! Nothing here writes a sentence. Reasons and warnings are enums with their figures, and the
-//! public text fields beside them stay empty until `report` has worded them.
+//! Nothing here writes a sentence. Reasons and warnings are enums with their figures, which `report` words.
 
 mod compare;
 mod cost;
 mod decision;
 mod diagnostics;
 mod earlier;
-mod items;
 pub mod profile;
 mod quality;
 mod record;
@@ -18,16 +16,17 @@ mod router;
 mod stats;
 mod summarise;
 mod summary;
+mod timing;
 mod trial;
 
-pub use compare::{Comparison, compare};
-pub use cost::bill::{Latency, NodeBill, Spent, Tokens, Usage};
+pub use compare::{Comparison, Difference, compare};
+pub use cost::bill::{Latency, NodeBill, Spent};
 pub use decision::{Gate, GateCheck, GateResult, Objection, PassedOver, Rule};
 pub use diagnostics::audit::{Audit, AuditedTrial, Rescored};
 pub use diagnostics::forewarning::Forewarning;
 pub use earlier::earlier_comparisons;
 pub use quality::classes::LostClass;
-pub use quality::judgment::{Grades, Judgment, Remark};
+pub use quality::judgment::{Grades, Judgment};
 pub use stats::estimate::{Estimate, Note, Reading};
 pub use stats::fieller;
 pub use stats::means::ArmMeans;
@@ -38,10 +37,8 @@ pub use cost::discounts::Discounts;
 pub use cost::projection::project;
 pub use cost::replayed::ReplaySource;
 pub use cost::routing::Portion;
-pub use cost::steps::{Step, critical_path, slots, span};
 pub use diagnostics::shortfall::{Reason, Side};
 pub use diagnostics::warning::{Caveat, TrialName, Warning};
-pub use items::ItemResult;
 pub use quality::ceiling::{Ceiling, Point, ceilings};
 pub use quality::disagreement::{Attempt, Disagreement, Disagreements};
 pub use quality::judge::JudgeRecord;
@@ -60,6 +57,7 @@ pub use summary::{
     Action, CapCheck, CapSaving, CostBasis, Decision, Pairing, Projection, Quality, Saving, Status,
     Summary,
 };
+pub use timing::{critical_path, slots};
 pub use trial::Trial;
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! A stored run, read whole. Reading checks nothing that a later release might be stricter about.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
 use super::cost::cache::find_inherited_reads;
 use super::earlier::count_earlier;
@@ -8,17 +9,15 @@ use super::quality::columns::Column;
 use super::stats::method::Method;
 use crate::experiment::find_groups;
 use crate::graph::arm::{self, Arm};
-use std::sync::OnceLock;
 
 use crate::job::Job;
 use crate::job::files::Findings;
 use crate::llm::price::reprice;
 use crate::model::{
-    AgentSettings, ArmSource, Groups, ItemId, Journal, OwnPrice, Request, Row, Settings,
+    AgentSettings, ArmSource, Groups, Header, ItemId, Journal, OwnPrice, Request, Row, RunLabels,
+    Settings, TrialId,
 };
-use crate::model::{Change, Hash, TrialRecord, changes_by_item};
-use crate::results::answers::{Final, Walks};
-use crate::results::parts::narrow;
+use crate::results::{Table, join_clocks};
 use crate::store::{self, RunFolder};
 
 /// Why a stored run cannot be read or compared as asked.
@@ -45,26 +44,25 @@ pub enum Error {
     Arm(#[from] arm::Error),
 }
 
-/// A run's journal with its arms and rows.
+/// A run's table of results, with all else that its figures rest on.
 pub struct Record {
     pub folder: RunFolder,
-    /// What the figures come from. For a run in rounds, that is a part of [`Self::whole`].
-    pub journal: Journal,
+    /// All that the run stored. A search's race, and what was spent, are found only here.
+    pub journal: Arc<Journal>,
+    pub results: Table,
     pub job: Job,
+    /// The table's.
     pub arms: Vec<Arm>,
+    /// The table's items.
     pub findings: Findings<ItemId>,
     /// The column by which the items are grouped, if one was asked for.
     pub by: Option<Column>,
     pub groups: Groups,
     /// The columns in none of whose classes an arm may lose much.
     pub classes: Vec<Column>,
-    pub labels: crate::model::RunLabels,
-    /// See [`Self::answer_hashes`].
-    pub answer_hashes: OnceLock<Vec<Vec<Option<Hash>>>>,
+    pub labels: RunLabels,
     /// How many other comparisons the replayed runs made on these rows.
     earlier_comparisons: usize,
-    /// The stored journal of a run in rounds.
-    in_rounds: Option<Journal>,
 }
 
 impl Record {
@@ -80,163 +78,135 @@ impl Record {
     }
 
     /// `rows` are all that the run has, sorted by id.
-    pub fn new(folder: RunFolder, mut stored: Journal, mut rows: Vec<Row>) -> Result<Self, Error> {
-        find_inherited_reads(&mut stored);
-        let (journal, in_rounds) = match stored.header.settings.rounds.is_some()
-            || stored.header.settings.item_shards.is_some()
-        {
-            true => (narrow(&stored), Some(stored)),
-            false => (stored, None),
-        };
-        let settings = &journal.header.settings;
+    pub fn new(folder: RunFolder, mut journal: Journal, rows: Vec<Row>) -> Result<Self, Error> {
+        find_inherited_reads(&mut journal);
+        join_clocks(&mut journal);
+        let journal = Arc::new(journal);
+        let results = Table::reported(&journal);
+        Self::from_table(folder, journal, results, rows)
+    }
+
+    /// The same run, read through another table. It has no labels.
+    pub fn with_table(&self, results: Table) -> Result<Self, Error> {
+        Self::from_table(
+            self.folder.clone(),
+            self.journal.clone(),
+            results,
+            self.rows()?,
+        )
+    }
+
+    fn from_table(
+        folder: RunFolder,
+        journal: Arc<Journal>,
+        results: Table,
+        mut rows: Vec<Row>,
+    ) -> Result<Self, Error> {
+        let header = &results.header;
+        let settings = &header.settings;
         let arms: Vec<_> = settings
             .arms
             .iter()
             .map(Arm::restore)
             .collect::<Result<_, _>>()?;
-        let findings = Findings(journal.header.items.clone());
+        let findings = Findings(header.items.clone());
         rows.retain(|row| findings.is_item(row.id.as_str()));
-        let classes = settings
-            .rows
-            .as_ref()
-            .map(|settings| Column::of_classes(&rows, settings));
         Ok(Self {
             groups: find_groups(&rows, settings, &arms),
-            classes: classes.unwrap_or_default(),
-            earlier_comparisons: count_earlier(&journal),
+            classes: Column::of_classes(&rows, settings),
+            earlier_comparisons: count_earlier(&header.earlier_comparisons, &journal),
             job: Job::new(settings),
             by: None,
-            labels: Default::default(),
-            answer_hashes: OnceLock::new(),
+            labels: RunLabels::new(),
             arms,
             findings,
             folder,
             journal,
-            in_rounds,
+            results,
         })
+    }
+
+    /// With only the table's arms and items.
+    pub fn header(&self) -> &Header {
+        &self.results.header
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.header().settings
     }
 
     /// The rules by which its arms are compared.
     pub fn method(&self) -> Method<'_> {
-        let settings = &self.journal.header.settings;
-        Method::new(settings, &self.groups, self.earlier_comparisons)
-    }
-
-    /// The journal as it is stored.
-    pub fn whole(&self) -> &Journal {
-        self.in_rounds.as_ref().unwrap_or(&self.journal)
-    }
-
-    fn journals(&mut self) -> impl Iterator<Item = &mut Journal> {
-        self.in_rounds.iter_mut().chain([&mut self.journal])
+        Method::new(self.settings(), &self.groups, self.earlier_comparisons)
     }
 
     /// Lays these prices over the stored rates. The run folder stays as it is.
     pub fn reprice(&mut self, prices: &BTreeMap<String, OwnPrice>) {
-        for journal in self.journals() {
-            reprice(journal, prices);
-            find_inherited_reads(journal);
-            journal.later_prices.extend(prices.clone());
-        }
+        // The trials share the journal, which would otherwise be copied.
+        self.results.trials.clear();
+        let journal = Arc::make_mut(&mut self.journal);
+        reprice(journal, prices);
+        find_inherited_reads(journal);
+        journal.later_prices.extend(prices.clone());
+        self.results.trials = Table::reported(&self.journal).trials;
     }
 
     pub fn set_margin(&mut self, margin: f64) {
-        self.journals()
-            .for_each(|journal| journal.header.settings.judge.margin = Some(margin));
+        self.results.header.settings.judge.margin = Some(margin);
     }
 
-    /// One for each item, in their order.
+    /// One for each item, in their order. Files have none.
     pub fn rows(&self) -> Result<Vec<Row>, Error> {
         let mut rows = self.folder.rows(&self.journal.header)?;
         rows.retain(|row| self.findings.is_item(row.id.as_str()));
         Ok(rows)
     }
 
-    /// Something of how each row's walk ended in this trial. `rows` are some of [`Self::rows`], in order.
-    pub fn map_finals<T>(
-        &self,
-        trial: &TrialRecord,
-        rows: &[Row],
-        of_end: impl FnMut(&Row, Final) -> T,
-    ) -> Vec<T> {
-        let Some(settings) = &self.journal.header.settings.rows else {
-            return Vec::new();
-        };
-        let is_wanted = |item: &ItemId| rows.binary_search_by(|row| row.id.cmp(item)).is_ok();
-        let runs = trial
-            .nodes
-            .iter()
-            .filter(|run| run.key.item.as_ref().is_none_or(is_wanted));
-        let walks = Walks::new(&self.arms[trial.id.arm], settings, runs);
-        // Only a fault of the scheduler's fails here, and the run itself would have met that.
-        walks.map(&Vec::from_iter(rows), of_end).unwrap_or_default()
-    }
-
-    /// For each trial and item, a hash that is the same for equal results. `None` if it has no result.
-    pub fn answer_hashes(&self) -> &[Vec<Option<Hash>>] {
-        self.answer_hashes.get_or_init(|| {
-            let rows = self.rows().unwrap_or_default();
-            self.journal
-                .trials
-                .iter()
-                .map(|trial| self.hashes_of(trial, &rows))
-                .collect()
-        })
-    }
-
-    fn hashes_of(&self, trial: &TrialRecord, rows: &[Row]) -> Vec<Option<Hash>> {
-        let field = self
-            .journal
-            .header
-            .settings
-            .rows
-            .as_ref()
-            .map_or("", |rows| &rows.field);
-        let answers = self.map_finals(trial, rows, |_, end| {
-            end.answer(field)
-                .map(|answer| Hash::of(format!("{answer:?}")))
-        });
-        let by_item = changes_by_item(&trial.nodes);
-        let of_tree = trial.end.as_ref().map_or(&[][..], |end| &end.changes);
-        let hash = |(place, (item, _)): (usize, &(ItemId, _))| {
-            // In a shared tree, a change to a file that is no other item may be this one's.
-            let may_be_its_own = |change: &&Change| {
-                change.path.id() == *item || !self.findings.is_item(change.path.as_str())
-            };
-            let changes = by_item
-                .get(item)
-                .into_iter()
-                .flatten()
-                .chain(of_tree.iter().filter(may_be_its_own));
-            let answer = if self.job.has_answers {
-                Some((*answers.get(place)?)?)
-            } else {
-                None
-            };
-            Some(Hash::of(format!(
-                "{answer:?}{:?}",
-                Vec::from_iter(changes.map(|change| (&change.path, change.after)))
-            )))
-        };
-        self.findings.0.iter().enumerate().map(hash).collect()
-    }
-
     pub fn group_by(&mut self, wanted: &str) -> Result<(), Error> {
-        if !self.job.has_answers {
+        let rows = self.rows()?;
+        if rows.is_empty() {
             return Err(Error::NoRows);
         }
-        let column = Column::find(&self.rows()?, wanted);
+        let column = Column::find(&rows, wanted);
         self.by = Some(column.map_err(|remedy| Error::NoColumn(wanted.into(), remedy))?);
         Ok(())
     }
 
-    /// The agent that made an arm's request.
-    pub fn agent_of(&self, request: &Request) -> Option<&AgentSettings> {
-        let settings = &self.journal.header.settings;
-        let arm = request.start.trial.arm;
-        let (_, node) = self.arms.get(arm)?.graph.find(&request.start.node)?;
-        let named = node.work.agent().unwrap_or(Settings::PROGRAM_AGENT);
-        settings.agents.get(settings.arms[arm].variant.agent(named))
+    /// Each request that an arm made in the table's trials, with the arm's index.
+    pub fn arm_requests(&self) -> impl Iterator<Item = (usize, &Request)> + Clone {
+        let trials = self.results.trials.iter();
+        trials.flat_map(|trial| trial.requests().map(|request| (trial.id.arm, request)))
+    }
+
+    /// One arm's requests, each with the agent that made it.
+    pub fn requests_with_agents(
+        &self,
+        arm: usize,
+    ) -> impl Iterator<Item = (&Request, Option<&AgentSettings>)> {
+        let trials = self
+            .results
+            .trials
+            .iter()
+            .filter(move |trial| trial.id.arm == arm);
+        trials.flat_map(|trial| &trial.parts).flat_map(|part| {
+            part.requests()
+                .map(|request| (request, part.agent_of(&self.arms[part.arm], request)))
+        })
+    }
+
+    /// All the requests of the table's trials, a judge's too, in the order in which they began.
+    pub fn all_requests(&self) -> impl Iterator<Item = (TrialId, &Request)> {
+        let mut reported = HashMap::new();
+        for trial in &self.results.trials {
+            reported.extend(trial.stored().map(|stored| (stored.id, trial.id)));
+        }
+        self.journal
+            .requests
+            .iter()
+            .filter_map(move |request| match request.start.trial {
+                id @ TrialId { round: 0, .. } => Some((id, request)),
+                id => Some((*reported.get(&id)?, request)),
+            })
     }
 
     pub fn items(&self) -> Vec<ItemId> {

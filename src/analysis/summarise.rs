@@ -19,12 +19,11 @@ use super::summary::{CapSaving, CostBasis, Pairing, Quality, Saving, Status, Sum
 use super::trial::Trial;
 use crate::model::{CorpusCounts, Journal, Model};
 
-/// The figures alone: no text is worded, and nothing is predicted.
+/// Nothing in it is predicted.
 pub fn summarise(record: &Record) -> Summary {
     let journal = &record.journal;
-    let header = &journal.header;
-    let whole = record.whole();
-    let mut missing: BTreeSet<_> = whole
+    let header = record.header();
+    let mut missing: BTreeSet<_> = journal
         .unfinished()
         .iter()
         .map(|trial_plan| match header.settings.item_shards {
@@ -32,7 +31,7 @@ pub fn summarise(record: &Record) -> Summary {
             None => trial_plan.trial.repeat,
         })
         .collect();
-    missing.extend(whole.awaits_round().then_some(1));
+    missing.extend(journal.awaits_round().then_some(1));
     let mut tools = header.tools.clone();
     tools.insert("routebench".into(), header.routebench.clone());
     let mut summary = Summary {
@@ -43,7 +42,6 @@ pub fn summarise(record: &Record) -> Summary {
             Status::Incomplete
         },
         simulated: header.settings.is_simulated(),
-        answer: String::new(),
         stop_reason: journal
             .stop
             .as_ref()
@@ -53,13 +51,11 @@ pub fn summarise(record: &Record) -> Summary {
         shard: header
             .shard
             .map(|shard| format!("{}/{}", shard.index, shard.count)),
-        cost_basis: None,
-        basis: cost_basis(whole),
+        basis: cost_basis(journal),
         corpus: CorpusCounts::of_run(header),
         arms: record.arms.iter().map(|arm| arm.name.clone()).collect(),
         caps: header.settings.caps.clone(),
-        agents: BTreeMap::new(),
-        models: models(journal),
+        models: models(record),
         tools,
         sandbox: record
             .journal
@@ -67,10 +63,13 @@ pub fn summarise(record: &Record) -> Summary {
             .iter()
             .filter_map(|session| session.confinement)
             .max(),
-        replayed: replayed::sources(whole),
-        spent: Spent::of(whole),
-        trials: (0..journal.trials.len())
-            .map(|place| Trial::of(record, place))
+        replayed: replayed::sources(journal),
+        spent: Spent::of(journal),
+        trials: record
+            .results
+            .trials
+            .iter()
+            .map(|trial| Trial::new(record, trial))
             .collect(),
         savings: Vec::new(),
         cap_savings: Vec::new(),
@@ -89,11 +88,10 @@ pub fn summarise(record: &Record) -> Summary {
         is_cost_only: header.settings.judge.cost_only,
         search: None,
         until_decided: None,
-        tasks: TaskFindings::of(journal),
+        tasks: TaskFindings::new(&record.results),
         job: record.job,
         has_margin: header.settings.judge.margin.is_some(),
         warnings: Vec::new(),
-        concerns: Vec::new(),
         caveats: Vec::new(),
     };
     compare_arms(&mut summary, record);
@@ -103,7 +101,7 @@ pub fn summarise(record: &Record) -> Summary {
     summary.frontier = frontier(&summary);
     summary.search = conclusion::search(record, &summary);
     summary.until_decided = conclusion::sequence(record, &summary);
-    summary.concerns = warnings::all(record, &summary);
+    summary.warnings = warnings::all(record, &summary);
     summary.caveats = warnings::caveats(record, &summary);
     summary
 }
@@ -160,12 +158,10 @@ fn compare_arms(summary: &mut Summary, record: &Record) {
                 baseline: baseline.clone(),
                 arm: arm.clone(),
                 cap,
-                answer: String::new(),
                 same_end_state: (!paired.places.is_empty()).then_some(is_same && !is_scored_apart),
                 differing: differences.files.into_iter().collect(),
                 repaired_differently: differences.repaired.into_iter().collect(),
                 differing_answers: differences.answers.into_iter().collect(),
-                arm_differences: Vec::new(),
                 objection: None,
                 veto: None,
             });
@@ -199,13 +195,11 @@ fn compare_caps(summary: &mut Summary, record: &Record) {
     }
 }
 
-fn models(journal: &Journal) -> BTreeMap<String, u64> {
+fn models(record: &Record) -> BTreeMap<String, u64> {
     let mut models = BTreeMap::new();
-    for charge in journal
-        .requests
-        .iter()
-        .filter(|request| !request.is_judging())
-        .flat_map(|request| request.charges())
+    for charge in record
+        .arm_requests()
+        .flat_map(|(_, request)| request.charges())
     {
         *models.entry(charge.model.clone()).or_default() += 1;
     }

@@ -48,24 +48,18 @@ pub struct Summary {
     /// The offline model did some of the work, so tokens, dollars and times say nothing of a real
     /// one.
     pub simulated: bool,
-    /// The result in a sentence.
-    pub answer: String,
     /// Why an incomplete run stopped, if it could say.
     pub stop_reason: Option<String>,
     /// Repeats with a trial that has not finished.
     pub missing_blocks: Vec<u32>,
     /// `K/N`, for one share of a larger run.
     pub shard: Option<String>,
-    /// What the dollars are, if they are not the bill itself.
-    pub cost_basis: Option<String>,
     #[serde(skip)]
     pub(crate) basis: Option<CostBasis>,
     pub corpus: CorpusCounts,
     /// The first is the baseline.
     pub arms: Vec<String>,
     pub caps: Vec<u32>,
-    /// Each agent with the model that it was set to.
-    pub agents: BTreeMap<String, String>,
     /// The models that answered, each with its number of requests.
     pub models: BTreeMap<String, u64>,
     /// The versions of routebench, the checker and the agent CLIs.
@@ -76,10 +70,14 @@ pub struct Summary {
     pub replayed: Vec<ReplaySource>,
     pub spent: Spent,
     /// In the order run, unfinished ones too.
-    pub trials: Vec<Trial>,
-    pub savings: Vec<Saving>,
-    pub cap_savings: Vec<CapSaving>,
-    pub pairings: Vec<Pairing>,
+    #[serde(skip)]
+    pub(crate) trials: Vec<Trial>,
+    #[serde(skip)]
+    pub(crate) savings: Vec<Saving>,
+    #[serde(skip)]
+    pub(crate) cap_savings: Vec<CapSaving>,
+    #[serde(skip)]
+    pub(crate) pairings: Vec<Pairing>,
     /// Each arm's score against the baseline's, where something judged the results.
     pub quality: Vec<Quality>,
     pub scorecards: Vec<Scorecard>,
@@ -93,7 +91,8 @@ pub struct Summary {
     #[serde(skip)]
     pub(crate) rival: Option<String>,
     /// One for each `--gate`.
-    pub gates: Vec<GateResult>,
+    #[serde(skip)]
+    pub(crate) gates: Vec<GateResult>,
     /// The column whose rows were taken as one group, if there is one.
     pub group: Option<String>,
     /// For a search. The other figures, but for `spent` and `replayed`, are then the hold-out's.
@@ -115,11 +114,10 @@ pub struct Summary {
     /// Only in the answer of `learn`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub router: Option<super::router::LearnedRouter>,
-    pub warnings: Vec<String>,
     /// A code for each warning, in the same order. Codes stay when the wording changes.
     #[serde(rename = "warning_codes")]
     #[schemars(with = "Vec<String>")]
-    pub(crate) concerns: Vec<Warning>,
+    pub(crate) warnings: Vec<Warning>,
     /// What limits the run's figures. Whatever shows figures that come from them shows these too.
     #[serde(skip)]
     pub(crate) caveats: Vec<Caveat>,
@@ -205,8 +203,6 @@ pub struct Pairing {
     pub baseline: String,
     pub arm: String,
     pub cap: u32,
-    /// The comparison in one sentence.
-    pub answer: String,
     /// The same files and the same results, in every block. `None` while no block has both.
     pub same_end_state: Option<bool>,
     /// The files that differ.
@@ -215,8 +211,6 @@ pub struct Pairing {
     pub repaired_differently: Vec<String>,
     /// The items that neither arm changed, and for which they gave different results.
     pub differing_answers: Vec<String>,
-    /// In which nodes, prompts and edges the arms differ.
-    pub arm_differences: Vec<String>,
     /// What keeps this arm from being one to switch to, if anything does.
     #[schemars(with = "Option<String>")]
     pub(crate) objection: Option<Objection>,
@@ -312,7 +306,7 @@ impl Summary {
 
     /// The models whose price the user made up.
     pub(crate) fn assumed_prices(&self) -> &[String] {
-        let models = self.concerns.iter().find_map(|warning| match warning {
+        let models = self.warnings.iter().find_map(|warning| match warning {
             Warning::AssumedPrices { models } => Some(&models[..]),
             _ => None,
         });
@@ -331,6 +325,11 @@ impl Summary {
             .iter()
             .find(is_wanted)
             .map(|saving| &saving.estimate)
+    }
+
+    /// Whether the items' results are answers, and not the files that a trial left.
+    pub(crate) fn has_answers(&self) -> bool {
+        self.trials.iter().any(|trial| trial.has_answers)
     }
 
     pub(crate) fn has_inherited_cache(&self) -> bool {

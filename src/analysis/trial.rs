@@ -1,19 +1,20 @@
 //! One trial's figures.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::cost::bill::{NodeBill, Usage};
+use super::cost::bill::NodeBill;
 use super::cost::routing::{Portion, Routing, before_claims};
 use super::cost::service::Service;
-use super::cost::steps::{Step, critical_path, slots, span};
-use super::items::{self, ItemResult};
 use super::quality::judgment::Judgment;
 use super::record::Record;
 use super::stats::fieller::mean;
-use crate::model::{Micros, NodeKind, Outcome, TrialRecord};
+use super::timing::Timing;
+use crate::model::{Micros, NodeKind, Outcome};
+use crate::results::{ItemResult, Step, TrialResults, Usage};
 
 /// One arm, at one cap, once. Its figures include its failures and retries.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -95,42 +96,14 @@ pub struct Trial {
     pub unscored: Vec<String>,
     pub nodes: Vec<NodeBill>,
     #[serde(skip)]
-    pub(crate) by_item: Vec<ItemResult>,
+    pub(crate) by_item: Arc<[ItemResult]>,
+    /// Some item ended with an answer, or with a failure to give one.
+    #[serde(skip)]
+    pub(crate) has_answers: bool,
 }
 
 fn count<T>(all: impl Iterator<Item = T>) -> u64 {
     all.count() as u64
-}
-
-/// What the clock says of a trial.
-struct Timing {
-    wall: Option<Micros>,
-    harness: Option<Micros>,
-    peak_steps: u64,
-    peak_requests: u64,
-}
-
-impl Timing {
-    fn of(trial: &TrialRecord, steps_on_one_clock: &[Step]) -> Self {
-        let is_replayed = steps_on_one_clock.iter().any(Step::is_replayed);
-        let wall = trial
-            .end
-            .as_ref()
-            .filter(|_| !trial.resumed)
-            .filter(|_| !is_replayed)
-            .map(|end| end.wall);
-        let spans: Vec<_> = trial.nodes.iter().map(|run| (run.start, run.end)).collect();
-        let path = critical_path(&spans).into_iter();
-        let on_path: Micros = path.map(|place| trial.nodes[place].duration()).sum();
-        let steps = || steps_on_one_clock.iter();
-        let requests = steps().flat_map(|step| &step.requests);
-        Self {
-            wall,
-            harness: wall.map(|wall| wall - on_path),
-            peak_steps: slots(steps().map(|step| (step.start, step.end))).1 as u64,
-            peak_requests: slots(requests.map(|request| span(request))).1 as u64,
-        }
-    }
 }
 
 /// What the agents did, and what they say that they did.
@@ -144,13 +117,12 @@ struct Calls {
 }
 
 impl Calls {
-    fn of(trial: &TrialRecord, steps: &[Step]) -> Self {
+    fn of(trial: &TrialResults, steps: &[Step]) -> Self {
         let is_opaque = |step: &Step| step.run.kind == NodeKind::Program && !step.is_call;
-        let agents = trial.nodes.iter().filter(|run| run.kind == NodeKind::Agent);
+        let agents = trial.nodes().filter(|run| run.kind == NodeKind::Agent);
         let editing = agents.filter(|run| run.is_work());
         let claims = trial
-            .nodes
-            .iter()
+            .nodes()
             .filter_map(|run| run.detail.as_ref()?.claimed_tokens);
         let silent = steps
             .iter()
@@ -167,42 +139,45 @@ impl Calls {
 }
 
 impl Trial {
-    pub(crate) fn of(record: &Record, place: usize) -> Self {
-        let trial = &record.journal.trials[place];
-        let end = trial.end.as_ref();
-        let steps = record.steps(place);
-        let timing = Timing::of(trial, record.on_one_clock(place, &steps));
+    pub(crate) fn new(record: &Record, trial: &TrialResults) -> Self {
+        let steps = trial.steps();
+        let timing = Timing::new(trial, &steps);
         let routing = Routing::of(record, trial, &steps, timing.wall);
         let calls = Calls::of(trial, &steps);
-        let service = Service::of(&steps, &trial.nodes);
+        let service = Service::new(&steps, trial.nodes());
         let claims = before_claims(record, trial);
         let usage = Usage::of_steps(steps.iter());
-        let judgment = Judgment::of_trial(record, trial);
+        let judgment = Judgment::new(
+            trial.verdict().cloned().unwrap_or_default(),
+            trial.changes(),
+            trial.items.len(),
+        );
         let requests = || steps.iter().flat_map(|step| &step.requests);
-        let by_item = items::results(record, trial, &steps);
-        let score = end.and(mean(by_item.iter().filter_map(|item| item.score)));
+        let by_item = trial.by_item.clone();
+        let score =
+            mean(by_item.iter().filter_map(|item| item.score)).filter(|_| trial.is_finished());
         // A comparison says which reply is better, and not whether either will do.
-        let is_absolute = !record.journal.header.settings.is_pairwise();
+        let is_absolute = !record.settings().is_pairwise();
         let solved = score
             .filter(|_| is_absolute)
             .map(|_| count(by_item.iter().filter(|item| item.is_solved())));
-        let unscored: Vec<_> = trial.unscored().map(ToString::to_string).collect();
+        let unscored = trial.scores().filter(|(_, score)| score.value.is_none());
         let has_all_verdicts = by_item.iter().all(|item| item.score.is_some());
         let divisor = solved.filter(|solved| *solved > 0 && has_all_verdicts);
         Self {
             arm: record.arms[trial.id.arm].name.clone(),
             cap: trial.id.cap,
             repeat: trial.id.repeat,
-            finished: end.is_some(),
-            resumed: trial.resumed,
+            finished: trial.is_finished(),
+            resumed: trial.is_resumed(),
             calls: calls.all,
             replayed_requests: count(requests().filter(|request| request.is_replayed())),
             wall_s: timing.wall.map(Micros::seconds),
             harness_s: timing.harness.map(Micros::seconds),
             peak_concurrency: calls.all.and(Some(timing.peak_steps)),
             peak_requests: timing.peak_requests,
-            failed: end.map_or(0, |end| end.failed.len() as u64),
-            halted: end.map_or(0, |end| end.halted.len() as u64),
+            failed: trial.count_ended(|end| &end.failed),
+            halted: trial.count_ended(|end| &end.halted),
             failures: failures(trial),
             wrong_skips: routing
                 .wrongly_skipped
@@ -224,7 +199,7 @@ impl Trial {
             failed_requests: service.failed_requests,
             outage_s: service.outage.seconds(),
             lost_requests: service.lost_requests,
-            spoiled: trial.spoiled.iter().map(ToString::to_string).collect(),
+            spoiled: trial.to_redo().map(ToString::to_string).collect(),
             refused_replies: service.refused_replies,
             cut_off_replies: service.cut_off_replies,
             inherited_cache: requests().any(|request| request.inherited_discount.is_some()),
@@ -235,7 +210,8 @@ impl Trial {
             score,
             cost_per_solved_usd: (usage.cost_adjusted_usd.zip(divisor))
                 .map(|(cost, by)| cost / by as f64),
-            unscored,
+            unscored: unscored.map(|(item, _)| item.to_string()).collect(),
+            has_answers: trial.has_answers(),
             by_item,
             usage,
             judgment,
@@ -258,9 +234,9 @@ impl Trial {
     }
 }
 
-fn failures(trial: &TrialRecord) -> BTreeMap<String, u64> {
+fn failures(trial: &TrialResults) -> BTreeMap<String, u64> {
     let mut failures = BTreeMap::new();
-    for run in &trial.nodes {
+    for run in trial.nodes() {
         if let Outcome::Failed(failure) = &run.outcome {
             *failures
                 .entry(format!("{}: {}", run.key.node, failure.message))

@@ -4,6 +4,9 @@ use std::path::PathBuf;
 
 use super::exit::{Exit, invalid};
 use super::output::AnswerFormat;
+use crate::analysis::ceilings;
+use crate::plan::simulate::advise;
+use crate::report::WithAnswer;
 use crate::{Error, Run, report};
 
 const EXAMPLES: &str = "\
@@ -30,10 +33,10 @@ impl Args {
         if let Some(file) = self.prices {
             run = run.with_prices(file)?;
         }
-        let (advice, ceilings) = if run.record.job.has_answers {
-            (Vec::new(), run.ceilings())
+        let (advice, ceilings) = if run.record.settings().rows.is_some() {
+            (Vec::new(), ceilings(run.summary()))
         } else {
-            (run.advise()?, Vec::new())
+            (advise(&run.record)?, Vec::new())
         };
         if advice.is_empty() && ceilings.is_empty() {
             return Err(invalid(
@@ -43,7 +46,16 @@ impl Args {
         }
         let simulated = run.summary().simulated;
         let caveats = report::caveats(run.summary());
-        let figures = serde_json::json!({ "simulated": simulated, "caveats": caveats, "advice": advice, "ceilings": ceilings });
+        let answer = |figures| WithAnswer {
+            answer: report::gain(figures),
+            figures,
+        };
+        let figures = serde_json::json!({
+            "simulated": simulated,
+            "caveats": caveats,
+            "advice": Vec::from_iter(advice.iter().map(answer)),
+            "ceilings": ceilings,
+        });
         self.answer
             .print(
                 &figures,

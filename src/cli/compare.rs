@@ -4,8 +4,10 @@ use std::path::PathBuf;
 
 use super::exit::{Exit, invalid};
 use super::output::AnswerFormat;
+use crate::analysis::compare;
 use crate::analysis::regression::{is_unchanged, side_by_side};
-use crate::analysis::{Gate, GateResult, Status, summarise};
+use crate::analysis::{Gate, Status, summarise};
+use crate::report::{ComparisonView, GateView};
 use crate::{Error, Run, report};
 
 /// Set two runs of one corpus side by side on calls, tokens and dollars
@@ -24,7 +26,7 @@ pub struct Args {
 }
 
 /// For each arm that both runs have, the result of each gate that holds it.
-fn hold(gates: &[Gate], old: &Run, new: &Run) -> Result<Vec<GateResult>, Error> {
+fn hold(gates: &[Gate], old: &Run, new: &Run) -> Result<Vec<GateView>, Error> {
     let arms = &new.summary().arms;
     let shared = arms.iter().enumerate().filter_map(|(place, arm)| {
         Some((
@@ -48,18 +50,13 @@ fn hold(gates: &[Gate], old: &Run, new: &Run) -> Result<Vec<GateResult>, Error> 
             .filter(|gate| gate.holds_arm(arm))
             .cloned()
             .collect();
-        let mut summary = summarise(&record);
-        summary.gates = Gate::results(&held, &summary);
-        report::fill::summary(&mut summary, &record);
+        let summary = summarise(&record);
         let is_unchanged = is_unchanged(sides[0], sides[1], &summary);
-        for (gate, mut result) in held.iter().zip(summary.gates) {
-            if is_unchanged && gate.allows_no_change() {
-                (result.passed, result.reason) = (
-                    true,
-                    format!("{arm} replayed the old run's own requests and replies"),
-                );
-            }
-            results.push(result);
+        for (gate, result) in held.iter().zip(Gate::results(&held, &summary)) {
+            results.push(match is_unchanged && gate.allows_no_change() {
+                true => GateView::unchanged(result, arm),
+                false => GateView::new(result, &summary),
+            });
         }
     }
     Ok(results)
@@ -68,9 +65,10 @@ fn hold(gates: &[Gate], old: &Run, new: &Run) -> Result<Vec<GateResult>, Error> 
 impl Args {
     pub fn run(self) -> Result<Exit, Error> {
         let (old, new) = (Run::open(self.first)?, Run::open(self.second)?);
-        let mut comparison = old.compare(&new)?;
+        let [before, after] = [old.summary(), new.summary()];
+        let comparison = compare((&old.record, before), (&new.record, after))?;
+        let mut gates = Vec::new();
         if !self.gate.is_empty() {
-            let [before, after] = [old.summary(), new.summary()];
             if before.status == Status::Incomplete || after.status == Status::Incomplete {
                 return Err(invalid(
                     "a gate needs two finished runs. Resume the unfinished one",
@@ -81,8 +79,9 @@ impl Args {
                     "the runs were judged differently, or only one was simulated, so no gate can compare them",
                 ));
             }
-            comparison.gates = hold(&self.gate, &old, &new)?;
+            gates = hold(&self.gate, &old, &new)?;
         }
+        let comparison = ComparisonView::new(comparison, [before, after], gates);
         self.answer
             .print(&comparison, report::comparison(&comparison))?;
         Ok(if comparison.gates.iter().all(|result| result.passed) {

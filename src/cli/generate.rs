@@ -9,7 +9,7 @@ use super::exit::{Exit, invalid};
 use super::output::print;
 use crate::experiment::ExperimentFile;
 use crate::graph::arm::ArmFile;
-use crate::{Error, Summary, report};
+use crate::{Error, report};
 
 #[derive(clap::Subcommand)]
 pub enum Verb {
@@ -69,7 +69,7 @@ impl Verb {
                     File::Summary => settings
                         .for_serialize()
                         .into_generator()
-                        .into_root_schema_for::<Summary>(),
+                        .into_root_schema_for::<crate::report::SummaryView>(),
                 };
                 text = report::json(&schema).into_bytes();
             }

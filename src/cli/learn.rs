@@ -5,8 +5,6 @@ use std::io;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-use clap::ValueEnum;
-
 use super::exit::{Exit, invalid};
 use super::output::{AnswerFormat, tell};
 use crate::analysis::{of_router, summarise};
@@ -15,21 +13,14 @@ use crate::error::Error;
 use crate::experiment::Margin;
 use crate::experiment::routed::{Files, Source};
 use crate::plan::learn::{Learned, Wanted, learn};
-use crate::report::{self, fill, word};
+use crate::report::SummaryView;
+use crate::report::{self, word};
 use crate::router::Decides;
 
 const EXAMPLES: &str = "\
 Examples:
   routebench learn RUN --arm small --out router
   routebench run router/best.toml --rows new.csv --gate 'quality>=-5%'";
-
-#[derive(Clone, Copy, ValueEnum)]
-enum When {
-    /// The router sees only the row
-    Before,
-    /// It sees the cheap reply too
-    After,
-}
 
 /// Learn from a stored run which rows need the baseline, and test that on held-out rows
 #[derive(clap::Args)]
@@ -45,9 +36,9 @@ pub struct Args {
     out: PathBuf,
     /// When the router decides [default: whichever saves more]
     #[arg(long, value_enum, ignore_case = true)]
-    decide: Option<When>,
+    decide: Option<Decides>,
     /// The share of the rows that is held out
-    #[arg(long, value_name = "SHARE", default_value = "0.3", value_parser = super::search::share)]
+    #[arg(long, value_name = "SHARE", default_value = "0.3", value_parser = super::flags::share)]
     holdout: f64,
     /// Decides which rows are held out
     #[arg(long, value_name = "N", default_value = "0")]
@@ -101,10 +92,7 @@ impl Args {
                 .as_deref()
                 .map(|name| source.rival_named(name))
                 .transpose()?,
-            decides: self.decide.map(|when| match when {
-                When::Before => Decides::Before,
-                When::After => Decides::After,
-            }),
+            decides: self.decide,
             holdout: self.holdout,
             seed: self.seed,
         };
@@ -115,7 +103,7 @@ impl Args {
             record,
             rows,
         } = learn(&source, &summarise(&source), &wanted)?;
-        let header = &source.journal.header;
+        let header = source.header();
         let mut files = Source {
             header,
             later_prices: &source.journal.later_prices,
@@ -127,9 +115,9 @@ impl Args {
 
         let mut summary = summarise(&record);
         summary.router = Some(figures);
-        fill::summary(&mut summary, &record);
         let [document, page] = report::learned(&record, &summary);
         summary.search = Some(of_router(&summary, self.seed));
+        let summary = SummaryView::new(summary, &record);
         let has_experiment = files.contains_key("best.toml");
         files.insert(
             "report.html".into(),

@@ -1,17 +1,18 @@
-//! The command line: a file per verb. Only this module prints, or knows clap.
+//! The command line: a file per verb. Only this module prints.
 
 mod advise;
 mod check;
 mod compare;
 mod dry_run;
 mod exit;
+mod flags;
 mod generate;
 mod init;
 mod init_logs;
 mod init_rows;
-mod job;
 mod label;
 mod learn;
+mod measure;
 mod merge;
 mod output;
 mod profile;

@@ -69,14 +69,6 @@ enum SummaryFormat {
     Svg,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Per {
-    Trial,
-    Node,
-    Request,
-    Item,
-}
-
 /// How a summary is shown, and what it must show.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output")]
@@ -89,7 +81,7 @@ pub struct Showing {
     full: bool,
     /// With --format csv: a row for each trial (the default), node run, request or item
     #[arg(long, value_enum)]
-    per: Option<Per>,
+    per: Option<report::Per>,
     /// What an interval's near end must reach: 'tokens>=50%', 'quality>=-2%', 'ARM:cost>=60%'
     #[arg(long, value_name = "GATE")]
     gate: Vec<Gate>,
@@ -148,12 +140,7 @@ impl Showing {
 
     /// Prints the summary, and says whether every gate is met.
     pub fn show(&self, run: &Run) -> Result<bool, Error> {
-        let per = match self.per {
-            None | Some(Per::Trial) => report::Per::Trial,
-            Some(Per::Node) => report::Per::Node,
-            Some(Per::Request) => report::Per::Request,
-            Some(Per::Item) => report::Per::Item,
-        };
+        let per = self.per.unwrap_or(report::Per::Trial);
         print(run.render(match self.format {
             // A table by column was asked for, and one screen has no room for it.
             SummaryFormat::Text if self.full || run.record.by.is_some() => report::Format::Text,

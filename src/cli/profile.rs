@@ -11,8 +11,8 @@ use std::path::{Path, PathBuf};
 use clap::ValueEnum;
 
 use super::exit::{Exit, invalid};
+use super::flags::whole_number;
 use super::output::{print, tell};
-use super::simulate::whole_number;
 use crate::analysis::profile::{Profile, Requests};
 use crate::error::Error;
 use crate::experiment::read_prices;

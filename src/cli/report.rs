@@ -4,8 +4,8 @@ use std::num::NonZeroU64;
 use std::path::PathBuf;
 
 use super::exit::Exit;
+use super::flags::whole_number;
 use super::output::Showing;
-use super::simulate::whole_number;
 use crate::Error;
 use crate::experiment::Margin;
 

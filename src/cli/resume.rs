@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::exit::Exit;
-use super::job::{Budget, Miss};
+use super::flags::Budget;
 use super::output::Showing;
 use super::progress::attend;
 use crate::store::RunFolder;
@@ -25,12 +25,12 @@ pub struct Args {
     prices: Option<PathBuf>,
     /// What a replay does this time with a request that no recording answers
     #[arg(long, value_enum)]
-    on_miss: Option<Miss>,
+    on_miss: Option<crate::OnMiss>,
     /// The variable that holds the key for each base URL that has none
     #[arg(long, value_name = "NAME")]
     key_env: Option<String>,
     #[command(flatten)]
-    sandbox: super::job::Sandbox,
+    sandbox: super::flags::Sandbox,
     #[command(flatten)]
     budget: Budget,
     #[command(flatten)]
@@ -40,19 +40,17 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<Exit, Error> {
         self.showing.check()?;
-        let (tokens, usd) = self.budget.limits();
         let prices = self.prices.as_deref().map(experiment::read_prices);
         let changed = run::Changed {
-            on_miss: self.on_miss.map(Into::into),
+            on_miss: self.on_miss,
             no_sandbox: self.sandbox.no_sandbox,
             key_env: self
                 .key_env
                 .as_deref()
-                .map(str::parse)
+                .map(experiment::KeyVariable::parse)
                 .transpose()
-                .map_err(super::exit::invalid)?
-                .map(|experiment::KeyVariable(name)| name),
-            budget: experiment::budget(tokens, usd)?,
+                .map_err(super::exit::invalid)?,
+            budget: self.budget.limits()?,
             prices: prices.transpose()?.unwrap_or_default(),
         };
         let finish = attend(|control| run::resume(&RunFolder::at(&self.run), changed, control))?;

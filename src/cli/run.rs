@@ -3,7 +3,7 @@
 use clap::ArgMatches;
 
 use super::exit::Exit;
-use super::job::Job;
+use super::measure::Measure;
 use crate::Error;
 
 const EXAMPLES: &str = "\
@@ -26,14 +26,13 @@ pub struct Args {
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
     #[command(flatten)]
-    job: Job,
+    measure: Measure,
 }
 
 impl Args {
-    pub fn run(self, matches: &ArgMatches) -> Result<Exit, Error> {
-        self.job.run(matches, |options| {
-            options.until_decided = self.until_decided;
-            options.seed = self.seed;
-        })
+    pub fn run(mut self, matches: &ArgMatches) -> Result<Exit, Error> {
+        self.measure.options.until_decided = self.until_decided;
+        self.measure.options.seed = self.seed;
+        self.measure.run(matches)
     }
 }

@@ -3,8 +3,8 @@
 use clap::ArgMatches;
 
 use super::exit::Exit;
-use super::job::Job;
-use crate::experiment::Margin;
+use super::flags::share;
+use super::measure::Measure;
 use crate::{Error, Goal};
 
 const EXAMPLES: &str = "\
@@ -23,7 +23,7 @@ Examples:
 pub struct Args {
     /// What to look for
     #[arg(long, value_enum, default_value = "cheapest", ignore_case = true)]
-    goal: Wanted,
+    goal: Goal,
     /// The share of the rows that only the choice and the baseline see [default: 0.3]
     #[arg(long, value_name = "SHARE", value_parser = share)]
     holdout: Option<f64>,
@@ -34,32 +34,16 @@ pub struct Args {
     #[arg(long, value_name = "N")]
     max_evaluations: Option<u64>,
     #[command(flatten)]
-    job: Job,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Wanted {
-    /// The cheapest variant that is likely to be confirmed as good enough
-    Cheapest,
-    /// The top score
-    Best,
-}
-
-pub fn share(text: &str) -> Result<f64, &'static str> {
-    let share = text.parse::<Margin>().map(|share| share.0);
-    share.map_err(|_| "write a share of the rows, such as 0.3 or 30%")
+    measure: Measure,
 }
 
 impl Args {
-    pub fn run(self, matches: &ArgMatches) -> Result<Exit, Error> {
-        self.job.run(matches, |options| {
-            options.goal = Some(match self.goal {
-                Wanted::Cheapest => Goal::Cheapest,
-                Wanted::Best => Goal::Best,
-            });
-            options.holdout = self.holdout;
-            options.seed = self.seed;
-            options.max_evaluations = self.max_evaluations;
-        })
+    pub fn run(mut self, matches: &ArgMatches) -> Result<Exit, Error> {
+        let options = &mut self.measure.options;
+        options.goal = Some(self.goal);
+        options.holdout = self.holdout;
+        options.seed = self.seed;
+        options.max_evaluations = self.max_evaluations;
+        self.measure.run(matches)
     }
 }

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 use std::num::NonZeroU64;
 use std::path::PathBuf;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::TypedValueParser;
 
 use super::exit::Exit;
+use super::flags::whole_number;
 use super::output::AnswerFormat;
-use crate::experiment::{Caps, Tokens};
+use crate::experiment::Caps;
 use crate::{Error, Run, Scenario, Schedule, report};
 
 const EXAMPLES: &str = "\
@@ -27,7 +28,7 @@ pub struct Args {
     #[arg(long, value_name = "LIST", default_value = "1,2,4,8,16,32,64")]
     cap: Vec<Caps>,
     /// Use this schedule for every arm [default: each arm's own]
-    #[arg(long, value_parser = PossibleValuesParser::new(["barrier", "pipeline"]).map(|name| schedule(&name)))]
+    #[arg(long, value_enum)]
     schedule: Option<Schedule>,
     /// Requests a minute that each model allows [default: [limits], or else the recorded headers]
     #[arg(long, value_name = "N", value_parser = whole_number)]
@@ -46,22 +47,6 @@ pub struct Args {
     cores: Option<NonZeroU64>,
     #[command(flatten)]
     answer: AnswerFormat,
-}
-
-/// Written as a number of tokens is.
-pub fn whole_number(text: &str) -> Result<NonZeroU64, &'static str> {
-    let number = text.parse::<Tokens>().ok();
-    number
-        .and_then(|number| NonZeroU64::new(number.0))
-        .ok_or("write a whole number above zero, such as 500, 30k or 2M")
-}
-
-fn schedule(name: &str) -> Schedule {
-    if name == Schedule::Pipeline.name() {
-        Schedule::Pipeline
-    } else {
-        Schedule::Barrier
-    }
 }
 
 impl Args {

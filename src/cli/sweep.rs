@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::exit::{Exit, signals};
-use super::job::Items;
+use super::flags::Items;
 use super::output::AnswerFormat;
 use crate::report::{Document, corpus_line};
 use crate::run::Prepared;
@@ -29,14 +29,14 @@ pub struct Args {
     #[command(flatten)]
     items: Items,
     #[command(flatten)]
-    sandbox: super::job::Sandbox,
+    sandbox: super::flags::Sandbox,
     #[command(flatten)]
     answer: AnswerFormat,
 }
 
 impl Args {
     pub fn run(self) -> Result<Exit, Error> {
-        let mut options = self.items.of(self.dir);
+        let mut options = self.items.into_options(self.dir);
         options.no_sandbox = self.sandbox.no_sandbox;
         let experiment = Experiment::load(self.experiment.as_deref(), &options)?;
         let prepared = Prepared::from_corpus(&experiment, crate::run::Purpose::Judge, &signals()?)?;

@@ -3,11 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::exit::{Exit, invalid, signals};
-use super::job::{Budget, Items, Sandbox};
+use super::flags::{Budget, Items, Sandbox};
 use super::output::{AnswerFormat, tell};
 use crate::api::audit_of_damage;
-use crate::model::Scoring;
-use crate::{Error, Experiment, Options, Run, experiment, report};
+use crate::{Error, Experiment, Options, Run, report};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -51,11 +50,12 @@ impl Args {
                 let options = Options {
                     no_suppressions: self.no_suppressions,
                     no_sandbox: self.sandbox.no_sandbox,
-                    ..self.items.of(self.seed)
+                    ..self.items.into_options(self.seed)
                 };
                 let experiment = Experiment::load(self.experiment.as_deref(), &options)?;
                 let judgment = experiment.judge(&workspace, &signals()?)?;
-                self.answer.print(&judgment, report::judgment(&judgment))?;
+                let view = report::WithReasons::new(&judgment, &judgment);
+                self.answer.print(&view, report::judgment(&judgment))?;
                 Ok(if judgment.verified == Some(false) {
                     Exit::Failed
                 } else {
@@ -71,20 +71,15 @@ impl Args {
 
 /// The commands come from the folder, which may be a stranger's.
 fn tell_commands(run: &Run) {
-    let settings = &run.record.journal.header.settings;
-    let judge = &settings.judge;
-    let check = settings.rows.as_ref().and_then(|rows| match &rows.scoring {
-        Some(Scoring::Check { run, .. }) => Some(run),
-        _ => None,
-    });
-    let checkers = judge.checker.iter().map(|checker| &checker.run);
-    for command in checkers.chain(&judge.behaviour).chain(check) {
+    let header = run.record.header();
+    let settings = &header.settings;
+    for command in header.judging_commands() {
         tell(format!(
             "Judging with the run's own command: {}",
             command.join(" ")
         ));
     }
-    let sandbox = &run.record.journal.header.sandbox;
+    let sandbox = &run.record.header().sandbox;
     if sandbox.is_off || !settings.corpus.wrap.is_empty() {
         tell("The run's own settings turn the sandbox off.");
     } else if !sandbox.write.is_empty() {
@@ -101,9 +96,8 @@ fn stored_run(
     sandbox: &Sandbox,
     answer: &AnswerFormat,
 ) -> Result<Exit, Error> {
-    let (tokens, usd) = budget.limits();
     let changed = crate::run::Changed {
-        budget: experiment::budget(tokens, usd)?,
+        budget: budget.limits()?,
         no_sandbox: sandbox.no_sandbox,
         ..Default::default()
     };

@@ -289,10 +289,10 @@ pub fn idle_flag(options: &Options, arms: &[Candidate]) -> Option<String> {
 /// Flags change the default agent. `--model offline` and `--base-url` change every agent, so that a
 /// rehearsal cannot reach a provider.
 fn with_flags(mut agents: Tables, options: &Options) -> Result<Tables, Error> {
-    let model: Option<ModelName> = flag("--model", options.model.as_ref())?;
-    let base_url: Option<BaseUrl> = flag("--base-url", options.base_url.as_ref())?;
+    let model: Option<ModelName> = flag("--model", options.model.as_deref(), str::parse)?;
+    let base_url: Option<BaseUrl> = flag("--base-url", options.base_url.as_deref(), str::parse)?;
 
-    let key_env: Option<KeyVariable> = flag("--key-env", options.key_env.as_ref())?;
+    let key_env: Option<KeyVariable> = flag("--key-env", options.key_env.as_deref(), str::parse)?;
 
     let default = agents.entry("default".into()).or_default();
     if options.agent.is_some() || options.agent_command.is_some() {

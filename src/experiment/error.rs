@@ -1,7 +1,6 @@
 //! What can be wrong with an experiment or its flags.
 
 use std::path::PathBuf;
-use std::str::FromStr;
 
 use crate::config::Diagnostics;
 use crate::graph::arm;
@@ -24,10 +23,13 @@ pub fn invalid<T>(message: impl Into<String>) -> Result<T, Error> {
 }
 
 /// Holds an option to the rule that its key in the file has.
-pub fn flag<T: FromStr<Err = String>>(
+pub fn flag<V, T>(
     name: &str,
-    value: Option<impl ToString>,
+    value: Option<V>,
+    check: impl FnOnce(V) -> Result<T, String>,
 ) -> Result<Option<T>, Error> {
-    let parsed = value.map(|value| value.to_string().parse()).transpose();
-    parsed.map_err(|why| Error::Invalid(format!("{name}: {why}")))
+    value
+        .map(check)
+        .transpose()
+        .map_err(|why| Error::Invalid(format!("{name}: {why}")))
 }

@@ -33,6 +33,6 @@ pub use recipe::best as best_experiment;
 pub use resolve::{Experiment, budget, resolve};
 pub use rows::problem_in;
 pub use tasks::{TaskSource, TaskSources};
-pub use values::{Caps, KeyVariable, Limit, Margin, MaxCost, Repeat, Share, Span, Tokens};
+pub use values::{Caps, KeyVariable, Margin, MaxCost, Tokens};
 pub use variants::Variants;
 pub use vary::Vary;

@@ -148,7 +148,11 @@ impl Providers {
                 .ok()
                 .filter(|url| !url.is_empty() && named_url.is_none());
             let usual = listed
-                .or(flag(provider.url_variable(), of_sdk)?)
+                .or(flag(
+                    provider.url_variable(),
+                    of_sdk.as_deref(),
+                    str::parse,
+                )?)
                 .map(|BaseUrl(url)| url);
             let is_usual = named_url.is_none_or(|url| {
                 origin(url) == origin(usual.as_deref().unwrap_or(default_url(provider)))

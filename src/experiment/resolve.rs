@@ -9,7 +9,7 @@ use super::error::{Error, flag, invalid};
 use super::file::{CheckerFile, CorpusFile, ExperimentFile, JudgeFile, OfflineFile};
 use super::options::Options;
 use super::tasks::{self, TaskSources};
-use super::values::{Caps, GlobList, Limit, Margin, MaxCost, ModelName, Repeat, Share, Tokens};
+use super::values::{Caps, GlobList, Limit, Margin, MaxCost, ModelName, Repeat, Tokens};
 use super::variants::Variants;
 use super::vary::Vary;
 use super::{agents, checker, limits, prices, recipe, rounds, rows, sandbox};
@@ -131,13 +131,10 @@ pub fn resolve(path: Option<&Path>, options: &Options) -> Result<Experiment, Err
     if let Some(path) = &options.prices {
         prices.extend(prices::read_prices(path)?);
     }
-    let caps = options.caps.iter().map(u32::to_string);
-    let caps: Option<Caps> = flag("--cap", caps.reduce(|list, cap| format!("{list},{cap}")))?;
-    let repeat: Option<Repeat> = flag("--repeat", options.repeat)?;
-    let timeout: Option<Limit> = flag(
-        "--timeout",
-        options.timeout.map(|limit| limit.as_secs_f64()),
-    )?;
+    let caps = Some(options.caps.clone()).filter(|caps| !caps.is_empty());
+    let caps = flag("--cap", caps, Caps::new)?;
+    let repeat = flag("--repeat", options.repeat, Repeat::new)?;
+    let timeout = flag("--timeout", options.timeout, Limit::new)?;
     if options.goal.is_some() || options.until_decided {
         warnings.extend(rounds::check_arms(&arms)?);
     }
@@ -397,7 +394,7 @@ fn judge(
             "a checker and `behaviour` judge files, but the items are rows. Use `[judge] check`",
         );
     }
-    let margin: Option<Margin> = flag("--margin", options.margin)?;
+    let margin = flag("--margin", options.margin, Margin::new)?;
     Ok(JudgeSettings {
         checker,
         behaviour: judge.behaviour.map(|command| command.0),
@@ -422,7 +419,7 @@ fn judge(
 fn offline(file: OfflineFile, options: &Options) -> Result<OfflineSettings, Error> {
     let latency = options.offline_latency.or(file.latency.map(|span| span.0));
     let pace = options.offline_tokens_per_second.or(file.tokens_per_second);
-    let price_as = flag("--price-as", options.price_as.as_ref())?.or(file.price_as);
+    let price_as = flag("--price-as", options.price_as.as_deref(), str::parse)?.or(file.price_as);
     Ok(OfflineSettings {
         latency: latency.unwrap_or(Duration::from_millis(30)).into(),
         tokens_per_second: pace.unwrap_or(4000),
@@ -443,8 +440,8 @@ fn check_size(settings: &Settings) -> Result<(), Error> {
 
 pub fn budget(tokens: Option<u64>, usd: Option<f64>) -> Result<Budget, Error> {
     Ok(limits_of(
-        flag("--max-tokens", tokens)?,
-        flag("--max-cost", usd)?,
+        flag("--max-tokens", tokens, Tokens::new)?,
+        flag("--max-cost", usd, MaxCost::new)?,
     ))
 }
 
@@ -458,10 +455,7 @@ fn limits_of(tokens: Option<Tokens>, cost: Option<MaxCost>) -> Budget {
 
 /// Rows are split by item, and files by repeat.
 fn shard(options: &Options, blocks: u32, rows: Option<usize>) -> Result<Option<Shard>, Error> {
-    let given = options
-        .shard
-        .map(|(index, count)| format!("{index}/{count}"));
-    match flag("--shard", given)?.map(|Share(shard)| shard) {
+    match flag("--shard", options.shard, super::values::shard)? {
         Some(Shard { count, .. }) if rows.is_some_and(|rows| count as usize > rows) => invalid(
             format!("{count} shards need at least {count} rows. Use fewer shards"),
         ),

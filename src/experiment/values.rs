@@ -2,6 +2,7 @@
 //! is held to the same rule.
 
 use std::borrow::Cow;
+use std::fmt::Debug;
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -25,10 +26,16 @@ macro_rules! value {
         #[derive(Clone, Debug, PartialEq)]
         pub struct $name(pub $inner);
 
+        impl $name {
+            pub fn parse(text: &str) -> Result<$inner, String> {
+                $parse(text)
+            }
+        }
+
         impl FromStr for $name {
             type Err = String;
             fn from_str(text: &str) -> Result<Self, String> {
-                $parse(text).map(Self)
+                Self::parse(text).map(Self)
             }
         }
 
@@ -90,8 +97,94 @@ value!(
 value!(ModelName(Model), "string", |text: &str| text.trim().parse());
 value!(BaseUrl(String), "string", parse_url);
 value!(Pattern(String), "string", parse_pattern);
-value!(Share(Shard), "string", parse_shard);
+value!(Share((u32, u32)), "string", parse_shard);
 value!(Margin(f64), ["number", "string"], parse_margin);
+
+impl Margin {
+    pub fn new(share: f64) -> Result<Self, String> {
+        let margin = (0.0..1.0).contains(&share).then_some(Self(share));
+        margin.ok_or_else(|| no_margin(share))
+    }
+}
+
+impl Repeat {
+    pub fn new(repeats: u32) -> Result<Self, String> {
+        within(repeats, "number of repeats", MAX_REPEAT).map(Self)
+    }
+}
+
+impl Limit {
+    pub fn new(limit: Duration) -> Result<Self, String> {
+        let limit = (!limit.is_zero()).then_some(Self(limit));
+        limit.ok_or("a timeout must be above zero, such as 90s".into())
+    }
+}
+
+impl Tokens {
+    pub fn new(tokens: u64) -> Result<Self, String> {
+        (tokens > 0)
+            .then_some(Self(tokens))
+            .ok_or_else(|| no_tokens(tokens))
+    }
+}
+
+impl MaxCost {
+    /// Infinity is no limit.
+    pub fn new(usd: f64) -> Result<Self, String> {
+        match usd {
+            f64::INFINITY => Ok(Self(None)),
+            _ => dollars(usd)
+                .map(Some)
+                .map(Self)
+                .ok_or_else(|| no_dollars(usd)),
+        }
+    }
+
+    pub fn parse_usd(text: &str) -> Result<f64, String> {
+        Ok(Self::parse(text)?.map_or(f64::INFINITY, Money::usd))
+    }
+}
+
+impl Caps {
+    /// Keeps the first of each.
+    pub fn new(caps: impl IntoIterator<Item = u32>) -> Result<Self, String> {
+        let mut distinct = indexmap::IndexSet::new();
+        for cap in caps {
+            distinct.insert(within(cap, "cap", MAX_CAP)?);
+            if distinct.len() > MAX_CAPS {
+                return Err(format!(
+                    "that is more than {MAX_CAPS} caps: list the ones that matter, as in 2,16,64"
+                ));
+            }
+        }
+        Ok(Self(distinct.into_iter().collect()))
+    }
+}
+
+/// Share `index`, from 1, of `count`.
+pub fn shard((index, count): (u32, u32)) -> Result<Shard, String> {
+    let count = within(count, "number of shards", MAX_REPEAT)?;
+    Ok(Shard {
+        index: within(index, "shard", count)?,
+        count,
+    })
+}
+
+fn no_margin(given: impl Debug) -> String {
+    format!("{given:?} is not a margin: write five points as 0.05 or 5%")
+}
+
+fn no_tokens(given: impl Debug) -> String {
+    format!("{given:?} is not a number of tokens: write one above zero, such as 500000 or 2M")
+}
+
+fn no_dollars(given: impl Debug) -> String {
+    format!("{given:?} is not an amount of dollars: write it as 20 or 0.5")
+}
+
+fn no_count(given: impl Debug, what: &str, most: u32) -> String {
+    format!("{given:?} is not a {what}: write a whole number from 1 to {most}")
+}
 
 /// A bare 5 could be five points or a slip, so it is refused.
 fn parse_margin(text: &str) -> Result<f64, String> {
@@ -99,8 +192,15 @@ fn parse_margin(text: &str) -> Result<f64, String> {
         Some(points) => points.trim().parse::<f64>().map(|points| points / 100.0),
         None => text.trim().parse(),
     };
-    let share = share.ok().filter(|share| (0.0..1.0).contains(share));
-    share.ok_or_else(|| format!("{text:?} is not a margin: write five points as 0.05 or 5%"))
+    let margin = share.ok().and_then(|share| Margin::new(share).ok());
+    margin.map(|margin| margin.0).ok_or_else(|| no_margin(text))
+}
+
+fn within(number: u32, what: &str, most: u32) -> Result<u32, String> {
+    (1..=most)
+        .contains(&number)
+        .then_some(number)
+        .ok_or_else(|| no_count(number, what, most))
 }
 
 fn count(text: &str, what: &str, most: u32) -> Result<u32, String> {
@@ -108,13 +208,8 @@ fn count(text: &str, what: &str, most: u32) -> Result<u32, String> {
         .trim()
         .parse()
         .ok()
-        .filter(|number| (1..=most).contains(number));
-    number.ok_or_else(|| {
-        format!(
-            "{:?} is not a {what}: write a whole number from 1 to {most}",
-            text.trim()
-        )
-    })
+        .and_then(|number| within(number, what, most).ok());
+    number.ok_or_else(|| no_count(text.trim(), what, most))
 }
 
 fn parse_caps(text: &str) -> Result<Vec<u32>, String> {
@@ -142,24 +237,13 @@ fn parse_caps(text: &str) -> Result<Vec<u32>, String> {
                 "the range {part} is empty: write the lower cap first"
             ));
         }
-        for cap in low..=high {
-            if !caps.contains(&cap) {
-                caps.push(cap);
-            }
-            if caps.len() > MAX_CAPS {
-                return Err(format!(
-                    "that is more than {MAX_CAPS} caps: list the ones that matter, as in 2,16,64"
-                ));
-            }
-        }
+        caps.push(low..=high);
     }
-    Ok(caps)
+    Ok(Caps::new(caps.into_iter().flatten())?.0)
 }
 
 fn parse_limit(text: &str) -> Result<Duration, String> {
-    Some(parse_duration(text)?)
-        .filter(|limit| !limit.is_zero())
-        .ok_or("a timeout must be above zero, such as 90s".into())
+    Ok(Limit::new(parse_duration(text)?)?.0)
 }
 
 fn parse_tokens(text: &str) -> Result<u64, String> {
@@ -172,20 +256,16 @@ fn parse_tokens(text: &str) -> Result<u64, String> {
     let whole = number
         .filter(|number| *number >= 1.0 && number.fract() == 0.0)
         .map(|number| number as u64);
-    whole.ok_or_else(|| {
-        format!("{text:?} is not a number of tokens: write one above zero, such as 500000 or 2M")
-    })
+    whole.ok_or_else(|| no_tokens(text))
+}
+
+fn dollars(usd: f64) -> Option<Money> {
+    (0.0..=1e7).contains(&usd).then(|| Money::from_usd(usd))
 }
 
 fn parse_dollars(text: &str) -> Result<Money, String> {
-    let usd = text
-        .trim()
-        .trim_start_matches('$')
-        .parse()
-        .ok()
-        .filter(|usd| (0.0..=1e7).contains(usd));
-    usd.map(Money::from_usd)
-        .ok_or_else(|| format!("{text:?} is not an amount of dollars: write it as 20 or 0.5"))
+    let usd = text.trim().trim_start_matches('$').parse().ok();
+    usd.and_then(dollars).ok_or_else(|| no_dollars(text))
 }
 
 /// The text is never repeated in the message, since it may be the key itself.
@@ -240,13 +320,10 @@ fn parse_pattern(text: &str) -> Result<String, String> {
     }
 }
 
-fn parse_shard(text: &str) -> Result<Shard, String> {
+fn parse_shard(text: &str) -> Result<(u32, u32), String> {
     let (index, total) = text.split_once('/').ok_or("a shard is K/N, such as 1/4")?;
     let total = count(total, "number of shards", MAX_REPEAT)?;
-    Ok(Shard {
-        index: count(index, "shard", total)?,
-        count: total,
-    })
+    Ok((count(index, "shard", total)?, total))
 }
 
 /// A command and its arguments, each a template.

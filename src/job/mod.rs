@@ -23,8 +23,6 @@ pub struct Job {
     pub workspace: WorkspacePolicy,
     /// The items stand for others like them, so an interval must hold for those too.
     pub is_sample: bool,
-    /// Each item is scored by itself, on its answer. Otherwise the tree that a trial left is judged.
-    pub has_answers: bool,
 }
 
 impl Job {
@@ -32,13 +30,11 @@ impl Job {
         noun: "file",
         workspace: WorkspacePolicy::Shared,
         is_sample: false,
-        has_answers: false,
     };
     const ROWS: Self = Self {
         noun: "row",
         workspace: WorkspacePolicy::Shared,
         is_sample: true,
-        has_answers: true,
     };
     const TASKS: Self = Self {
         noun: "task",

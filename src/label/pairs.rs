@@ -4,8 +4,8 @@ use serde::Serialize;
 
 use crate::analysis::Record;
 use crate::error::{Error, invalid};
-use crate::job::WorkspacePolicy;
-use crate::model::{Hash, ItemId, Row, TrialRecord};
+use crate::model::{Hash, ItemId};
+use crate::results::TrialResults;
 use crate::score::{FinalAnswer, row_text};
 use crate::store::{LabelEvent, stored_diff};
 
@@ -50,62 +50,49 @@ pub struct Pairs {
     pub all: Vec<Pair>,
 }
 
-/// Each row's reply, with the diff of a task.
-fn replies(record: &Record, trial: &TrialRecord, rows: &[Row], field: &str) -> Vec<String> {
-    record.map_finals(trial, rows, |row, end| {
-        let mut text = match end.answer(field) {
-            Some(FinalAnswer::Text(text)) => text,
-            _ => "(no reply)".into(),
-        };
-        if record.job.workspace == WorkspacePolicy::PerItem {
-            text.extend(
-                trial
-                    .changes_of(&row.id)
-                    .iter()
-                    .map(|change| format!("\n{}", stored_diff(&record.folder, change))),
-            );
-        }
-        text
-    })
+/// An item's reply, with the diff of its workspace if it has one.
+fn reply(record: &Record, trial: &TrialResults, item: &ItemId) -> String {
+    let mut text = match trial.answer(item) {
+        Some(FinalAnswer::Text(text)) => text,
+        _ => "(no reply)".into(),
+    };
+    for change in trial.changes_of(item) {
+        text += &format!("\n{}", stored_diff(&record.folder, &change));
+    }
+    text
 }
 
 impl Pairs {
     /// From the first repeat at the first cap. `arm` is a place among the run's arms.
     pub fn new(record: &Record, arm: usize) -> Result<Self, Error> {
-        let journal = &record.journal;
-        let settings = &journal.header.settings;
-        let field = &settings
-            .rows
-            .as_ref()
-            .ok_or_else(|| invalid("the run's items are files, which have no replies to label"))?
-            .field;
-        let first_trial = |arm: usize| {
-            let of_arm = journal
-                .trials
-                .iter()
-                .enumerate()
-                .filter(|(_, trial)| (trial.id.arm, trial.id.cap) == (arm, settings.caps[0]));
-            of_arm
-                .min_by_key(|(_, trial)| trial.id.repeat)
-                .ok_or_else(|| invalid("the run is unfinished. Resume it first"))
-        };
-        let [(left, baseline), (right, other)] = [first_trial(0)?, first_trial(arm)?];
         let rows = record.rows()?;
+        if rows.is_empty() {
+            return Err(invalid(
+                "the run's items are files, which have no replies to label",
+            ));
+        }
+        let trials = record
+            .results
+            .first_trial(0)
+            .zip(record.results.first_trial(arm));
+        let (baseline, other) =
+            trials.ok_or_else(|| invalid("the run is unfinished. Resume it first"))?;
         let name = &record.arms[arm].name;
-        let seed = journal.sessions.first().map_or("", |session| &session.id);
-        let hashes = record.answer_hashes();
-
-        let texts = replies(record, baseline, &rows, field)
+        let seed = record
+            .journal
+            .sessions
+            .first()
+            .map_or("", |session| &session.id);
+        let hashes = baseline
+            .result_hashes()
             .into_iter()
-            .zip(replies(record, other, &rows, field));
+            .zip(other.result_hashes());
         let mut all = Vec::new();
-        for (place, (row, (theirs, ours))) in rows.iter().zip(texts).enumerate() {
-            if hashes[left][place]
-                .zip(hashes[right][place])
-                .is_none_or(|(one, other)| one == other)
-            {
+        for (row, (one, another)) in rows.iter().zip(hashes) {
+            if one.is_none() || another.is_none() || one == another {
                 continue;
             }
+            let [theirs, ours] = [baseline, other].map(|trial| reply(record, trial, &row.id));
             let hash = Hash::of_parts([seed, name, row.id.as_str()]);
             let is_arm_first = hash.0[31].is_multiple_of(2);
             let (a, b) = if is_arm_first {

@@ -25,7 +25,7 @@ fn score_in(text: &str) -> Option<f64> {
 
 /// An item counts for an arm where the baseline's reply has a score too.
 pub fn read_scores(record: &Record, path: &Path) -> Result<RunLabels, Error> {
-    let whole = &record.whole().header;
+    let whole = &record.journal.header;
     let arms = || whole.settings.arms.iter().map(|arm| arm.name.as_str());
     let mut scores = BTreeMap::new();
     let read = table::read(path, &COLUMNS, &mut |line| {

@@ -1,5 +1,6 @@
 //! The lines of the journal.
 
+use std::collections::BTreeSet;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
@@ -22,6 +23,7 @@ pub enum Event {
     Node(NodeRun),
     Route(Route),
     Leftovers(Leftovers),
+    ItemEnd(ItemEnd),
     TrialEnd(TrialEnd),
     /// Prices that `resume` was given. They hold for the whole run.
     Prices(BTreeMap<String, OwnPrice>),
@@ -75,6 +77,30 @@ pub struct Header {
 impl Header {
     pub fn item_ids(&self) -> impl Iterator<Item = ItemId> {
         self.items.iter().map(|(item, _)| item.clone())
+    }
+
+    /// Every command that judging the run again may start, each once.
+    pub fn judging_commands(&self) -> BTreeSet<&[String]> {
+        let Settings { judge, corpus, .. } = &self.settings;
+        let mut commands = Vec::new();
+        if let Some(checker) = &judge.checker {
+            commands.extend([&checker.run, &checker.version]);
+            commands.extend(&checker.parse);
+        }
+        if let Some(super::Scoring::Check { run, .. }) = self.settings.scoring() {
+            commands.push(run);
+        }
+        let templates = self.tasks.iter().flat_map(|tasks| &tasks.bases);
+        commands.extend(templates.flat_map(|template| &template.setup));
+        commands.extend(
+            judge
+                .behaviour
+                .iter()
+                .chain(&corpus.setup)
+                .chain([&corpus.wrap]),
+        );
+        let commands = commands.into_iter().filter(|command| !command.is_empty());
+        commands.map(Vec::as_slice).collect()
     }
 
     /// The order in which rounds take the items. Empty if the run has no rounds.
@@ -384,6 +410,14 @@ pub struct Route {
 pub struct Spoiled {
     pub trial: TrialId,
     pub items: Vec<ItemId>,
+}
+
+/// A row has come to the end of its arm.
+#[derive(Debug, Clone, PartialEq)]
+pub struct ItemEnd {
+    pub trial: TrialId,
+    pub item: ItemId,
+    pub state: super::FinalState,
 }
 
 /// What finished node runs have changed beside their own items, since the last such event.

@@ -1,5 +1,7 @@
 //! JSON values, and smaller forms of them for what a journal holds by the thousand.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
 /// A node's result, or an item's state.
@@ -8,7 +10,7 @@ pub type Fields = serde_json::Map<String, Value>;
 /// The fields that a node run has set, sorted by name.
 /// A map of one field takes ten times the memory of this list.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Written(Box<[(String, Value)]>);
+pub struct Written(Arc<[(String, Value)]>);
 
 impl Written {
     pub fn is_empty(&self) -> bool {

@@ -8,6 +8,7 @@ use super::{
 };
 
 /// A run's events, sorted into sessions, trials and requests.
+#[derive(Clone)]
 pub struct Journal {
     pub header: Header,
     pub sessions: Vec<Session>,
@@ -38,21 +39,15 @@ pub struct TrialRecord {
     /// Each with the number of node runs before it.
     pub leftovers: Vec<(usize, Vec<Change>)>,
     /// The items that the provider failed in its last pass.
-    pub spoiled: Vec<ItemId>,
+    pub to_redo: Vec<ItemId>,
+    /// For rows: how each has ended so far.
+    pub final_states: BTreeMap<ItemId, super::FinalState>,
     /// For rows: the marks so far.
     pub scores: BTreeMap<ItemId, Score>,
     pub end: Option<TrialEnd>,
 }
 
 impl TrialRecord {
-    /// The rows on which the judge reached no verdict.
-    pub fn unscored(&self) -> impl Iterator<Item = &ItemId> {
-        let scores = self.scores.iter();
-        scores
-            .filter(|(_, score)| score.value.is_none())
-            .map(|(item, _)| item)
-    }
-
     /// Whether some verdicts are still to be had.
     pub fn lacks_verdicts(&self) -> bool {
         let missing = self.scores.values().filter(|score| score.value.is_none());

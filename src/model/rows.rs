@@ -24,6 +24,15 @@ impl Row {
     }
 }
 
+/// How a row's walk through its arm ended.
+#[derive(Debug, Clone, PartialEq)]
+pub enum FinalState {
+    /// Without the row's own columns, unless the arm changed them.
+    Done(super::Written),
+    /// With the message of the last failure.
+    Failed(String),
+}
+
 /// Which rows count as one piece of evidence. Unless it is off, copies of an input always do.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Grouping {
@@ -82,6 +91,12 @@ impl RowSettings {
         self.hidden
             .iter()
             .any(|hidden| column_key(hidden) == column_key(name))
+    }
+
+    /// What is stored of the state in which a row ended: its answer, and whatever else the arm set.
+    pub fn final_state(&self, row: &Row, mut state: Fields) -> FinalState {
+        state.retain(|name, value| *name == self.field || row.columns.get(name) != Some(value));
+        FinalState::Done(state.into())
     }
 
     /// A row as an arm sees it.

@@ -79,7 +79,16 @@ impl TapeSettings {
 }
 
 /// What a replay does with a request that no recording answers.
-#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Deserialize, schemars::JsonSchema)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    serde::Deserialize,
+    schemars::JsonSchema,
+    clap::ValueEnum,
+)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum OnMiss {
@@ -422,8 +431,39 @@ impl Settings {
         self.rounds.as_ref()?.search.as_ref()
     }
 
+    /// Whether each trial has only some of the items: a round's, or a shard's.
+    pub fn is_in_parts(&self) -> bool {
+        self.rounds.is_some() || self.item_shards.is_some()
+    }
+
     pub fn scoring(&self) -> Option<&super::Scoring> {
         self.rows.as_ref()?.scoring.as_ref()
+    }
+
+    /// The column with the right answers, if there is one.
+    pub fn expected_column(&self) -> Option<&str> {
+        match self.scoring()? {
+            super::Scoring::Expect { column, .. } => Some(column),
+            _ => None,
+        }
+    }
+
+    /// The columns that `[judge] classes` names.
+    pub fn classes(&self) -> Option<&[String]> {
+        self.rows.as_ref()?.classes.as_deref()
+    }
+
+    /// The field of an item's final state that is its answer. Files have none.
+    pub fn answer_field(&self) -> Option<&str> {
+        Some(&self.rows.as_ref()?.field)
+    }
+
+    /// An item's columns as an arm sees them.
+    pub fn visible(&self, row: &super::Row) -> Fields {
+        self.rows
+            .as_ref()
+            .map(|rows| rows.visible(row))
+            .unwrap_or_default()
     }
 
     pub fn model_judge(&self) -> Option<&super::ModelJudge> {

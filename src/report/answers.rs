@@ -2,9 +2,11 @@
 
 use super::formats::document::Document;
 use super::sections::quality;
+use super::view::{ComparisonView, GateView};
 use super::wording::common::{corpus_line, notices};
+use super::wording::predictions::gain;
 use super::wording::words::{count, percent, seconds};
-use crate::analysis::{Ceiling, Comparison, GateResult, Judgment, Metric};
+use crate::analysis::{Ceiling, Judgment, Metric};
 use crate::plan::simulate::Advice;
 
 fn opening(simulated: bool, caveats: &[String]) -> Document {
@@ -45,7 +47,7 @@ pub fn judgment(judgment: &Judgment) -> Document {
     doc.table(head, [figures.map(|figure| count(figure as f64))]);
     doc.list(
         judgment
-            .reasons
+            .reasons()
             .iter()
             .map(|(path, why)| format!("{path}: {why}")),
         200,
@@ -69,7 +71,7 @@ pub fn advice(
     }
     for advice in all {
         doc.heading(format!("{} at cap {}", advice.arm, advice.cap));
-        doc.lead(&advice.answer);
+        doc.lead(gain(advice));
         let columns = [&advice.measured, &advice.idle, &advice.predicted];
         let row = |metric: Metric, values: [Option<f64>; 3]| {
             let cells = values.map(|value| value.map_or("-".into(), |_| metric.show(value)));
@@ -129,10 +131,10 @@ pub fn advice(
     doc
 }
 
-pub fn comparison(comparison: &Comparison) -> Document {
+pub fn comparison(comparison: &ComparisonView) -> Document {
     let mut doc = Document::default();
     // A pull request's reader first wants to know why its check is red or green.
-    let verdict = |gate: &GateResult| {
+    let verdict = |gate: &GateView| {
         let verdict = if gate.passed { "met" } else { "not met" };
         format!("Gate `{}` is {verdict}: {}.", gate.gate, gate.reason)
     };

@@ -6,7 +6,6 @@ mod answers;
 mod arms;
 mod audit;
 mod charts;
-pub mod fill;
 mod focus;
 mod formats;
 mod profile;
@@ -15,6 +14,7 @@ mod sections;
 mod short_names;
 mod standings;
 mod unit;
+mod view;
 mod wording;
 
 pub use answers::{advice, comparison, judgment};
@@ -30,7 +30,12 @@ pub use sections::items::item;
 pub use sections::planning::simulation;
 pub use sections::quality::reach;
 pub use sections::router::learned;
+pub use view::{
+    ComparisonView, Explained, GateView, PairingView, Simulation, SummaryView, WithAnswer,
+    WithReasons,
+};
 pub use wording::common::{corpus_line, resume_command, word};
 pub use wording::forewarnings::forewarning;
+pub use wording::predictions::gain;
 pub use wording::warnings::caveats;
 pub use wording::words;

@@ -15,7 +15,7 @@ const PYTHON: &str = include_str!("router.py");
 const UNKNOWN: f64 = 1e300;
 
 /// What a router sees.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Decides {
     /// Only the row, before any call.

@@ -138,7 +138,7 @@ pub fn plan(experiment: &Experiment, cancel: &Cancel) -> Result<Plan, Error> {
             max_evaluations: search.and_then(|search| search.max_evaluations),
         }),
         corpus: prepared.corpus(),
-        margin: prepared.job.has_answers.then(|| reach(&prepared, settings)),
+        margin: prepared.has_rows().then(|| reach(&prepared, settings)),
         calls: trials.iter().map(|trial| trial.calls).sum(),
         trials,
         upstreams: agents

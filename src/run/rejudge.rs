@@ -7,7 +7,7 @@ use super::error::Error;
 use super::run_context::RunContext;
 use super::scoring::{Submission, score};
 use super::setup::prepare::Prepared;
-use crate::analysis::Rescored;
+use crate::analysis::{Judgment, Rescored};
 use crate::experiment::Experiment;
 use crate::job::files::read_entry;
 use crate::llm::meter::Ledger;
@@ -17,19 +17,12 @@ use crate::store::RunFolder;
 use crate::workspace;
 use crate::workspace::process::Cancel;
 
-/// The verdict on a folder that was edited elsewhere.
-pub struct Judged {
-    pub verdict: Verdict,
-    pub changes: Vec<Change>,
-    pub items: usize,
-}
-
 /// Judges `edited` against the experiment's corpus.
 pub fn judge_trees(
     experiment: &Experiment,
     edited: &Path,
     cancel: &Cancel,
-) -> Result<Judged, Error> {
+) -> Result<Judgment, Error> {
     if !edited.is_dir() {
         return Err(Error::Invalid(format!(
             "the workspace {} is not a folder. Name an edited copy of the seed",
@@ -56,14 +49,16 @@ pub fn judge_trees(
     };
     changes.retain(|change| change.before.is_some() || change.after != original(change));
     let contents = workspace::collect(edited, &mut changes);
-    let verdict = prepared
-        .panel
-        .verdict(&EndState::of_tree(&changes, &contents, None))?;
-    Ok(Judged {
-        verdict,
-        changes,
-        items: prepared.items.0.len(),
-    })
+    let end = EndState {
+        changes: &changes,
+        contents: &contents,
+        nodes: None,
+    };
+    Ok(Judgment::new(
+        prepared.panel.verdict(&end)?,
+        &changes,
+        prepared.items.0.len(),
+    ))
 }
 
 /// A stored run, as the judge sees it now.
@@ -158,10 +153,11 @@ fn judge_trials(
         let Some(end) = &trial.end else { continue };
         let changes = &end.changes;
         let contents = &folder.contents(changes)?;
-        let verdict =
-            prepared
-                .panel
-                .verdict(&EndState::of_tree(changes, contents, Some(&trial.nodes)))?;
+        let verdict = prepared.panel.verdict(&EndState {
+            changes,
+            contents,
+            nodes: Some(&trial.nodes),
+        })?;
         rejudged
             .verdicts
             .push(verdict.with_crash(end.verdict.crashed));
@@ -171,6 +167,7 @@ fn judge_trials(
         let submission = Submission {
             trial_plan: trial_plans.get(&trial.id).ok_or_else(unplanned)?,
             nodes: &trial.nodes,
+            final_states: &trial.final_states,
             folder,
             changes,
             contents,

@@ -13,11 +13,11 @@ use crate::graph::node::Client;
 use crate::job::files::Contents;
 use crate::llm::meter::{Caller, Ticket};
 use crate::llm::tape::Local;
+use crate::model::FinalState;
 use crate::model::{
     Change, Event, Flaw, ItemId, Journal, NodeRun, Row, Score, Scores, Settings, TrialId,
     TrialPlan, changes_by_item, without_thinking,
 };
-use crate::results::answers::{Final, Walks};
 use crate::score::{Admit, Answer, FinalAnswer, ModelAccess, Rival};
 use crate::store::RunFolder;
 use crate::workspace::process::{Cancel, cores};
@@ -29,6 +29,7 @@ const FREE_MARKS_PER_LINE: usize = 128;
 pub struct Submission<'a> {
     pub trial_plan: &'a TrialPlan,
     pub nodes: &'a [NodeRun],
+    pub final_states: &'a BTreeMap<ItemId, FinalState>,
     pub changes: &'a [Change],
     pub contents: &'a Contents,
     /// Holds the contents of what tasks changed.
@@ -128,25 +129,17 @@ impl ModelAccess for JudgeAccess<'_> {
 
 /// The baseline's answers in this trial's block. In a search they may come from any round.
 fn baseline_answers(
-    prepared: &Prepared,
     journal: &Journal,
     trial: TrialId,
-) -> Result<HashMap<ItemId, FinalAnswer>, Error> {
-    let settings = prepared.row_settings.as_ref().expect("a model judges rows");
-    let mut answers = HashMap::new();
+    field: &str,
+) -> HashMap<ItemId, FinalAnswer> {
     let is_beside =
         |other: TrialId| (other.arm, other.repeat, other.cap) == (0, trial.repeat, trial.cap);
-    for baseline in journal.trials.iter().filter(|other| is_beside(other.id)) {
-        let rows: Vec<_> = baseline
-            .scores
-            .keys()
-            .map(|item| prepared.row(item))
-            .collect();
-        let walks = Walks::new(&prepared.arms[0], settings, &baseline.nodes);
-        let answer = |row: &Row, end: Final| Some((row.id.clone(), end.answer(&settings.field)?));
-        answers.extend(walks.map(&rows, answer)?.into_iter().flatten());
-    }
-    Ok(answers)
+    let baselines = journal.trials.iter().filter(|other| is_beside(other.id));
+    let states = baselines.flat_map(|baseline| &baseline.final_states);
+    states
+        .map(|(item, state)| (item.clone(), FinalAnswer::new(state, field)))
+        .collect()
 }
 
 /// Scores the wanted rows, and hands each group of scores to `keep`. Without a run context, a check has
@@ -164,10 +157,10 @@ pub fn score(
     let trial = submission.trial_plan.trial;
     let baseline = match prepared.model_judge() {
         Some(judge) if judge.is_pairwise && trial.arm > 0 => Some(baseline_answers(
-            prepared,
             &submission.folder.read()?,
             trial,
-        )?),
+            &settings.field,
+        )),
         _ => None,
     };
     let with_models =
@@ -175,15 +168,17 @@ pub fn score(
     let admit = with_models.map(|run_context| Admission { run_context, trial });
     let task_changes = changes_by_item(submission.nodes);
 
-    let mark = |(row, end): &(&Row, Final)| {
+    let mark = |&(row, end): &(&Row, &FinalState)| {
         let rival = baseline
             .as_ref()
             .map_or(Rival::None, |answers| Rival::Baseline(answers.get(&row.id)));
-        let state = match end {
-            Final::State(state) => state,
-            Final::Failed(why) => return Ok((row.id.clone(), scorer.score_failure(why, rival))),
-            Final::Unfinished => unreachable!("only a finished row is scored"),
-        };
+        let mut state = settings.visible(row);
+        match end {
+            FinalState::Done(fields) => state.extend(fields.to_fields()),
+            FinalState::Failed(why) => {
+                return Ok((row.id.clone(), scorer.score_failure(why, rival)));
+            }
+        }
         let of_task = task_changes.get(&row.id).map_or(&[][..], Vec::as_slice);
         let task_contents = submission.folder.contents(of_task)?;
         let (changes, contents) = match prepared.tasks {
@@ -193,7 +188,7 @@ pub fn score(
         let models = admit.as_ref().map(|admit| admit as _);
         let mut score = scorer.score(&Answer {
             row,
-            state,
+            state: &state,
             field: &settings.field,
             changes,
             contents,
@@ -207,7 +202,7 @@ pub fn score(
         Ok((row.id.clone(), score))
     };
     let keep = Mutex::new(keep);
-    let mark_and_keep = |group: &[(&Row, Final)]| {
+    let mark_and_keep = |group: &[(&Row, &FinalState)]| {
         // A stopped run must not fill its journal with a refusal for every row that is left.
         with_models
             .filter(|_| prepared.model_judge().is_some())
@@ -231,23 +226,18 @@ pub fn score(
     } else {
         1
     };
-    let rows: Vec<_> = submission
-        .trial_plan
-        .items
+    let wanted = submission
+        .final_states
         .iter()
-        .map(|item| prepared.row(item))
+        .filter(|(item, _)| is_wanted(item));
+    let rows: Vec<_> = wanted
+        .map(|(item, end)| (prepared.row(item), end))
         .collect();
-    for batch in Walks::new(&prepared.arms[trial.arm], settings, submission.nodes).batches(&rows) {
-        let mut batch = batch?;
-        batch.retain(|(row, end)| is_wanted(&row.id) && !matches!(end, Final::Unfinished));
-        pool.install(|| {
-            batch
-                .par_chunks(size)
-                .with_max_len(1)
-                .try_for_each(mark_and_keep)
-        })?;
-    }
-    Ok(())
+    pool.install(|| {
+        rows.par_chunks(size)
+            .with_max_len(1)
+            .try_for_each(mark_and_keep)
+    })
 }
 
 /// Journals a score for each row that has none in `known`, and says whether verdicts are still lacking.

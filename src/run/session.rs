@@ -126,7 +126,7 @@ impl<'a> Session<'a> {
         let run_context = &self.run_context;
         let trial = trial_plan.trial;
         let mut suspects =
-            BTreeSet::from_iter(earlier.iter().flat_map(|record| record.spoiled.clone()));
+            BTreeSet::from_iter(earlier.iter().flat_map(|record| record.to_redo.clone()));
         let mut served = 0;
         loop {
             run_context.go_on()?;

@@ -58,7 +58,7 @@ pub fn start(experiment: &Experiment, out: &Path, control: Control) -> Result<Fi
 
     let writer = folder.create()?;
     folder.put_seed(&prepared.workspaces.seed)?;
-    if prepared.job.has_answers {
+    if prepared.has_rows() {
         header.rows = Some(folder.put_rows(&prepared.rows, prepared.rows_fingerprint())?);
     }
     if let Some(tasks) = &prepared.tasks {

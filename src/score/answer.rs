@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::error::Error;
 use crate::job::files::Contents;
+use crate::model::FinalState;
 use crate::model::{Change, Fields, ItemId, Row, Score, without_thinking};
 
 /// So much of an answer's end is kept with its score. The journal has the whole.
@@ -55,6 +56,16 @@ pub trait Admit: Sync {
 pub enum FinalAnswer {
     Failed,
     Text(String),
+}
+
+impl FinalAnswer {
+    /// `field` names the answer among the fields of the state.
+    pub fn new(state: &FinalState, field: &str) -> Self {
+        match state {
+            FinalState::Done(fields) => Self::Text(answer_text(&fields.to_fields(), field)),
+            FinalState::Failed(_) => Self::Failed,
+        }
+    }
 }
 
 /// What an answer is held against, where a scorer takes two at a time.

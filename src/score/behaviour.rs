@@ -8,8 +8,9 @@ use std::time::Duration;
 use regex::Regex;
 
 use super::error::{Error, go_on};
-use super::ruling::{EndState, Judge, Ruling};
+use super::panel::{EndState, Judge};
 use crate::job::files::Globs;
+use crate::model::Verdict;
 use crate::model::{Behaviour, RelPath};
 use crate::workspace::process::{Cancel, Output, Scratch, last_words};
 use crate::workspace::{Workspace, Workspaces};
@@ -38,13 +39,13 @@ pub struct BehaviourCheck {
 }
 
 impl Judge for BehaviourCheck {
-    fn rule(&self, end: &EndState) -> Result<Ruling, Error> {
+    fn verdict(&self, end: &EndState) -> Result<Verdict, Error> {
         let copy = self.workspaces.with(end.changes, end.contents)?;
         let behaviour = outcome(&self.run(&copy)?, &copy);
-        Ok(Ruling {
-            passed: Some(behaviour.passed),
+        Ok(Verdict {
+            verified: Some(behaviour.passed),
             behaviour: Some(behaviour),
-            ..Ruling::default()
+            ..Verdict::default()
         })
     }
 }

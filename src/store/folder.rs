@@ -11,6 +11,7 @@ use super::error::{Error, at};
 use super::writer::Writer;
 use super::{reader, wire};
 use crate::model::{ArmSource, Change, Event, Hash, Header, Journal, MARKER, RelPath, TrialId};
+use super::migrate;
 
 /// The summary as JSON, Markdown and HTML.
 const REPORTS: [&str; 3] = ["summary.json", "report.md", "report.html"];
@@ -61,7 +62,16 @@ impl RunFolder {
     }
 
     pub fn read(&self) -> Result<Journal, Error> {
-        reader::read(&self.journal_path()).map(|(journal, _)| journal)
+        self.read_to_tail().map(|(journal, _)| journal)
+    }
+
+    fn read_to_tail(&self) -> Result<(Journal, reader::Tail), Error> {
+        let (mut journal, tail) = reader::read(&self.journal_path())?;
+        if journal.header.format < migrate::FIRST_WITH_FINAL_STATES {
+let rows = self.rows(&journal.header)?;
+migrate::add_final_states(&mut journal, &rows);
+}
+        Ok((journal, tail))
     }
 
     /// Fails unless a new run may be written here.
@@ -115,7 +125,7 @@ impl RunFolder {
             return Err(Error::NotARun(self.0.clone()));
         }
         let writer = Writer::lock(&self.journal_path())?;
-        let (journal, tail) = reader::read(&self.journal_path())?;
+        let (journal, tail) = self.read_to_tail()?;
         writer.continue_from(tail.length, tail.sum)?;
         Ok((journal, writer))
     }

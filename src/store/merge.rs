@@ -60,6 +60,11 @@ pub fn merge(sources: &[RunFolder], out: &RunFolder) -> Result<(), Error> {
     out.begin(
         &writer,
         &Header {
+            // The events are copied as they are, so the oldest of them still need their migration.
+            format: journals
+                .iter()
+                .map(|journal| journal.header.format)
+                .fold(first.header.format, u32::min),
             shard: None,
             budget: first
                 .header

@@ -8,6 +8,7 @@ mod error;
 mod folder;
 mod labels;
 mod merge;
+mod migrate;
 mod reader;
 mod seed;
 mod sorter;

@@ -6,6 +6,7 @@ use crate::model::{
     ArmBatch, Event, Header, Journal, NodeRun, Request, RequestStart, Round, Settings, TrialId,
     TrialRecord,
 };
+use crate::model::{FinalState, ItemEnd, Outcome};
 
 /// An error says why the event cannot stand where it does.
 type Sorted<T = ()> = Result<T, &'static str>;
@@ -73,8 +74,9 @@ impl Sorter {
                 let trial = self.trial(left.trial)?;
                 trial.leftovers.push((trial.nodes.len(), left.changes));
             }
+            Event::ItemEnd(end) if self.counts(end.trial) => self.end_item(end)?,
             Event::Spoiled(spoiled) if self.counts(spoiled.trial) => {
-                self.trial(spoiled.trial)?.spoiled = spoiled.items;
+                self.trial(spoiled.trial)?.to_redo = spoiled.items;
             }
             Event::Scores(marked) if self.counts(marked.trial) => {
                 self.trial(marked.trial)?.scores.extend(marked.scores);
@@ -87,6 +89,7 @@ impl Sorter {
             | Event::Node(_)
             | Event::Route(_)
             | Event::Leftovers(_)
+            | Event::ItemEnd(_)
             | Event::Spoiled(_)
             | Event::Scores(_)
             | Event::TrialEnd(_) => {}
@@ -133,7 +136,7 @@ impl Sorter {
             let trial = &mut journal.trials[place];
             trial.session = session;
             trial.resumed = true;
-            trial.spoiled.clear();
+            trial.to_redo.clear();
             self.fresh.insert(place);
             return Ok(());
         }
@@ -147,7 +150,8 @@ impl Sorter {
             requests: Vec::new(),
             routes: Vec::new(),
             leftovers: Vec::new(),
-            spoiled: Vec::new(),
+            to_redo: Vec::new(),
+            final_states: BTreeMap::new(),
             scores: BTreeMap::new(),
             end: None,
         });
@@ -163,6 +167,19 @@ impl Sorter {
         self.attempts
             .insert(run.attempt, (place, trial.nodes.len()));
         trial.nodes.push(run);
+        Ok(())
+    }
+
+    fn end_item(&mut self, end: ItemEnd) -> Sorted {
+        let trial = self.trial(end.trial)?;
+        // Most rows end with what their last node wrote, and a long reply is then held only once.
+        let state = match (end.state, trial.nodes.last().map(|run| &run.outcome)) {
+            (FinalState::Done(fields), Some(Outcome::Done(last))) if fields == *last => {
+                FinalState::Done(last.clone())
+            }
+            (state, _) => state,
+        };
+        trial.final_states.insert(end.item, state);
         Ok(())
     }
 

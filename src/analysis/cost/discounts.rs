@@ -1,7 +1,8 @@
 //! What an arm could still save with no change to its replies.
 
+use crate::analysis::record::Record;
 use crate::llm::price::discounts::{BATCH_SHARE, CacheRules, cache_saving, maker};
-use crate::model::Journal;
+use crate::model::Request;
 
 /// Ceilings, as shares of an arm's bill. They overlap.
 pub struct Discounts {
@@ -12,13 +13,10 @@ pub struct Discounts {
 
 impl Discounts {
     /// `None` unless the arm has a bill.
-    pub fn of(journal: &Journal, arm: usize) -> Option<Self> {
+    pub fn of(record: &Record, arm: usize) -> Option<Self> {
         let (mut bill, mut cache, mut batch) = (0.0, 0.0, 0.0);
-        let of_arm = journal
-            .requests
-            .iter()
-            .filter(|request| request.owner.is_some() && request.start.trial.arm == arm);
-        for request in of_arm {
+        let counts = |(of, request): &(usize, &Request)| *of == arm && request.owner.is_some();
+        for (_, request) in record.arm_requests().filter(counts) {
             let Some(charge) = request.charges().first() else {
                 continue;
             };

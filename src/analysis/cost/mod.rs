@@ -6,6 +6,5 @@ pub(super) mod projection;
 pub(super) mod replayed;
 pub(super) mod routing;
 pub(super) mod service;
-pub(super) mod steps;
 
 pub mod discounts;

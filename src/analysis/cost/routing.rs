@@ -5,10 +5,9 @@ use std::collections::HashSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::bill::Usage;
-use super::steps::{Step, covered};
 use crate::analysis::record::Record;
-use crate::model::{Grade, Micros, NodeKind, Outcome, TrialRecord};
+use crate::model::{Grade, Micros, NodeKind, Outcome};
+use crate::results::{Step, TrialResults, Usage, covered};
 
 /// Some of a trial's node runs, taken together.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -56,7 +55,7 @@ pub struct Routing {
 }
 
 impl Routing {
-    pub fn of(record: &Record, trial: &TrialRecord, steps: &[Step], wall: Option<Micros>) -> Self {
+    pub fn of(record: &Record, trial: &TrialResults, steps: &[Step], wall: Option<Micros>) -> Self {
         let work = steps.iter().filter(|step| step.run.is_work());
         let worked: HashSet<_> = work.flat_map(Step::items).collect();
         let names_items =
@@ -65,7 +64,7 @@ impl Routing {
         wasted.retain(|step| step.is_idle && step.item.is_some_and(|item| worked.contains(item)));
         // A cascade's first stage answers rows, which is work.
         let has_router =
-            !record.job.has_answers && !trial.routes.is_empty() && !deciding.is_empty();
+            !trial.has_answers() && trial.routes().next().is_some() && !deciding.is_empty();
         Self {
             wrongly_skipped: wrongly_skipped(record, trial, &worked).filter(|_| names_items),
             router: has_router.then(|| Portion::of(&deciding, wall)),
@@ -76,10 +75,10 @@ impl Routing {
 
 fn wrongly_skipped(
     record: &Record,
-    trial: &TrialRecord,
+    trial: &TrialResults,
     worked: &HashSet<&str>,
 ) -> Option<Vec<String>> {
-    let graded = trial.end.as_ref()?.verdict.items.as_ref()?;
+    let graded = trial.verdict()?.items.as_ref()?;
     let skipped = graded
         .iter()
         .filter(|(_, item)| item.grade == Grade::Dirty)
@@ -105,10 +104,10 @@ fn split_at_first_work<'a>(steps: &'a [Step<'a>]) -> (Vec<&'a Step<'a>>, Vec<&'a
 
 /// Whether each call's own `before` count is true. Only a claim that was made before the item's
 /// first edit can be held to the seed.
-pub fn before_claims(record: &Record, trial: &TrialRecord) -> Vec<bool> {
+pub fn before_claims(record: &Record, trial: &TrialResults) -> Vec<bool> {
     let mut edited = HashSet::new();
     let mut claims = Vec::new();
-    for run in &trial.nodes {
+    for run in trial.nodes() {
         if run.kind == NodeKind::Agent
             && let Outcome::Done(fields) = &run.outcome
             && let Some(claim) = fields.get("before").and_then(|claim| claim.as_f64())

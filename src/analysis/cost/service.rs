@@ -1,7 +1,7 @@
 //! How the provider served one trial: its failures, its limits and its cache.
 
-use super::steps::Step;
 use crate::model::{Micros, NodeRun, Outcome, Request, Stop};
+use crate::results::Step;
 
 /// Counts of one trial's failed, limited and delayed requests.
 #[derive(Default)]
@@ -21,7 +21,7 @@ pub struct Service {
 }
 
 impl Service {
-    pub fn of(steps: &[Step], runs: &[NodeRun]) -> Self {
+    pub fn new<'a>(steps: &[Step], runs: impl Iterator<Item = &'a NodeRun>) -> Self {
         let mut service = Self::default();
         for step in steps {
             for (place, request) in step.requests.iter().enumerate() {
@@ -35,9 +35,7 @@ impl Service {
                 .is_some_and(|last| last.is_providers_fault());
             service.lost_requests += u64::from(has_failed && ended_badly);
         }
-        let noted = runs
-            .iter()
-            .filter_map(|run| run.detail.as_ref()?.lost_requests);
+        let noted = runs.filter_map(|run| run.detail.as_ref()?.lost_requests);
         service.lost_requests += noted.map(u64::from).sum::<u64>();
         service
     }

@@ -137,7 +137,6 @@ impl Gate {
             GateResult {
                 gate: gate.text.clone(),
                 passed: !checks.is_empty() && checks.iter().all(|check| check.objection.is_none()),
-                reason: String::new(),
                 checks,
             }
         };

@@ -111,7 +111,7 @@ pub fn decide(record: &Record, summary: &mut Summary) {
 fn decision(record: &Record, summary: &Summary, rival: Option<&Pairing>) -> Option<Decision> {
     let baseline = &summary.arms[0];
     let is_complete = summary.status == Status::Complete;
-    let is_search = record.journal.header.settings.search().is_some();
+    let is_search = record.settings().search().is_some();
     let (objection, metric) = match rival {
         None if is_search && is_complete => (Some(Objection::NoCandidate), Metric::CostUsd),
         None => return None,

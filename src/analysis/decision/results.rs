@@ -13,7 +13,6 @@ use crate::analysis::stats::metric::Metric;
 pub struct GateResult {
     pub gate: String,
     pub passed: bool,
-    pub reason: String,
     /// Empty if the run has only one arm, which meets no gate.
     #[serde(skip)]
     pub(crate) checks: Vec<GateCheck>,

@@ -7,7 +7,7 @@ use super::objection::Objection;
 use crate::analysis::record::Record;
 use crate::analysis::stats::metric::Metric;
 use crate::analysis::summary::Summary;
-use crate::model::{Rates, Request};
+use crate::model::Rates;
 
 /// The first veto against the arm at this place.
 pub fn find(record: &Record, summary: &Summary, place: usize) -> Option<Objection> {
@@ -51,9 +51,8 @@ type ModelAt<'a> = (Vec<&'a str>, &'a str);
 type NamedPrice<'a> = (&'a str, Rates);
 
 fn prices_by_model(record: &Record, arm: usize) -> BTreeMap<ModelAt<'_>, BTreeSet<NamedPrice<'_>>> {
-    let is_of_arm = |request: &&Request| request.start.trial.arm == arm && !request.is_judging();
     let mut prices = BTreeMap::<_, BTreeSet<_>>::new();
-    for request in record.journal.requests.iter().filter(is_of_arm) {
+    for (request, agent) in record.requests_with_agents(arm) {
         let (Some(charge), Some(asked)) = (request.charges().first(), &request.start.model) else {
             continue;
         };
@@ -61,8 +60,8 @@ fn prices_by_model(record: &Record, arm: usize) -> BTreeMap<ModelAt<'_>, BTreeSe
         let Some(rates) = charge.rates.filter(|_| charge.model != "offline") else {
             continue;
         };
-        let agent = record.agent_of(request).into_iter();
         let addresses = agent
+            .iter()
             .flat_map(|agent| agent.base_urls.values())
             .map(String::as_str);
         let addresses = Vec::from_iter(BTreeSet::from_iter(addresses));

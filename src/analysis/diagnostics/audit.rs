@@ -30,6 +30,8 @@ pub struct AuditedTrial {
     pub repeat: u32,
     #[serde(flatten)]
     pub judgment: Judgment,
+    /// By path, why an item is not simply clean or fixed, or why a change is stray.
+    pub reasons: std::collections::BTreeMap<String, String>,
     /// `None` if the items are files.
     pub rows: Option<Rescored>,
 }

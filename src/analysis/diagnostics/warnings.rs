@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::warning::{Caveat, TrialName, Warning};
-use crate::analysis::cost::bill::Usage;
 use crate::analysis::quality::tasks::{TaskChanges, TaskFindings};
 use crate::analysis::record::Record;
 use crate::analysis::stats::fieller::{mean, median};
@@ -11,6 +10,7 @@ use crate::analysis::stats::metric::Metric;
 use crate::analysis::stats::paired::Paired;
 use crate::analysis::summary::{Status, Summary};
 use crate::analysis::trial::Trial;
+use crate::results::{TrialResults, Usage};
 
 use crate::llm::price::{assumed_models, is_same_model};
 use crate::model::{Flaw, Micros, Request};
@@ -77,7 +77,7 @@ pub fn caveats(record: &Record, summary: &Summary) -> Vec<Caveat> {
 
 /// Replayed requests cost nothing, but count in the trials' figures.
 fn all_usage(record: &Record) -> Usage {
-    Usage::of(record.whole().requests.iter(), false)
+    Usage::of(record.journal.requests.iter(), false)
 }
 
 fn name(trial: &Trial) -> TrialName {
@@ -109,11 +109,11 @@ fn of_the_tasks(findings: &TaskFindings) -> Vec<Warning> {
 fn of_the_answers(record: &Record, summary: &Summary) -> Vec<Warning> {
     let of_arm = |(place, arm): (usize, &String)| {
         let trials = record
-            .journal
+            .results
             .trials
             .iter()
             .filter(|trial| trial.id.arm == place);
-        let scores = trials.flat_map(|trial| &trial.scores);
+        let scores = trials.flat_map(TrialResults::scores);
         let of = scores.clone().count();
         let mut lost = scores.filter(|(_, score)| score.flaw == Some(Flaw::NoAnswerFound));
         let answers = lost.clone().count();
@@ -135,25 +135,20 @@ fn of_the_answers(record: &Record, summary: &Summary) -> Vec<Warning> {
 }
 
 fn of_the_judge(record: &Record) -> Option<Warning> {
-    let settings = &record.journal.header.settings;
+    let settings = record.settings();
     let model = settings
         .model_judge()
         .and(settings.judge.agent.as_ref())?
         .model
         .name()?;
-    let of_arms = record
-        .journal
-        .requests
-        .iter()
-        .filter(|request| !request.is_judging());
-    let with_it = of_arms.filter(|request| {
+    let with_it = record.arm_requests().filter(|(_, request)| {
         request
             .start
             .model
             .as_deref()
             .is_some_and(|asked| is_same_model(model, asked))
     });
-    let arms: BTreeSet<_> = with_it.map(|request| request.start.trial.arm).collect();
+    let arms: BTreeSet<_> = with_it.map(|(arm, _)| arm).collect();
     (!arms.is_empty()).then(|| Warning::JudgeIsAnArm {
         model: model.into(),
         arms: arms
@@ -164,7 +159,7 @@ fn of_the_judge(record: &Record) -> Option<Warning> {
 }
 
 fn of_the_bill(record: &Record) -> Vec<Warning> {
-    let all = &record.whole().requests;
+    let all = &record.journal.requests;
     let mut warnings = Vec::new();
     if let requests @ 1.. = all_usage(record).unmetered_requests {
         warnings.push(Warning::UsageMissing { requests });
@@ -212,7 +207,7 @@ fn of_the_bill(record: &Record) -> Vec<Warning> {
     if let requests @ 1.. = of_arms.filter(is_unseen).count() {
         warnings.push(Warning::CacheNotAdjusted { requests });
     }
-    let models: Vec<_> = assumed_models(record.whole())
+    let models: Vec<_> = assumed_models(&record.journal)
         .into_iter()
         .map(str::to_owned)
         .collect();
@@ -222,17 +217,12 @@ fn of_the_bill(record: &Record) -> Vec<Warning> {
     warnings
 }
 
-/// The model that the user set for the agent that made a request, or else the one that it asked
-/// for.
-fn model_set_for<'a>(record: &'a Record, request: &'a Request) -> Option<&'a str> {
-    let set = record.agent_of(request)?.model.name();
-    set.or(request.start.model.as_deref())
-}
-
 fn of_the_models(record: &Record) -> impl Iterator<Item = Warning> {
     let mut counts = BTreeMap::<_, u64>::new();
-    for request in &record.journal.requests {
-        let set = model_set_for(record, request);
+    for (request, agent) in (0..record.arms.len()).flat_map(|arm| record.requests_with_agents(arm))
+    {
+        // An agent with no model of its own is held to the one that it asked for.
+        let set = agent.and_then(|agent| agent.model.name().or(request.start.model.as_deref()));
         for charge in request
             .charges()
             .iter()
@@ -323,34 +313,32 @@ fn of_an_arm(summary: &Summary, arm: &str) -> Vec<Warning> {
 
 fn of_the_trials(record: &Record, summary: &Summary) -> Vec<Warning> {
     let mut warnings = Vec::new();
-    for (figures, stored) in summary.trials.iter().zip(&record.journal.trials) {
+    for (figures, stored) in summary.trials.iter().zip(&record.results.trials) {
         if record.is_program(stored.id.arm) && figures.peak_requests > figures.cap.into() {
             warnings.push(Warning::CapIgnored {
                 trial: name(figures),
                 peak: figures.peak_requests,
             });
         }
-        if let Some(end) = stored.end.as_ref().filter(|end| end.slept > ASLEEP) {
+        if stored.slept() > ASLEEP {
             warnings.push(Warning::Slept {
                 trial: name(figures),
-                seconds: end.slept.seconds(),
+                seconds: stored.slept().seconds(),
             });
         }
-        if let Some(first) = stored.unscored().next() {
+        if let Some((_, first)) = stored.scores().find(|(_, score)| score.value.is_none()) {
             warnings.push(Warning::Unscored {
                 trial: name(figures),
                 items: figures.unscored.clone(),
-                cause: stored.scores[first].remark.clone(),
+                cause: first.remark.clone(),
             });
         }
         if figures.resumed {
             let trial = name(figures);
-            warnings.push(
-                match record.journal.sessions.len() > 1 && stored.session > 0 {
-                    true => Warning::Resumed { trial },
-                    false => Warning::Retried { trial },
-                },
-            );
+            warnings.push(match stored.session != Some(0) {
+                true => Warning::Resumed { trial },
+                false => Warning::Retried { trial },
+            });
         }
     }
     warnings
@@ -381,15 +369,14 @@ fn of_the_spread(record: &Record, summary: &Summary) -> Vec<Warning> {
     warnings
 }
 
-fn denials(trial: &crate::model::TrialRecord) -> usize {
-    let of_nodes = trial.nodes.iter().filter_map(|run| match &run.outcome {
+fn denials(trial: &TrialResults) -> usize {
+    let of_nodes = trial.nodes().filter_map(|run| match &run.outcome {
         crate::model::Outcome::Failed(failure) => Some(&failure.message),
         _ => None,
     });
     let of_checks = trial
-        .scores
-        .values()
-        .filter_map(|score| match &score.evidence {
+        .scores()
+        .filter_map(|(_, score)| match &score.evidence {
             Some(evidence) => Some(&evidence.output),
             // The remark of a score of 0 repeats its node's failure.
             None => score.value.is_none().then_some(&score.remark),
@@ -401,12 +388,12 @@ fn denials(trial: &crate::model::TrialRecord) -> usize {
 }
 
 fn of_the_set_up(record: &Record) -> Vec<Warning> {
-    let header = &record.journal.header;
+    let header = record.header();
     let held_back = header.held_back.clone().into_iter();
     let mut warnings: Vec<_> = held_back
         .map(|(cli, variables)| Warning::HeldBack { cli, variables })
         .collect();
-    let count = record.journal.trials.iter().map(denials).sum();
+    let count = record.results.trials.iter().map(denials).sum();
     warnings.extend((count > 0).then_some(Warning::Denied { count }));
     let fails_on_seed = header
         .seed_behaviour

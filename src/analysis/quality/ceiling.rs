@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use crate::analysis::stats::fieller::{mean, mean_of_known};
 use crate::analysis::stats::means::ArmMeans;
+use crate::analysis::stats::metric::Metric;
 use crate::analysis::summary::Summary;
 
 /// A score, with the cost of one pass over the items.
@@ -19,8 +20,10 @@ impl Point {
         let results = || means.0.iter().map(|trial| &trial.by_item[place]);
         Some(Self {
             score: mean(results().filter_map(|result| result.score))?,
-            tokens: mean_of_known(results().map(|result| result.bill.tokens)),
-            cost_usd: mean_of_known(results().map(|result| result.bill.cost_adjusted_usd)),
+            tokens: mean_of_known(results().map(|result| Metric::Tokens.of_item(result))),
+            cost_usd: mean_of_known(
+                results().map(|result| Metric::CostAdjustedUsd.of_item(result)),
+            ),
         })
     }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use crate::config::nearest;
-use crate::model::{Row, RowSettings, Scoring, column_key};
+use crate::model::{Row, Settings, column_key};
 
 /// A longer right answer is no label.
 const LONGEST_LABEL: usize = 100;
@@ -33,14 +33,16 @@ impl Column {
     }
 
     /// The columns of `[judge] classes`, or else that of the right answers if those are labels.
-    pub fn of_classes(rows: &[Row], settings: &RowSettings) -> Vec<Self> {
-        let find = |name: &String| Self::find(rows, name).ok();
-        match (&settings.classes, &settings.scoring) {
-            (Some(names), _) => names.iter().filter_map(find).collect(),
-            (None, Some(Scoring::Expect { column, .. })) => {
-                Vec::from_iter(find(column).filter(Self::holds_labels))
-            }
-            (None, _) => Vec::new(),
+    pub fn of_classes(rows: &[Row], settings: &Settings) -> Vec<Self> {
+        let find = |name: &str| Self::find(rows, name).ok();
+        match settings.classes() {
+            Some(names) => names.iter().filter_map(|name| find(name)).collect(),
+            None => Vec::from_iter(
+                settings
+                    .expected_column()
+                    .and_then(find)
+                    .filter(Self::holds_labels),
+            ),
         }
     }
 

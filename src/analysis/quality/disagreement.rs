@@ -57,7 +57,7 @@ impl Disagreements {
                 scores.is_some_and(|(baseline, arm)| baseline != arm)
             })?;
             let attempt = |trial: usize, score| {
-                let mark = record.journal.trials[trial].scores.get(item);
+                let mark = record.results.trials[trial].score(item);
                 Attempt {
                     score,
                     answer: mark.map(|mark| mark.remark.clone()),

@@ -6,7 +6,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::analysis::stats::confidence::Confidence;
-use crate::model::{Flaw, Score, TrialRecord};
+use crate::model::{Flaw, Score};
+use crate::results::TrialResults;
 
 /// Counts of a model judge's verdicts, over all the repeats.
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
@@ -29,13 +30,12 @@ pub struct JudgeRecord {
 
 impl JudgeRecord {
     /// From the baseline's trial and the arm's, in each block.
-    pub(crate) fn new<'a>(blocks: impl Iterator<Item = [&'a TrialRecord; 2]>) -> Self {
+    pub(crate) fn new<'a>(blocks: impl Iterator<Item = [&'a TrialResults; 2]>) -> Self {
         let mut record = Self::default();
         for [baseline, arm] in blocks {
-            for (item, ours) in &arm.scores {
+            for (item, ours) in arm.scores() {
                 baseline
-                    .scores
-                    .get(item)
+                    .score(item)
                     .into_iter()
                     .for_each(|theirs| record.count(theirs, ours));
             }

@@ -1,21 +1,9 @@
 //! A verdict as figures.
 
-use std::collections::BTreeMap;
-
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::analysis::record::Record;
-use crate::model::{Change, Grade, ItemVerdict, TrialRecord, Verdict};
-
-/// What there is to say of one path.
-#[derive(Clone, Debug, Default)]
-pub struct Remark {
-    /// Its verdict, unless it is simply clean or fixed.
-    pub item: Option<ItemVerdict>,
-    /// Why a change to it is stray.
-    pub stray: Option<String>,
-}
+use crate::model::{Change, Grade, Verdict};
 
 /// How many items got each verdict.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, JsonSchema)]
@@ -67,52 +55,32 @@ pub struct Judgment {
     /// Every path that differs from the seed.
     pub changed: Vec<String>,
     pub stray: Vec<String>,
-    /// By path, why an item is not simply clean or fixed, or why a change is stray.
-    pub reasons: BTreeMap<String, String>,
     pub behaviour_passed: Option<bool>,
     /// The end of the behaviour check's output, if it failed.
     pub behaviour_output: Option<String>,
     /// The arm is a program, and it failed.
     pub crashed: bool,
     #[serde(skip)]
-    pub(crate) remarks: BTreeMap<String, Remark>,
+    pub(crate) verdict: Verdict,
 }
 
 impl Judgment {
-    pub(crate) fn of(verdict: &Verdict, changes: &[Change], items: usize) -> Self {
-        let mut remarks = BTreeMap::<_, Remark>::new();
-        for (path, why) in &verdict.stray {
-            remarks.entry(path.to_string()).or_default().stray = Some(why.clone());
-        }
-        for (path, item) in verdict.items.iter().flatten() {
-            if item.grade != Grade::Fixed {
-                remarks.entry(path.to_string()).or_default().item = Some(item.clone());
-            }
-        }
+    pub(crate) fn new(verdict: Verdict, changes: &[Change], items: usize) -> Self {
         let behaviour = verdict.behaviour.as_ref();
         Self {
             verified: verdict.verified,
-            items: Grades::of(verdict, items),
+            items: Grades::of(&verdict, items),
             changed: changes
                 .iter()
                 .map(|change| change.path.to_string())
                 .collect(),
             stray: verdict.stray.keys().map(ToString::to_string).collect(),
-            reasons: BTreeMap::new(),
             behaviour_passed: behaviour.map(|check| check.passed),
             behaviour_output: behaviour
                 .filter(|check| !check.passed)
                 .map(|check| check.output.clone()),
             crashed: verdict.crashed,
-            remarks,
-        }
-    }
-
-    pub(crate) fn of_trial(record: &Record, trial: &TrialRecord) -> Self {
-        let items = record.findings.0.len();
-        match &trial.end {
-            Some(end) => Self::of(&end.verdict, &end.changes, items),
-            None => Self::of(&Verdict::default(), &[], items),
+            verdict,
         }
     }
 

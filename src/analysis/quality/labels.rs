@@ -30,7 +30,8 @@ impl Replies {
         pairs: &[ItemPair],
         labels: &ArmLabels,
     ) -> Self {
-        let hashes = record.answer_hashes();
+        let [theirs, ours] =
+            [baseline, arm].map(|trial| record.results.trials[trial].result_hashes());
         let mut replies = Self {
             equal: Vec::new(),
             differing: Vec::new(),
@@ -40,7 +41,7 @@ impl Replies {
                 .binary_search_by_key(&place, |pair| pair.place)
                 .ok()
                 .map(|found| &pairs[found]);
-            match hashes[baseline][place].zip(hashes[arm][place]) {
+            match theirs[place].zip(ours[place]) {
                 None => {}
                 Some(_) if pair.is_none() && !record.job.is_sample => {}
                 Some((theirs, ours)) if theirs == ours => replies.equal.push(place),

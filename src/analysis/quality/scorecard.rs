@@ -6,12 +6,13 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::analysis::cost::bill::{Usage, percentile};
-use crate::analysis::items::ItemResult;
+use crate::analysis::cost::bill::percentile;
 use crate::analysis::record::Record;
 use crate::analysis::stats::fieller::{mean, mean_of_known, median};
 use crate::analysis::stats::means::ArmMeans;
-use crate::model::{Request, TrialRecord};
+use crate::analysis::stats::metric::Metric;
+use crate::model::Request;
+use crate::results::{ItemResult, Step, TrialResults, Usage};
 
 /// One arm at one cap, over its finished trials.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -43,18 +44,18 @@ pub struct FieldScore {
     pub score: f64,
 }
 
-fn finished_trials<'a>(record: &'a Record, arm: &str, cap: u32) -> Vec<&'a TrialRecord> {
-    let is_wanted = |trial: &&TrialRecord| {
-        trial.end.is_some() && trial.id.cap == cap && record.arms[trial.id.arm].name == arm
+fn finished_trials<'a>(record: &'a Record, arm: &str, cap: u32) -> Vec<&'a TrialResults> {
+    let is_wanted = |trial: &&TrialResults| {
+        trial.is_finished() && trial.id.cap == cap && record.arms[trial.id.arm].name == arm
     };
-    record.journal.trials.iter().filter(is_wanted).collect()
+    record.results.trials.iter().filter(is_wanted).collect()
 }
 
 /// In the order in which the rows first name them.
-fn field_scores(trials: &[&TrialRecord]) -> Vec<FieldScore> {
-    let scores = trials.iter().flat_map(|trial| trial.scores.values());
+fn field_scores(trials: &[&TrialResults]) -> Vec<FieldScore> {
+    let scores = trials.iter().flat_map(|trial| trial.scores());
     let mut by_name = BTreeMap::<_, (usize, Vec<f64>)>::new();
-    for (place, (name, score)) in scores.flat_map(|score| &score.fields).enumerate() {
+    for (place, (name, score)) in scores.flat_map(|(_, score)| &score.fields).enumerate() {
         by_name
             .entry(name)
             .or_insert((place, Vec::new()))
@@ -85,25 +86,23 @@ pub struct Spending {
     pub cost_is_lower_bound: bool,
 }
 
-fn node_and_model(request: &Request) -> (&String, Option<&String>) {
+fn node_and_model<'a>(step: &Step<'a>, request: &'a Request) -> (&'a str, Option<&'a String>) {
     let start = &request.start;
     let labelled = start
         .labels
         .as_ref()
-        .and_then(|labels| labels.node.as_ref());
+        .and_then(|labels| labels.node.as_deref());
     let served = request.charges().first().map(|charge| &charge.model);
     let model = start.rehearses.as_ref().or(served).or(start.model.as_ref());
-    (labelled.unwrap_or(&start.node), model)
+    (labelled.unwrap_or(step.node), model)
 }
 
-fn spending(record: &Record, trials: &[&TrialRecord]) -> Vec<Spending> {
-    let journal = &record.journal;
+fn spending(trials: &[&TrialResults]) -> Vec<Spending> {
     let mut members = BTreeMap::<_, Vec<_>>::new();
-    for place in trials.iter().flat_map(|trial| &trial.requests) {
-        let request = &journal.requests[*place];
-        if request.owner.is_some() {
+    for step in trials.iter().flat_map(|trial| trial.steps()) {
+        for &request in &step.requests {
             members
-                .entry(node_and_model(request))
+                .entry(node_and_model(&step, request))
                 .or_default()
                 .push(request);
         }
@@ -113,7 +112,7 @@ fn spending(record: &Record, trials: &[&TrialRecord]) -> Vec<Spending> {
     for ((node, model), requests) in members {
         let usage = Usage::of(requests.into_iter(), true);
         all.push(Spending {
-            node: node.clone(),
+            node: node.into(),
             model: model.cloned(),
             requests: each(usage.requests as f64),
             tokens: usage.total().map(|tokens| each(tokens as f64)),
@@ -154,8 +153,8 @@ fn groups<'a>(means: &'a ArmMeans, name: impl Fn(usize, &'a ItemResult) -> &'a s
         items: items.len() as f64 / means.0.len() as f64,
         share: items.len() as f64 / all as f64,
         score: mean(items.iter().filter_map(|item| item.score)),
-        tokens: mean_of_known(items.iter().map(|item| item.bill.tokens)),
-        cost_usd: mean_of_known(items.iter().map(|item| item.bill.cost_usd)),
+        tokens: mean_of_known(items.iter().map(|item| Metric::Tokens.of_item(item))),
+        cost_usd: mean_of_known(items.iter().map(|item| Metric::CostUsd.of_item(item))),
     };
     members.into_iter().map(group).collect()
 }
@@ -165,7 +164,7 @@ impl Scorecard {
     pub(crate) fn of(record: &Record, means: &ArmMeans) -> Option<Self> {
         let first = means.0.first()?;
         let stored = finished_trials(record, &first.arm, first.cap);
-        let items = || means.0.iter().flat_map(|trial| &trial.by_item);
+        let items = || means.0.iter().flat_map(|trial| trial.by_item.iter());
         let times: Vec<_> = items().filter_map(|item| item.time_s).collect();
         let score = means.of(|trial| trial.score);
         let is_always_solved = |place: usize| !means.any(|trial| !trial.by_item[place].is_solved());
@@ -183,7 +182,7 @@ impl Scorecard {
             item_median_s: median(times.clone()),
             item_p95_s: percentile(&times, 0.95),
             routes,
-            spending: spending(record, &stored),
+            spending: spending(&stored),
             fields: field_scores(&stored),
             groups: record.by.as_ref().map_or(Vec::new(), |column| {
                 groups(means, |place, _| &column.values[place])

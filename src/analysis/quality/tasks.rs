@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::model::{Evidence, Journal, RelPath, changes_by_item};
+use crate::model::{Evidence, RelPath};
+use crate::results::{Table, TrialResults};
 
 /// The tasks with ignored or suspect changes, or a flaky check.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -29,20 +30,23 @@ pub struct TaskChanges {
 }
 
 impl TaskFindings {
-    pub(crate) fn of(journal: &Journal) -> Option<Self> {
-        journal.header.settings.task()?;
-        Some(Self {
-            ignored: listed(journal, |evidence| &evidence.ignored),
-            suspect: listed(journal, |evidence| &evidence.suspect),
-            flaky: flaky(journal),
-        })
+    /// `None` if no score has the evidence of a check.
+    pub(crate) fn new(results: &Table) -> Option<Self> {
+        let mut scores = results.trials.iter().flat_map(TrialResults::scores);
+        scores
+            .any(|(_, score)| score.evidence.is_some())
+            .then(|| Self {
+                ignored: listed(results, |evidence| &evidence.ignored),
+                suspect: listed(results, |evidence| &evidence.suspect),
+                flaky: flaky(results),
+            })
     }
 }
 
-fn listed(journal: &Journal, paths: fn(&Evidence) -> &[RelPath]) -> Vec<TaskChanges> {
+fn listed(results: &Table, paths: fn(&Evidence) -> &[RelPath]) -> Vec<TaskChanges> {
     let mut all = BTreeMap::<_, BTreeSet<_>>::new();
-    for trial in &journal.trials {
-        for (item, score) in &trial.scores {
+    for trial in &results.trials {
+        for (item, score) in trial.scores() {
             for path in score.evidence.as_deref().into_iter().flat_map(paths) {
                 all.entry((trial.id.arm, item))
                     .or_default()
@@ -50,7 +54,7 @@ fn listed(journal: &Journal, paths: fn(&Evidence) -> &[RelPath]) -> Vec<TaskChan
             }
         }
     }
-    let arms = &journal.header.settings.arms;
+    let arms = &results.header.settings.arms;
     let all = all.into_iter().map(|((arm, item), paths)| TaskChanges {
         arm: arms[arm].name.clone(),
         item: item.to_string(),
@@ -59,12 +63,12 @@ fn listed(journal: &Journal, paths: fn(&Evidence) -> &[RelPath]) -> Vec<TaskChan
     all.collect()
 }
 
-fn flaky(journal: &Journal) -> Vec<String> {
+fn flaky(results: &Table) -> Vec<String> {
     let mut flaky = BTreeSet::new();
     let mut first_scores = HashMap::new();
-    for trial in &journal.trials {
-        let changes = changes_by_item(&trial.nodes);
-        for (item, score) in &trial.scores {
+    for trial in &results.trials {
+        let changes = trial.workspace_changes();
+        for (item, score) in trial.scores() {
             let Some(evidence) = &score.evidence else {
                 continue;
             };

@@ -7,18 +7,18 @@ use crate::analysis::stats::estimate::Reading;
 use crate::analysis::stats::method::LARGEST_DEFAULT_MARGIN;
 use crate::analysis::summary::{Action, Pairing, Status, Summary};
 use crate::model::Goal;
-use crate::results::parts;
+use crate::results::reported_arms;
 
 pub fn search(record: &Record, summary: &Summary) -> Option<Search> {
-    let whole = record.whole();
+    let whole = &record.journal;
     let settings = &whole.header.settings;
     let has_choice = whole
         .rounds
         .last()
         .is_some_and(|last| last.is_last && !last.batches.is_empty());
-    let chosen = parts::arms(whole).pop().filter(|_| has_choice);
+    let chosen = reported_arms(whole).pop().filter(|_| has_choice);
     let holdout = holdout(summary).filter(|_| summary.status == Status::Complete);
-    let goal = settings.search()?.goal;
+    let goal = record.settings().search()?.goal;
     let confirmed = match goal {
         Goal::Cheapest => summary.action() == Some(Action::Switch),
         Goal::Best => summary
@@ -86,9 +86,9 @@ fn holdout(summary: &Summary) -> Option<Holdout> {
 }
 
 pub fn sequence(record: &Record, summary: &Summary) -> Option<Sequence> {
-    let header = &record.whole().header;
-    let rounds = header
-        .settings
+    let header = &record.journal.header;
+    let rounds = record
+        .settings()
         .rounds
         .as_ref()
         .filter(|rounds| rounds.search.is_none())?;

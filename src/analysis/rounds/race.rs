@@ -1,9 +1,12 @@
 //! What each arm has scored and cost in the rounds of a search, item by item.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use crate::analysis::stats::fieller::mean;
+use crate::model::TrialRecord;
 use crate::model::{Charge, ItemId, Journal, NodeRun, Request, TrialId};
+use crate::results::{TrialResults, race_trials};
 
 /// One arm on one item.
 #[derive(Clone, Copy, Default)]
@@ -28,47 +31,18 @@ pub struct RaceResults {
 }
 
 impl RaceResults {
-    pub fn of(whole: &Journal) -> Self {
+    pub fn of(whole: &Arc<Journal>) -> Self {
         let order = whole.header.order();
-        let by_id: HashMap<_, _> = whole.trials.iter().map(|trial| (trial.id, trial)).collect();
+        let trials = race_trials(whole);
         let mut evaluations = vec![Vec::new(); whole.header.settings.arms.len()];
         let mut unseen = BTreeSet::new();
-        let rounds = whole.rounds.iter().zip(1..);
-        for (round, number) in rounds.filter(|(round, _)| !round.is_last) {
+        for (round, number) in whole.rounds.iter().zip(1..) {
             for batch in &round.batches {
                 let id = TrialId::of_round(number, batch.arm, whole.header.settings.caps[0]);
-                let Some(trial) = by_id.get(&id) else {
-                    continue;
-                };
-                unseen.extend(
-                    trial
-                        .nodes
-                        .iter()
-                        .any(NodeRun::is_call)
-                        .then_some(batch.arm),
-                );
-                let items = &order[batch.places()];
-                let mut bills = HashMap::<&ItemId, Evaluation>::new();
-                for request in trial.requests.iter().map(|place| &whole.requests[*place]) {
-                    let Some((_, node)) = request.owner else {
-                        continue;
-                    };
-                    let served = trial.nodes[node].items();
-                    for item in served {
-                        add(bills.entry(item).or_default(), request, served.len());
-                    }
+                if let Some(trial) = trials.get(&id) {
+                    unseen.extend(trial.nodes().any(NodeRun::is_call).then_some(batch.arm));
+                    evaluations[batch.arm].extend(evaluate(trial, &order[batch.places()]));
                 }
-                // A few verdicts may be unreadable, and the race must get past those.
-                let usual =
-                    mean(trial.scores.values().filter_map(|score| score.value)).unwrap_or(0.0);
-                let stand_in = (!trial.lacks_verdicts()).then_some(usual);
-                let evaluation = |item| {
-                    Some(Evaluation {
-                        score: trial.scores.get(item)?.value.or(stand_in)?,
-                        ..bills.get(item).copied().unwrap_or_default()
-                    })
-                };
-                evaluations[batch.arm].extend(items.iter().map_while(evaluation));
             }
         }
         unseen.retain(|arm| {
@@ -121,11 +95,19 @@ fn fill_gaps(evaluations: &mut [Evaluation]) {
     }
 }
 
-/// A request that served several items is split evenly among them.
-fn add(bill: &mut Evaluation, request: &Request, among: usize) {
-    let billed = request.charges().iter().filter_map(|charge| charge.cost);
-    let costs = billed.chain(request.inherited_discount);
-    bill.is_unmetered |= request.is_unmetered();
-    bill.tokens += request.buckets().total() as f64 / among as f64;
-    bill.cost_usd += costs.map(|cost| cost.usd()).sum::<f64>() / among as f64;
+/// In the order of `items`, up to the first that has no score yet.
+fn evaluate(trial: &TrialResults, items: &[ItemId]) -> Vec<Evaluation> {
+    // A few verdicts may be unreadable, and the race must get past those.
+    let usual = mean(trial.by_item.iter().filter_map(|item| item.score)).unwrap_or(0.0);
+    let stand_in = (!trial.stored().any(TrialRecord::lacks_verdicts)).then_some(usual);
+    let evaluation = |item| {
+        let bill = trial.result(item)?.bill.unwrap_or_default();
+        Some(Evaluation {
+            score: trial.score(item)?.value.or(stand_in)?,
+            tokens: bill.tokens.metered,
+            cost_usd: bill.cost_adjusted_usd.metered,
+            is_unmetered: bill.is_unmetered,
+        })
+    };
+    items.iter().map_while(evaluation).collect()
 }

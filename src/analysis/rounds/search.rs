@@ -1,6 +1,7 @@
 //! What a search chose, and how a run that went on until it was decided ended.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -98,7 +99,7 @@ pub struct Standing {
 }
 
 impl Racer {
-    pub(in crate::analysis) fn all(whole: &Journal) -> Vec<Self> {
+    pub(in crate::analysis) fn all(whole: &Arc<Journal>) -> Vec<Self> {
         let results = RaceResults::of(whole);
         let arms = whole.header.settings.arms.iter();
         let racers =

@@ -92,9 +92,7 @@ pub struct Estimate {
     /// False if the arm did less than the baseline, nothing shows that it did as much, or its bill
     /// is not whole.
     pub comparable: bool,
-    /// Why it is not comparable.
-    pub reason: Option<String>,
-    /// The same as a code, which stays when the wording changes.
+    /// Why it is not comparable, as a code, which stays when the wording changes.
     #[serde(rename = "reason_code")]
     #[schemars(with = "Option<String>")]
     pub(crate) shortfall: Option<Reason>,
@@ -112,7 +110,6 @@ pub struct Estimate {
     #[serde(skip)]
     pub(crate) reading_of_cost: Reading,
     /// Why there is no saving or no interval.
-    pub note: Option<String>,
     pub(crate) note_code: Option<Note>,
     /// An estimate of how many repeats would tell, where it cannot tell yet.
     pub repeats_needed: Option<u64>,
@@ -166,14 +163,12 @@ impl Estimate {
         };
         Self {
             comparable: shortfall.is_none(),
-            reason: None,
             shortfall,
             saving,
             interval: over_blocks.ok(),
             item_interval: over_items.and_then(Result::ok),
             leading_interval: interval.ok(),
             reading,
-            note: None,
             reading_of_cost,
             note_code: interval.err().map(|why| match why {
                 _ if mean.is_none() => lack,

@@ -3,6 +3,7 @@
 use super::fieller::{mean, mean_of_known, standard_error};
 use super::metric::Metric;
 use crate::analysis::trial::Trial;
+use crate::results::{Amount, ItemResult};
 
 /// The finished trials of one arm at one cap.
 pub struct ArmMeans<'a>(pub Vec<&'a Trial>);
@@ -23,10 +24,10 @@ impl ArmMeans<'_> {
 
     /// Without the resumed trials, if their pause may have raised this figure.
     /// `others` are the trials that these are held against.
-    pub fn kept_warm(&self, metric: Metric, has_answers: bool, others: &Self) -> Self {
+    pub fn kept_warm(&self, metric: Metric, is_sample: bool, others: &Self) -> Self {
         let all = [&self.0[..], &others.0[..]].concat();
         let mut kept = self.0.clone();
-        if metric.is_raised_by_a_pause(has_answers, &all) {
+        if metric.is_raised_by_a_pause(is_sample, &all) {
             kept.retain(|trial| !trial.resumed);
         }
         Self(kept)
@@ -64,14 +65,32 @@ impl Metric {
         }
     }
 
-    /// A provider's cache goes cold while a trial waits to be resumed.
-    /// That costs nothing only if the items are rows, and none of these trials used a cache.
-    pub(crate) fn is_raised_by_a_pause(self, has_answers: bool, trials: &[&Trial]) -> bool {
+    /// One item's part of the figure. `None` if some of it is unknown.
+    pub(crate) fn of_item(self, item: &ItemResult) -> Option<f64> {
+        self.amount(item)?.known()
+    }
+
+    pub(crate) fn amount(self, item: &ItemResult) -> Option<Amount> {
+        let bill = item.bill.as_ref()?;
+        match self {
+            Self::Calls => Some(bill.calls),
+            Self::Requests => Some(bill.requests),
+            Self::Tokens => Some(bill.tokens),
+            Self::CostUsd => Some(bill.cost_usd),
+            Self::CostAdjustedUsd | Self::CostPerSolvedUsd => Some(bill.cost_adjusted_usd),
+            Self::CostUncachedUsd => Some(bill.cost_uncached_usd),
+            Self::WallS => None,
+        }
+    }
+
+    /// A provider's cache goes cold while a trial waits to be resumed. A sample has its evidence in its
+    /// items and often only one repeat, so that repeat is kept if none of these trials used a cache.
+    pub(crate) fn is_raised_by_a_pause(self, is_sample: bool, trials: &[&Trial]) -> bool {
         let uses_cache = |trial: &&Trial| {
             let tokens = trial.usage.tokens;
             tokens.is_none_or(|tokens| tokens.cache_read > 0 || tokens.cache_write > 0)
         };
-        self.rests_on_cache() && (!has_answers || trials.iter().any(uses_cache))
+        self.rests_on_cache() && (!is_sample || trials.iter().any(uses_cache))
     }
 
     /// Whether the trial's true figure may be higher.

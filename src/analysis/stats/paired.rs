@@ -14,10 +14,11 @@ use crate::analysis::quality::disagreement::Disagreements;
 use crate::analysis::quality::score::{ItemPair, ScoreGap, pair_blocks, verification};
 use crate::analysis::record::Record;
 use crate::analysis::trial::Trial;
-use crate::model::{Grade, ItemId, NodeKind, Outcome, TrialEnd, TrialRecord};
+use crate::model::{Grade, ItemId, NodeKind, Outcome};
 
 use crate::analysis::quality::judge::JudgeRecord;
 use crate::analysis::quality::labels::Replies;
+use crate::results::TrialResults;
 
 /// A trial that lost more than this share of its nodes' time to an outage has no fair wall clock.
 const MOST_DELAY: f64 = 0.02;
@@ -53,9 +54,9 @@ pub struct Differences {
 }
 
 /// The last value of each field for each item. A corpus-scope node's are under `None`.
-fn results(trial: &TrialRecord) -> HashMap<(Option<&ItemId>, &str), &Value> {
+fn results(trial: &TrialResults) -> HashMap<(Option<&ItemId>, &str), &Value> {
     let mut results = HashMap::new();
-    for run in trial.nodes.iter().filter(|run| run.kind != NodeKind::Pass) {
+    for run in trial.nodes().filter(|run| run.kind != NodeKind::Pass) {
         if let Outcome::Done(fields) = &run.outcome {
             for (name, value) in fields.iter() {
                 results.insert((run.key.item.as_ref(), name.as_str()), value);
@@ -66,26 +67,26 @@ fn results(trial: &TrialRecord) -> HashMap<(Option<&ItemId>, &str), &Value> {
 }
 
 impl Differences {
-    fn add(&mut self, one: &TrialRecord, other: &TrialRecord) {
-        let (Some(one_end), Some(other_end)) = (&one.end, &other.end) else {
-            return;
-        };
-        let after = |end: &TrialEnd| -> HashMap<_, _> {
-            end.changes
+    fn add(&mut self, one: &TrialResults, other: &TrialResults) {
+        let after = |trial: &TrialResults| -> HashMap<_, _> {
+            trial
+                .changes()
                 .iter()
                 .map(|change| (change.path.clone(), change.after))
                 .collect()
         };
-        let ours = after(one_end);
-        let theirs = after(other_end);
+        let ours = after(one);
+        let theirs = after(other);
         for path in ours.keys().chain(theirs.keys()) {
-            let is_repaired = |end: &TrialEnd| {
-                let item = end.verdict.items.as_ref().and_then(|items| items.get(path));
+            let is_repaired = |trial: &TrialResults| {
+                let item = trial
+                    .verdict()
+                    .and_then(|verdict| verdict.items.as_ref()?.get(path));
                 item.is_some_and(|item| matches!(item.grade, Grade::Fixed | Grade::Suppressed))
             };
             if ours.get(path) != theirs.get(path) {
                 self.files.insert(path.to_string());
-                if is_repaired(one_end) && is_repaired(other_end) {
+                if is_repaired(one) && is_repaired(other) {
                     self.repaired.insert(path.to_string());
                 }
             }
@@ -116,7 +117,9 @@ pub fn item_means(trials: &[&Trial], metric: Metric) -> Option<Vec<f64>> {
     let results = |place: usize| trials.iter().map(move |trial| &trial.by_item[place]);
     let places = 0..trials.first()?.by_item.len();
     let costs: Vec<_> = (places.clone())
-        .map(|place| mean_of_known(results(place).map(|result| result.metered.of(metric))))
+        .map(|place| {
+            mean_of_known(results(place).map(|result| Some(metric.amount(result)?.metered)))
+        })
         .collect::<Option<_>>()?;
     if metric != Metric::CostPerSolvedUsd {
         return Some(costs);
@@ -144,10 +147,7 @@ fn correct(
         return;
     }
     let labels = &labels.cloned().unwrap_or_default();
-    let pairs = pair_blocks(
-        &record.journal.header,
-        &[(&trials[block.0], &trials[block.1])],
-    );
+    let pairs = pair_blocks(record.header(), &[(&trials[block.0], &trials[block.1])]);
     let replies = Replies::new(record, block, &pairs, labels);
     replies.correct(gap, method, labels);
     if gap.labels.is_some()
@@ -171,7 +171,7 @@ impl<'a> Paired<'a> {
         [baseline, other]: [Lane; 2],
         method: Method<'a>,
     ) -> Self {
-        let stored = &record.journal.trials;
+        let stored = &record.results.trials;
         let by_block = |lane: Lane| -> BTreeMap<u32, usize> {
             let ids = stored.iter().map(|trial| trial.id).zip(0..);
             ids.filter(|(id, _)| (id.arm, id.cap) == lane)
@@ -187,28 +187,24 @@ impl<'a> Paired<'a> {
             .collect();
         let mut places = blocks.clone();
         places.retain(|(left, right)| is_whole(left) && is_whole(right));
-        // A row's score stands whatever became of the other rows.
-        let scored = if record.job.has_answers {
-            blocks
-        } else {
-            places.clone()
-        };
+        // An answer's score stands whatever became of the other items.
+        let mut scored = blocks;
+        scored.retain(|block| trials[block.0].has_answers || places.contains(block));
         let both: Vec<_> = (scored.iter())
             .map(|&(left, right)| (&trials[left], &trials[right]))
             .collect();
-        let scores = pair_blocks(&record.journal.header, &both);
+        let scores = pair_blocks(record.header(), &both);
         let (of_baseline, of_arm): (Vec<_>, Vec<_>) = both.into_iter().unzip();
         let mut gap = ScoreGap::new(method, &scores, verification(&of_baseline, &of_arm));
         // Labels are of the first block's replies, at the first cap.
-        let is_labelled = baseline == (0, record.journal.header.settings.caps[0])
-            && other.0 > 0
-            && other.1 == baseline.1;
+        let is_labelled =
+            baseline == (0, record.settings().caps[0]) && other.0 > 0 && other.1 == baseline.1;
         if let (Some(gap), Some(block), true) = (&mut gap, scored.first(), is_labelled) {
             correct(gap, record, trials, *block, method);
         }
         let mut differences = Differences::default();
-        // Scored rows are held against the right answers, and not against each other.
-        if !record.job.has_answers || gap.is_none() {
+        // Scored answers are held against the right ones, and not against each other.
+        if gap.is_none() || !scored.iter().any(|block| trials[block.0].has_answers) {
             for &(left, right) in &places {
                 differences.add(&stored[left], &stored[right]);
             }
@@ -238,14 +234,13 @@ impl<'a> Paired<'a> {
 
     /// `None` unless a model judged.
     pub fn judge_record(&self) -> Option<JudgeRecord> {
-        let journal = &self.record.journal;
+        let results = &self.record.results.trials;
         let blocks = self
             .scored
             .iter()
-            .map(|(left, right)| [&journal.trials[*left], &journal.trials[*right]]);
-        journal
-            .header
-            .settings
+            .map(|(left, right)| [&results[*left], &results[*right]]);
+        self.record
+            .settings()
             .model_judge()
             .map(|_| JudgeRecord::new(blocks))
     }
@@ -254,7 +249,7 @@ impl<'a> Paired<'a> {
         let pair = |&(left, right): &(usize, usize)| (&self.trials[left], &self.trials[right]);
         let (baseline, arm) = self.places.iter().map(pair).unzip();
         Contest {
-            header: &self.record.journal.header,
+            header: self.record.header(),
             arm: ArmMeans(arm),
             baseline: ArmMeans(baseline),
             answers_differ: !self.differences.answers.is_empty(),
@@ -264,17 +259,18 @@ impl<'a> Paired<'a> {
 
     /// Why a block gives no pair for this metric, if it gives none.
     fn exclusion(&self, (left, right): (usize, usize), metric: Metric) -> Option<Note> {
-        let stored = &self.record.journal.trials;
-        let was_resumed = stored[left].resumed || stored[right].resumed;
+        let stored = &self.record.results.trials;
+        let was_resumed = stored[left].is_resumed() || stored[right].is_resumed();
+        let sessions = stored[left].session.zip(stored[right].session);
         let was_delayed = |place: usize| self.trials[place].outage_share() > MOST_DELAY;
         let both = [&self.trials[left], &self.trials[right]];
-        let went_cold = metric.is_raised_by_a_pause(self.record.job.has_answers, &both);
+        let went_cold = metric.is_raised_by_a_pause(self.record.job.is_sample, &both);
         match metric {
             // A resumed trial's clock broke.
             Metric::WallS if was_resumed => Some(Note::AllResumed),
             _ if was_resumed && went_cold => Some(Note::AllResumed),
             // Wall clocks compare only back to back on one host.
-            Metric::WallS if stored[left].session != stored[right].session => {
+            Metric::WallS if sessions.is_none_or(|(one, other)| one != other) => {
                 Some(Note::AllResumed)
             }
             Metric::WallS if was_delayed(left) || was_delayed(right) => Some(Note::AllDelayed),

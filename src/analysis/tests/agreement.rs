@@ -6,7 +6,7 @@ use super::decisions::{asking, with_labels};
 use super::staging::*;
 use crate::analysis::{Action, Gate, Record, Summary, summarise};
 use crate::model::*;
-use crate::report::{Format, fill, render};
+use crate::report::{Format, SummaryView, render};
 use crate::table::Dice;
 
 const RUNS: u64 = 300;
@@ -111,7 +111,7 @@ fn passes(gate: &str, summary: &Summary) -> bool {
     Gate::results(&[gate.parse().unwrap()], summary)[0].passed
 }
 
-fn assert_agreement(record: &Record, summary: &Summary) {
+fn assert_agreement(record: &Record, summary: &SummaryView) {
     let decision = summary.decision.as_ref().unwrap();
     let openings: &[&str] = match decision.action {
         Action::Switch => &[&format!("Switch to {}:", decision.arm)],
@@ -162,11 +162,10 @@ fn the_headline_the_decision_gates_searches_and_sequences_never_disagree() {
     let mut reasons = std::collections::BTreeSet::new();
     for seed in 0..RUNS {
         let record = any_run(&mut Dice::new(seed));
-        let mut summary = summarise(&record);
-        fill::summary(&mut summary, &record);
+        let summary = SummaryView::new(summarise(&record), &record);
         println!("seed {seed}: {}", summary.answer);
         assert_agreement(&record, &summary);
-        reasons.insert(summary.decision.unwrap().reason_code);
+        reasons.insert(summary.decision.as_ref().unwrap().reason_code);
     }
     // The runs must reach the branches that could disagree.
     for reason in [

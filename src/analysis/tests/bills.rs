@@ -1,12 +1,14 @@
 //! Adding up requests. What is unknown must never pass for zero.
 
+use super::staging::journal;
 use super::staging::{
     Draft, agent, billed, charge, header, node, outage, record, replayed, request,
 };
-use crate::analysis::{Caveat, Metric, Spent, Tokens, Usage, summarise};
+use crate::analysis::{Caveat, Metric, Spent, summarise};
 use crate::model::{
     Buckets, Charge, FailureKind, Metering, NodeKind, OnMiss, Outcome, Request, Settings,
 };
+use crate::results::{Tokens, Usage};
 
 fn usage(requests: &[Request]) -> Usage {
     Usage::of(requests.iter(), true)
@@ -90,7 +92,7 @@ fn one_model_without_a_price_makes_the_dollars_unknown_and_leaves_the_tokens() {
 
 #[test]
 fn what_was_spent_includes_what_no_trial_owns() {
-    let mut journal = record(header(), [vec![Draft::costing(100)]]).journal;
+    let mut journal = journal(header(), [vec![Draft::costing(100)]]);
     journal.requests.push(billed(7));
     let spent = Spent::of(&journal);
     assert_eq!((spent.requests, spent.tokens), (2, 107));
@@ -100,7 +102,7 @@ fn what_was_spent_includes_what_no_trial_owns() {
 
 #[test]
 fn a_run_without_requests_is_free_only_if_it_has_no_agent() {
-    let mut journal = record(header(), [vec![Draft::idle()]]).journal;
+    let mut journal = journal(header(), [vec![Draft::idle()]]);
     assert_eq!(Spent::of(&journal).cost_usd, Some(0.0));
     let agents = &mut journal.header.settings.agents;
     agents.insert("default".into(), agent());
@@ -163,7 +165,7 @@ fn a_gap_in_the_bill_bounds_only_the_metrics_that_rest_on_it() {
 
 #[test]
 fn what_a_check_spent_is_set_apart_and_what_was_replayed_is_not_spent() {
-    let mut journal = record(header(), [vec![Draft::costing(100)]]).journal;
+    let mut journal = journal(header(), [vec![Draft::costing(100)]]);
     let mut judging = billed(20);
     judging.start.node = Settings::JUDGE.into();
     journal

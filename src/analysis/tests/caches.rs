@@ -91,5 +91,5 @@ fn a_read_that_the_meter_could_not_measure_stands_as_billed_and_is_marked() {
     let summary = summary_of_rows([[reading(0, 0.0, false), unseen].map(trial)]);
     assert_costs(&summary, 1, [0.272, 0.272]);
     let warning = Warning::CacheNotAdjusted { requests: ROWS };
-    assert!(summary.concerns.contains(&warning));
+    assert!(summary.warnings.contains(&warning));
 }

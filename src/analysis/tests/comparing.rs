@@ -31,7 +31,7 @@ fn plain() -> Record {
 
 #[test]
 fn a_saving_is_over_the_means_of_the_whole_trials_and_never_in_wall_clock() {
-    let spoiled = Draft::costing(1).with(|trial| trial.spoiled = vec![ItemId::new("a")]);
+    let spoiled = Draft::costing(1).with(|trial| trial.to_redo = vec![ItemId::new("a")]);
     let unfinished = Draft::costing(1).with(|trial| trial.end = None);
     let trials = vec![Draft::costing(20), spoiled, unfinished, Draft::costing(30)];
     let second = run(header(), trials);
@@ -101,12 +101,14 @@ fn runs_whose_checks_asked_different_models_were_judged_differently() {
         judge.model = model;
         header.settings.judge.agent = Some(judge);
         let mut record = run(header, vec![expensive(2)]);
-        record.journal.requests.extend(asked.map(|asked| {
-            let mut request = billed(1);
-            request.start.node = Settings::JUDGE.into();
-            request.start.model = Some(asked.into());
-            request
-        }));
+        std::sync::Arc::make_mut(&mut record.journal)
+            .requests
+            .extend(asked.map(|asked| {
+                let mut request = billed(1);
+                request.start.node = Settings::JUDGE.into();
+                request.start.model = Some(asked.into());
+                request
+            }));
         record
     };
     let first = judged_by(Some("big"), Model::Own);

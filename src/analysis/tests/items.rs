@@ -2,6 +2,7 @@
 
 use super::assert_near;
 use super::staging::{Draft, billed, node, outage, replayed};
+use crate::analysis::Metric;
 use crate::model::{Detail, ItemId, NodeRun};
 
 /// One run for the whole corpus, which these items reached.
@@ -20,18 +21,27 @@ fn a_node_that_ran_for_several_items_is_split_evenly_among_them() {
     let trial = Draft::costing(100)
         .run(batch(&["a", "b"]), [billed(60)])
         .figures();
-    let bills = Vec::from_iter(trial.by_item.iter().map(|item| item.bill));
-    let tokens = Vec::from_iter(bills.iter().map(|bill| bill.tokens));
+    let tokens = Vec::from_iter(
+        trial
+            .by_item
+            .iter()
+            .map(|item| Metric::Tokens.of_item(item)),
+    );
     assert_eq!(tokens, [Some(130.0), Some(30.0), Some(0.0)]);
-    assert_eq!(bills[0].calls, Some(1.5));
-    assert_near(bills[1].cost_usd.unwrap(), 0.03);
+    assert_eq!(Metric::Calls.of_item(&trial.by_item[0]), Some(1.5));
+    assert_near(Metric::CostUsd.of_item(&trial.by_item[1]).unwrap(), 0.03);
     assert_eq!(&*trial.by_item[0].path, "fix > batch");
 }
 
 #[test]
 fn a_call_for_no_item_leaves_every_items_bill_unknown() {
     let trial = Draft::costing(100).run(batch(&[]), [billed(60)]).figures();
-    let tokens = Vec::from_iter(trial.by_item.iter().map(|item| item.bill.tokens));
+    let tokens = Vec::from_iter(
+        trial
+            .by_item
+            .iter()
+            .map(|item| Metric::Tokens.of_item(item)),
+    );
     assert_eq!(tokens, [None; 3]);
 }
 
@@ -39,7 +49,7 @@ fn a_call_for_no_item_leaves_every_items_bill_unknown() {
 fn an_item_does_not_count_the_requests_that_the_provider_failed() {
     let requests = [outage(1.0), billed(10), billed(10)];
     let trial = Draft::idle().run(node("fix", 0.0, 5.0), requests).figures();
-    assert_eq!(trial.by_item[0].bill.requests, Some(2.0));
+    assert_eq!(Metric::Requests.of_item(&trial.by_item[0]), Some(2.0));
 }
 
 #[test]
@@ -47,11 +57,11 @@ fn a_silent_call_makes_the_bill_unknown_and_adds_nothing_to_the_metered_part() {
     let trial = Draft::costing(100)
         .run(node("silent", 10.0, 11.0), [])
         .figures();
-    let item = &trial.by_item[0];
-    assert_eq!(item.bill.cost_usd, None);
-    assert_eq!(item.metered.tokens, Some(100.0));
-    assert_near(item.metered.cost_usd.unwrap(), 0.1);
-    assert_near(item.metered.cost_uncached_usd.unwrap(), 0.2);
+    let bill = trial.by_item[0].bill.unwrap();
+    assert_eq!(bill.cost_usd.known(), None);
+    assert_eq!(bill.tokens.metered, 100.0);
+    assert_near(bill.cost_usd.metered, 0.1);
+    assert_near(bill.cost_uncached_usd.metered, 0.2);
 }
 
 #[test]

@@ -29,7 +29,7 @@ fn assert_left_out(odd: impl Fn() -> Draft, by_hand: &[(Metric, Note)]) {
 }
 
 fn spoiled() -> Draft {
-    Draft::costing(1).with(|trial| trial.spoiled = vec![crate::model::ItemId::new("a")])
+    Draft::costing(1).with(|trial| trial.to_redo = vec![crate::model::ItemId::new("a")])
 }
 
 #[test]

@@ -48,7 +48,7 @@ fn one_item_gives_no_interval_and_equal_ones_give_one_without_width() {
 
 #[test]
 fn a_spoiled_trial_and_one_whose_cache_went_cold_are_left_out() {
-    let spoiled = cheap(0, 3).with(|trial| trial.spoiled = vec![ItemId::new("000")]);
+    let spoiled = cheap(0, 3).with(|trial| trial.to_redo = vec![ItemId::new("000")]);
     let rows = record_of_rows([[expensive(3), uneven()], [expensive(3), spoiled]]);
     assert_near(project(&rows, 12)[1].cost_usd.unwrap(), 0.6);
 

@@ -18,7 +18,10 @@ fn repriced(header: Header, request: Request, model: &str) -> f64 {
     let draft = Draft::idle().run(node("fix", 0.0, 1.0), [request]);
     let mut record = record(header, [vec![draft]]);
     record.reprice(&[(model.to_owned(), price)].into());
-    Trial::of(&record, 0).usage.cost_usd.unwrap()
+    Trial::new(&record, &record.results.trials[0])
+        .usage
+        .cost_usd
+        .unwrap()
 }
 
 fn served_by(model: &str, names_its_model: bool) -> Request {

@@ -63,7 +63,7 @@ fn a_failed_row_shows_in_the_score_alone_and_a_crash_does_not() {
 
 #[test]
 fn the_scores_of_a_spoiled_trial_count_though_its_bill_does_not() {
-    let spoiled = cheap(10, 20).with(|trial| trial.spoiled = vec![ItemId::new("019")]);
+    let spoiled = cheap(10, 20).with(|trial| trial.to_redo = vec![ItemId::new("019")]);
     let summary = summary_of_rows([[expensive(20), spoiled]]);
     assert_eq!(summary.quality[0].gap.reading, QualityReading::Worse);
     assert_eq!(estimate(&summary, Metric::Tokens).blocks, 0);

@@ -332,7 +332,8 @@ impl Draft {
             requests: Vec::new(),
             routes: Vec::new(),
             leftovers: Vec::new(),
-            spoiled: Vec::new(),
+            to_redo: Vec::new(),
+            final_states: BTreeMap::new(),
             scores: BTreeMap::new(),
             end: Some(end),
         };
@@ -364,6 +365,10 @@ impl Draft {
                 ..Score::default()
             };
             draft.trial.scores.insert(row(number), score);
+            draft
+                .trial
+                .final_states
+                .insert(row(number), FinalState::Done(Written::default()));
         }
         draft
     }
@@ -424,7 +429,8 @@ impl Draft {
     }
 
     pub fn figures(self) -> Trial {
-        Trial::of(&record(header(), [vec![self]]), 0)
+        let record = record(header(), [vec![self]]);
+        Trial::new(&record, &record.results.trials[0])
     }
 }
 

@@ -47,9 +47,7 @@ pub fn pilots(settings: &Settings) -> Vec<Record> {
     let mut all: Vec<_> = folders
         .filter_map(|path| Record::read(RunFolder::at(path)).ok())
         .collect();
-    all.retain(|record| {
-        record.journal.is_complete() && !record.journal.header.settings.is_simulated()
-    });
+    all.retain(|record| record.journal.is_complete() && !record.settings().is_simulated());
     all.sort_by_key(|record| std::cmp::Reverse(record.findings.0.len()));
     all
 }
@@ -66,8 +64,8 @@ fn mean_with_interval(values: &[f64]) -> Range {
     [(mean - reach).max(0.0), mean, mean + reach]
 }
 
-fn piloted(record: &Record, is_own: impl Fn(&Request) -> bool) -> Option<Piloted> {
-    let settings = &record.journal.header.settings;
+fn piloted(record: &Record, is_wanted: impl Fn(usize, &Request) -> bool) -> Option<Piloted> {
+    let settings = record.settings();
     let passes = settings.repeat as usize * settings.caps.len();
     let mut by_item: HashMap<_, _> = record
         .findings
@@ -75,11 +73,9 @@ fn piloted(record: &Record, is_own: impl Fn(&Request) -> bool) -> Option<Piloted
         .iter()
         .map(|(item, _)| (item.as_str(), [0.0; 2]))
         .collect();
-    for request in record
-        .journal
-        .requests
-        .iter()
-        .filter(|request| is_own(request))
+    for (_, request) in record
+        .all_requests()
+        .filter(|(trial, request)| is_wanted(trial.arm, request))
     {
         let sums = by_item.get_mut(request.start.item.as_deref()?)?;
         let latency = request
@@ -121,7 +117,7 @@ fn asks_alike(one: Option<&AgentSettings>, other: Option<&AgentSettings>) -> boo
 
 /// `None` unless the pilot ran this very arm, on the same models.
 pub fn of_arm(record: &Record, settings: &Settings, place: usize, arm: &Arm) -> Option<Piloted> {
-    let (stored, theirs) = (&settings.arms[place], &record.journal.header.settings);
+    let (stored, theirs) = (&settings.arms[place], record.settings());
     let found = theirs
         .arms
         .iter()
@@ -133,17 +129,17 @@ pub fn of_arm(record: &Record, settings: &Settings, place: usize, arm: &Arm) -> 
     agents
         .all(|name| asks_alike(settings.agents.get(name), theirs.agents.get(name)))
         .then_some(())?;
-    piloted(record, |request| {
-        request.owner.is_some() && request.start.trial.arm == found
+    piloted(record, |arm, request| {
+        arm == found && request.owner.is_some()
     })
 }
 
 pub fn of_judge(record: &Record, settings: &Settings) -> Option<Piloted> {
-    let theirs = &record.journal.header.settings;
+    let theirs = record.settings();
     let is_alike = (theirs.scoring(), &theirs.arms) == (settings.scoring(), &settings.arms);
     (is_alike && asks_alike(settings.judge.agent.as_ref(), theirs.judge.agent.as_ref()))
         .then_some(())?;
-    piloted(record, Request::is_judging)
+    piloted(record, |_, request| request.is_judging())
 }
 
 #[cfg(test)]

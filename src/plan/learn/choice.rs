@@ -1,8 +1,10 @@
 //! Choosing the cheap arm, the rule and its threshold, all without a look at the hold-out.
 
+use std::collections::HashMap;
+
 use super::candidates::{Candidate, candidates};
+use super::examples::first_trials;
 use super::examples::{Pair, groups, split};
-use super::holdout::composed;
 use super::threshold::{Aim, Cut, best, cuts, is_kept};
 use super::verdict::{describe, rival};
 use crate::analysis::{LearnedRouter, Record, RouterKind, Status, Summary, margin};
@@ -10,6 +12,7 @@ use crate::error::{Error, invalid};
 use crate::model::Row;
 use crate::router::{Decides, Router};
 
+const ROUTED: &str = "routed";
 /// A simpler rule is taken unless another saves this much more of the bill.
 const WORTH_COMPLEXITY: f64 = 0.015;
 /// A table moves whole classes of rows, and may leave some of the margin unused. That may cost this much.
@@ -96,8 +99,38 @@ fn rows_needed(cut: &Cut, aim: Aim, rows: usize) -> Option<u64> {
         .map(|factor| (factor * rows as f64 / 10.0).ceil() as u64 * 10)
 }
 
+/// The router beside the baseline. `kept` says for each of the hold-out's rows whether it stays with the cheap arm.
+fn holdout_record(
+    source: &Record,
+    pair: &Pair,
+    decides: Decides,
+    kept: &[bool],
+) -> Result<Record, Error> {
+    let items = pair
+        .holdout
+        .iter()
+        .map(|row| &source.findings.0[row.place].0);
+    let is_kept: HashMap<_, _> = items.zip(kept.iter().copied()).collect();
+    let trials = first_trials(source, pair.arm);
+    let mut record = source.with_table(source.results.routed(
+        ROUTED,
+        trials,
+        &is_kept,
+        decides == Decides::After,
+    ))?;
+    let labels = source.labels.get(&source.arms[pair.arm].name);
+    if let Some(mut labels) = labels.filter(|labels| labels.owed() == 0).cloned() {
+        labels
+            .by_item
+            .retain(|item, _| is_kept.get(item) == Some(&true));
+        labels.batch_ends.fill(labels.by_item.len());
+        record.labels.insert(ROUTED.into(), labels);
+    }
+    Ok(record)
+}
+
 pub fn learn(record: &Record, summary: &Summary, wanted: &Wanted) -> Result<Learned, Error> {
-    if !record.job.has_answers || record.arms.len() < 2 {
+    if record.settings().answer_field().is_none() || record.arms.len() < 2 {
         return Err(invalid(
             "a router is learned from a run of rows with a baseline and a cheaper arm",
         ));
@@ -108,7 +141,7 @@ pub fn learn(record: &Record, summary: &Summary, wanted: &Wanted) -> Result<Lear
     let rows = record.rows()?;
     let folds = split(record, &rows, wanted.seed, wanted.holdout)?;
     let fit = |arm: usize| {
-        let pair = Pair::of(record, summary, &rows, &folds, arm)?;
+        let pair = Pair::of(record, &rows, &folds, arm)?;
         let with_cuts = |candidate: Candidate| {
             let cuts = cuts(&pair.training, &candidate.scores, candidate.decides);
             (candidate, cuts)
@@ -140,10 +173,7 @@ pub fn learn(record: &Record, summary: &Summary, wanted: &Wanted) -> Result<Lear
     let baseline_score =
         training.iter().map(|row| row.baseline_score).sum::<f64>() / training.len() as f64;
     let careful = Aim {
-        margin: margin(
-            record.journal.header.settings.judge.margin,
-            Some(baseline_score),
-        ),
+        margin: margin(record.settings().judge.margin, Some(baseline_score)),
         sizes: Some([groups(training) as f64, groups(holdout) as f64]),
     };
     let choose = |aim: Aim| {
@@ -202,7 +232,7 @@ pub fn learn(record: &Record, summary: &Summary, wanted: &Wanted) -> Result<Lear
         .map(|row| rows[row.place].clone())
         .collect();
     Ok(Learned {
-        record: composed(record, pair, router.decides, &kept, held_rows.clone())?,
+        record: holdout_record(record, pair, router.decides, &kept)?,
         rows: held_rows,
         arm: pair.arm,
         router,

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use crate::analysis::{Metric, Record, Summary};
+use crate::analysis::{Metric, Record};
 use crate::error::{Error, invalid};
 use crate::graph::arm::Ask;
+use crate::model::FinalState;
 use crate::model::{ArmSource, Fields, Hash, Row};
-use crate::results::answers::Final;
+use crate::results::TrialResults;
 use crate::router::Decides;
 
 pub const FOLDS: usize = 5;
@@ -91,8 +92,6 @@ pub struct Inputs {
 /// A baseline and one cheaper arm, on the first repeat at the first cap.
 pub struct Pair {
     pub arm: usize,
-    /// The places of their trials.
-    pub trials: [usize; 2],
     pub inputs: Inputs,
     pub training: Vec<Example>,
     pub holdout: Vec<Example>,
@@ -100,7 +99,7 @@ pub struct Pair {
 
 impl Inputs {
     fn of(record: &Record, rows: &[Row], arm: usize) -> Self {
-        let settings = &record.journal.header.settings;
+        let settings = record.settings();
         let of_rows = settings.rows.as_ref().expect("the run has rows");
         let arms = [&record.arms[0], &record.arms[arm]];
         let outputs = arms[1].outputs();
@@ -140,54 +139,53 @@ impl Inputs {
     }
 }
 
+/// The baseline's trial and the arm's.
+pub fn first_trials(record: &Record, arm: usize) -> [&TrialResults; 2] {
+    [0, arm].map(|arm| {
+        record
+            .results
+            .first_trial(arm)
+            .expect("a finished run has every arm")
+    })
+}
+
 impl Pair {
     pub fn of(
         record: &Record,
-        summary: &Summary,
         rows: &[Row],
         folds: &[Option<usize>],
         arm: usize,
     ) -> Result<Self, Error> {
-        let journal = &record.journal;
-        let settings = &journal.header.settings;
-        let first_trial = |arm: usize| {
-            let of_arm = journal
-                .trials
-                .iter()
-                .enumerate()
-                .filter(|(_, trial)| (trial.id.arm, trial.id.cap) == (arm, settings.caps[0]));
-            of_arm
-                .min_by_key(|(_, trial)| trial.id.repeat)
-                .expect("a finished run has every arm")
-                .0
-        };
-        let trials = [first_trial(0), first_trial(arm)];
+        let settings = record.settings();
+        let trials = first_trials(record, arm);
         let inputs = Inputs::of(record, rows, arm);
-        let ends = record.map_finals(&journal.trials[trials[1]], rows, |_, end| match end {
-            Final::State(mut state) => {
-                state.retain(|name, _| {
-                    inputs
-                        .reply
-                        .iter()
-                        .chain(&inputs.confidence)
-                        .any(|kept| kept == name)
-                });
-                Some(state)
-            }
-            Final::Failed(_) | Final::Unfinished => None,
-        });
+        let wanted: Vec<_> = inputs
+            .reply
+            .iter()
+            .chain(&inputs.confidence)
+            .cloned()
+            .collect();
+        let ends = rows
+            .iter()
+            .map(|row| match trials[1].final_state(&row.id)? {
+                FinalState::Done(state) => {
+                    let mut state = state.to_fields();
+                    state.retain(|name, _| wanted.contains(name));
+                    Some(state)
+                }
+                FinalState::Failed(_) => None,
+            });
         // A win must lie a whole point above a tie, as it does in the decision.
         let stretch = if settings.is_pairwise() { 2.0 } else { 1.0 };
         let mut pair = Self {
             arm,
-            trials,
             training: Vec::new(),
             holdout: Vec::new(),
             inputs,
         };
         for (place, (row, end)) in rows.iter().zip(ends).enumerate() {
-            let [baseline, cheap] = trials.map(|trial| &summary.trials[trial].by_item[place]);
-            let (baseline_cost, cheap_cost) = baseline.bill.of(Metric::CostAdjustedUsd).zip(cheap.bill.of(Metric::CostAdjustedUsd)).ok_or_else(|| {
+            let [baseline, cheap] = trials.map(|trial| &trial.by_item[place]);
+            let (baseline_cost, cheap_cost) = Metric::CostAdjustedUsd.of_item(baseline).zip(Metric::CostAdjustedUsd.of_item(cheap)).ok_or_else(|| {
                 invalid(format!("the cost of the row {} is unknown, and a router goes by costs. If a model has no price, give it with --prices", row.id))
             })?;
             let Some((baseline_score, cheap_score)) = baseline.score.zip(cheap.score) else {

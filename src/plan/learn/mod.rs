@@ -1,12 +1,11 @@
 //! Learning a router from a stored run, and proving it on rows that had no part in that.
 //!
 //! `examples` reads the run, `candidates` fits each kind of rule, `threshold` chooses how far each may go,
-//! and `holdout` makes of the chosen one a run that is decided like any other.
+//! and `choice` makes of the chosen one a table of results that is decided like any other.
 
 mod candidates;
 mod choice;
 mod examples;
-mod holdout;
 mod ridge;
 mod threshold;
 mod verdict;

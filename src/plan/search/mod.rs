@@ -16,7 +16,7 @@ use crate::store::RunFolder;
 pub fn next_round(folder: &RunFolder) -> Result<Standing, Error> {
     let record =
         Record::read(folder.clone()).map_err(|why| Error::Halted(why.to_string().into()))?;
-    let whole = record.whole();
+    let whole = &record.journal;
     let summary = summarise(&record);
     let round = match whole.header.settings.search() {
         Some(search) => race::next_round(whole, search, &summary.spent)?,

@@ -1,5 +1,7 @@
 //! Putting a search's journal before the policy, and its answer into a round.
 
+use std::sync::Arc;
+
 use super::policy::{Mark, Move, Race, SearchBudget, Step, can_finish, for_holdout, next_move};
 use crate::analysis::fieller::mean;
 use crate::analysis::{Evaluation, RaceResults, Spent, margin};
@@ -10,7 +12,11 @@ use crate::run::Error;
 /// The hold-out's items may cost this many times what the race's did.
 const CAUTION: f64 = 1.25;
 
-pub fn next_round(whole: &Journal, search: &SearchSettings, spent: &Spent) -> Result<Round, Error> {
+pub fn next_round(
+    whole: &Arc<Journal>,
+    search: &SearchSettings,
+    spent: &Spent,
+) -> Result<Round, Error> {
     let settings = &whole.header.settings;
     let results = RaceResults::of(whole);
     if let Some(model) = &results.unpriced

@@ -10,9 +10,10 @@ use super::replay::Replay;
 use super::scenario::Scenario;
 use super::simulated_items::{Items, SimulatedItems};
 use super::trial_simulation::TrialSimulation;
+use crate::analysis::Record;
 use crate::analysis::fieller::{mean, mean_of_known};
-use crate::analysis::{Record, Step, Usage};
 use crate::model::{ItemId, Micros, NodeKind};
+use crate::results::{Step, Usage};
 
 /// The break-even share is found to one part in this many.
 const STEPS: usize = 20;
@@ -32,7 +33,6 @@ pub enum Gain {
 pub struct Advice {
     pub arm: String,
     pub cap: u32,
-    pub answer: String,
     pub answer_code: Gain,
     /// The share of the wall clock that a sweep is predicted to save.
     #[serde(skip)]
@@ -117,14 +117,13 @@ impl<'a> Split<'a> {
     }
 }
 
-/// The figures alone: `report` words the answers.
 pub fn advise(record: &Record) -> Result<Vec<Advice>, Error> {
-    let settings = &record.journal.header.settings;
+    let settings = record.settings();
     if settings.judge.checker.is_none() {
         return Err(Error::NoChecker);
     }
     let items = Items::of(record)?;
-    let limits = Limits::new(&record.journal, &Scenario::default());
+    let limits = Limits::new(record, &Scenario::default());
     let mut all = Vec::new();
     for arm in 0..record.arms.len() {
         let replays = Replay::all(record, arm, &limits);
@@ -154,16 +153,13 @@ fn wall(replay: &Replay, simulated_items: &SimulatedItems) -> Result<Micros, Err
 /// `replays` are of one arm at one cap.
 fn advice(record: &Record, items: &Items, replays: &[&Replay]) -> Result<Advice, Error> {
     let first = replays[0];
-    let trials: Vec<_> = replays
-        .iter()
-        .map(|replay| record.steps(replay.place))
-        .collect();
+    let trials: Vec<_> = replays.iter().map(|replay| replay.trial.steps()).collect();
     let mut kinds = trials[0].iter().map(|step| step.run.kind);
     let has_sweep = kinds.find(|kind| *kind != NodeKind::Pass) == Some(NodeKind::Sweep);
     let sweep = if has_sweep {
         Micros(0)
     } else {
-        record.journal.header.seed_check
+        record.header().seed_check
     };
 
     let mut walls = Vec::new();
@@ -190,7 +186,6 @@ fn advice(record: &Record, items: &Items, replays: &[&Replay]) -> Result<Advice,
     Ok(Advice {
         arm: first.arm.name.clone(),
         cap: first.cap(),
-        answer: String::new(),
         answer_code: gain,
         time_saving: 1.0 - routed_wall / wall,
         routing_helps: gain != Gain::Nothing,

@@ -13,7 +13,7 @@ use crate::analysis::{CapCheck, Record};
 const MOST_CROSS_CHECKED: usize = 6;
 
 pub fn cap_checks(record: &Record) -> Result<Vec<CapCheck>, Error> {
-    let caps = &record.journal.header.settings.caps;
+    let caps = &record.settings().caps;
     let sources = match caps.len() {
         1 => return Ok(Vec::new()),
         ..=MOST_CROSS_CHECKED => &caps[..],
@@ -21,7 +21,7 @@ pub fn cap_checks(record: &Record) -> Result<Vec<CapCheck>, Error> {
     };
     let items = Items::of(record)?;
     let simulated_items = SimulatedItems::whole(&items);
-    let limits = Limits::new(&record.journal, &Scenario::default());
+    let limits = Limits::new(record, &Scenario::default());
     let mut checks = Vec::new();
     for (place, arm) in record.arms.iter().enumerate() {
         let replays = Replay::all(record, place, &limits);

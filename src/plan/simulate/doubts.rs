@@ -100,11 +100,14 @@ pub fn of_cores(player: &Player, scenario: &Scenario, blends: &[Blend]) -> Vec<D
 }
 
 pub fn of_429s(record: &Record, arm: usize, limits: &Limits) -> Option<Doubt> {
-    let met_one = |request: &&Request| {
+    let met_one = |(of, request): &(usize, &Request)| {
         let status = request.end.as_ref().and_then(|end| end.status);
-        request.start.trial.arm == arm && !request.is_judging() && status == Some(429)
+        *of == arm && status == Some(429)
     };
-    let requests = record.journal.requests.iter().filter(met_one);
+    let requests = record
+        .arm_requests()
+        .filter(met_one)
+        .map(|(_, request)| request);
     // One that no limit explains is the graver doubt.
     let request = requests.min_by_key(|request| limits.lane_of(request).is_some())?;
     Some(Doubt::RateLimited {
@@ -121,7 +124,12 @@ pub fn of_limits(record: &Record, limits: &Limits) -> Vec<Doubt> {
             let is_served = request.owner.is_some() && !request.is_providers_fault();
             is_served && limits.lane_of(request) == Some(place)
         };
-        let requests = || record.journal.requests.iter().filter(is_played);
+        let requests = || {
+            record
+                .arm_requests()
+                .map(|(_, request)| request)
+                .filter(is_played)
+        };
         let model = || lane.model.clone();
         let counts_tokens = lane.limits().any(|limit| limit.measure != Measure::Rpm);
         if counts_tokens && requests().any(Request::is_unmetered) {

@@ -6,8 +6,9 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::scenario::Scenario;
+use crate::analysis::Record;
 use crate::graph::schedule::throttle::{Limit, Load, MINUTE, Throttle, listed_for, micros};
-use crate::model::{Journal, Measure, Micros, RateLimits, Request};
+use crate::model::{Measure, Micros, RateLimits, Request};
 
 /// Headers round what is left, so a bucket that was seen this full holds the whole minute's worth.
 const NEARLY_FULL: f64 = 0.9;
@@ -122,13 +123,12 @@ impl Lane {
 }
 
 impl<'a> Limits<'a> {
-    pub fn new(journal: &'a Journal, scenario: &Scenario) -> Self {
-        let written = &journal.header.settings.limits;
+    pub fn new(record: &'a Record, scenario: &Scenario) -> Self {
+        let written = &record.settings().limits;
         let mut by_model = BTreeMap::<_, Vec<_>>::new();
-        for request in journal
-            .requests
-            .iter()
-            .filter(|request| !request.is_judging())
+        for (_, request) in record
+            .all_requests()
+            .filter(|(_, request)| !request.is_judging())
         {
             by_model.entry(model_of(request)).or_default().push(request);
         }

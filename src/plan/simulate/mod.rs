@@ -28,5 +28,5 @@ pub use doubts::Doubt;
 pub use engine::{BoundBy, PathPart};
 pub use error::Error;
 pub use limits::{LimitSource, RateLimit};
-pub use predict::{Knee, PredictedSaving, Prediction, Simulation, predict, simulate};
+pub use predict::{Forecast, Knee, PredictedSaving, Prediction, predict};
 pub use scenario::Scenario;

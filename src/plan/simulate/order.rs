@@ -77,7 +77,7 @@ impl Order for Scheduled<'_> {
     fn finish(&mut self, number: usize) -> Result<(), Error> {
         let (task, recorded) = self.running.remove(&number).expect("it has started");
         let outcome = match recorded {
-            Some(place) => &self.replay.trial.nodes[place].outcome,
+            Some(place) => &self.replay.nodes[place].outcome,
             None => &Outcome::Failed(FailureKind::Exit.with("")),
         };
         let renamed = self.simulated_items.renamed(outcome);

@@ -21,27 +21,17 @@ use crate::graph::arm::Schedule;
 /// What the critical path stands in line for most of its time binds, even if more slots would help.
 const MOSTLY: f64 = 0.5;
 
-/// Predicted wall clocks and savings, with what they assume.
-#[derive(Clone, Debug, Default, Serialize)]
-#[non_exhaustive]
-pub struct Simulation {
-    pub assumption: &'static str,
-    /// The recorded run used the offline model.
-    pub simulated: bool,
-    /// What limits the recorded run's figures, and so these.
-    pub caveats: Vec<String>,
-    /// What the predictions are for.
+/// Predicted wall clocks and savings. `report` adds the words, and documents each field.
+#[derive(Debug, Clone, Default)]
+pub struct Forecast {
     pub items: usize,
     pub cores: usize,
     pub limits: Vec<RateLimit>,
-    /// How many items the recorded run had.
     pub recorded_items: usize,
     pub predictions: Vec<Prediction>,
     pub savings: Vec<PredictedSaving>,
     pub knees: Vec<Knee>,
-    pub warnings: Vec<String>,
-    #[serde(rename = "warning_codes")]
-    pub(crate) doubts: Vec<Doubt>,
+    pub warnings: Vec<Doubt>,
 }
 
 /// One arm at one cap, as the mean over the repeats.
@@ -101,62 +91,42 @@ impl Knee {
 /// By arm and cap, each block's predicted wall clock.
 type Walls = BTreeMap<(usize, u32), BTreeMap<u32, f64>>;
 
-/// With nothing changed but the cap and the schedule.
-pub fn simulate(
-    record: &Record,
-    summary: &Summary,
-    caps: &[u32],
-    schedule: Option<Schedule>,
-) -> Result<Simulation, Error> {
-    let scenario = Scenario {
-        schedule,
-        ..Scenario::at(caps)
-    };
-    predict(record, summary, &scenario)
-}
-
-/// The figures alone: `report` words the texts.
-pub fn predict(
-    record: &Record,
-    summary: &Summary,
-    scenario: &Scenario,
-) -> Result<Simulation, Error> {
+pub fn predict(record: &Record, summary: &Summary, scenario: &Scenario) -> Result<Forecast, Error> {
     scenario.check()?;
     let items = Items::of(record)?;
     let simulated_items =
         SimulatedItems::resampled(&items, scenario.items.unwrap_or(items.ids.len()));
-    let limits = Limits::new(&record.journal, scenario);
-    let mut simulation = Simulation {
-        simulated: summary.simulated,
+    let limits = Limits::new(record, scenario);
+    let mut forecast = Forecast {
         items: simulated_items.ids.len(),
         recorded_items: items.ids.len(),
         limits: limits.listed(),
-        ..Simulation::default()
+        ..Forecast::default()
     };
     let mut walls = Walls::new();
     for (place, arm) in record.arms.iter().enumerate() {
         let replays = Replay::all(record, place, &limits);
         let arm = arm.name.clone();
         if record.is_program(place) {
-            simulation.doubts.push(Doubt::Program { arm });
+            forecast.warnings.push(Doubt::Program { arm });
         } else if replays.is_empty() {
-            simulation.doubts.push(Doubt::Unfinished { arm });
+            forecast.warnings.push(Doubt::Unfinished { arm });
         } else {
-            simulation.add_arm(&replays, &simulated_items, scenario, &mut walls)?;
+            forecast.add_arm(&replays, &simulated_items, scenario, &mut walls)?;
             if let Some(failed) = doubts::of_checks(summary, &arm) {
-                simulation.knees.pop();
-                simulation.doubts.push(failed);
+                forecast.knees.pop();
+                forecast.warnings.push(failed);
             }
             let throttled = doubts::of_429s(record, place, &limits);
-            simulation.doubts.extend(throttled);
+            forecast.warnings.extend(throttled);
         }
     }
-    if simulation.predictions.is_empty() {
+    if forecast.predictions.is_empty() {
         return Err(Error::NothingToPlay);
     }
-    simulation.doubts.extend(doubts::of_limits(record, &limits));
-    simulation.savings = savings(&walls, summary);
-    Ok(simulation)
+    forecast.warnings.extend(doubts::of_limits(record, &limits));
+    forecast.savings = savings(&walls, summary);
+    Ok(forecast)
 }
 
 fn bound_by(cap: u32, blend: &Blend, plateau: &Plateau) -> BoundBy {
@@ -168,7 +138,7 @@ fn bound_by(cap: u32, blend: &Blend, plateau: &Plateau) -> BoundBy {
     blend.nearest.held_by(MOSTLY).unwrap_or(otherwise)
 }
 
-impl Simulation {
+impl Forecast {
     /// `replays` are of one arm.
     fn add_arm(
         &mut self,
@@ -190,11 +160,11 @@ impl Simulation {
         let plateau = player.plateau()?;
 
         self.cores = player.0[0].cores;
-        self.doubts
+        self.warnings
             .extend(doubts::of_cores(&player, scenario, &blends));
-        let has_shared_node = first.trial.nodes.iter().any(|run| run.key.item.is_none());
+        let has_shared_node = first.nodes.iter().any(|run| run.key.item.is_none());
         if has_shared_node && self.items != self.recorded_items {
-            self.doubts.push(Doubt::Scaled { arm: arm() });
+            self.warnings.push(Doubt::Scaled { arm: arm() });
         }
         let mut curve = BTreeMap::new();
         let landmarks = player

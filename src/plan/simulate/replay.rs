@@ -6,9 +6,12 @@ use rayon::prelude::*;
 
 use super::limits::Limits;
 use super::script::Scripts;
-use crate::analysis::{Record, Step};
+use crate::analysis::Record;
 use crate::graph::arm::Arm;
-use crate::model::{ItemId, Micros, Outcome, TaskKey, TrialRecord};
+use crate::model::NodeRun;
+use crate::model::{ItemId, Micros, Outcome, TaskKey};
+use crate::results::Step;
+use crate::results::TrialResults;
 
 /// A task's place among the recorded node runs. It has none if it is a branch that a sibling's
 /// failure stopped in the recorded trial.
@@ -16,9 +19,9 @@ pub type Recorded = Option<usize>;
 
 /// A finished trial of a graph.
 pub struct Replay<'a> {
-    pub trial: &'a TrialRecord,
-    /// In the journal.
-    pub place: usize,
+    pub trial: &'a TrialResults,
+    /// The trial's.
+    pub nodes: Vec<&'a NodeRun>,
     pub arm: &'a Arm,
     /// Of the host that recorded it.
     pub cores: usize,
@@ -35,26 +38,25 @@ impl<'a> Replay<'a> {
         if record.is_program(arm) {
             return Vec::new();
         }
-        let trials = record.journal.trials.par_iter().enumerate();
+        let trials = record.results.trials.par_iter();
         trials
-            .filter(|(_, trial)| trial.id.arm == arm && trial.end.is_some())
-            .filter_map(|(place, _)| Self::new(record, place, limits))
+            .filter(|trial| trial.id.arm == arm && trial.is_finished())
+            .filter_map(|trial| Self::new(record, trial, limits))
             .collect()
     }
 
-    fn new(record: &'a Record, place: usize, limits: &'a Limits) -> Option<Self> {
-        let trial = &record.journal.trials[place];
-        let cores = record.journal.sessions[trial.session].host.cores.max(1);
-        let steps = record.steps(place);
-        let keys = trial.nodes.iter().map(|run| &run.key);
+    fn new(record: &'a Record, trial: &'a TrialResults, limits: &'a Limits) -> Option<Self> {
+        let cores = record.journal.sessions[trial.session?].host.cores.max(1);
+        let steps = trial.steps();
+        let keys = trial.nodes().map(|run| &run.key);
         let parts = keys.map(|key| (key.item.as_ref(), &*key.node, &key.step[..]));
         Some(Self {
             trial,
-            place,
+            nodes: trial.nodes().collect(),
             arm: &record.arms[trial.id.arm],
             cores,
             limits,
-            scripts: Scripts::new(&steps, trial.carried_over, cores, limits)?,
+            scripts: Scripts::new(&steps, trial.carried_over(), cores, limits)?,
             runs: parts.zip(0..).collect(),
             has_tape: steps.iter().any(Step::is_replayed),
         })
@@ -70,20 +72,21 @@ impl<'a> Replay<'a> {
     }
 
     pub fn has_failure(&self) -> bool {
-        let mut outcomes = self.trial.nodes.iter().map(|run| &run.outcome);
+        let mut outcomes = self.nodes.iter().map(|run| &run.outcome);
         outcomes.any(|outcome| matches!(outcome, Outcome::Failed(_)))
     }
 
     /// `None` if the trial was resumed, or a tape answered in it.
     pub fn measured_wall_s(&self) -> Option<f64> {
-        let is_measured = !self.trial.resumed && !self.has_tape;
-        let end = self.trial.end.as_ref().filter(|_| is_measured)?;
-        Some(end.wall.seconds())
+        self.trial
+            .wall()
+            .filter(|_| !self.has_tape)
+            .map(Micros::seconds)
     }
 
     /// The share of the cores' time that its nodes used.
     pub fn core_use(&self) -> Option<f64> {
-        let cpu: Micros = self.trial.nodes.iter().map(|run| run.cpu).sum();
+        let cpu: Micros = self.nodes.iter().map(|run| run.cpu).sum();
         Some(cpu.seconds() / self.measured_wall_s()? / self.cores as f64)
     }
 }

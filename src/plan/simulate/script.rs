@@ -15,9 +15,9 @@ use std::ops::Range;
 use super::cores::{Cores, SLICE, Strand};
 use super::limits::{Limits, load_of};
 use super::timeline::{Piece, pieces};
-use crate::analysis::Step;
 use crate::graph::schedule::throttle::Load;
 use crate::model::Micros;
+use crate::results::Step;
 
 /// The recorded processor time is that of a node's children. Starting them takes some more, and so
 /// do the requests of an agent. A stretch may have computed for up to this many times its share.

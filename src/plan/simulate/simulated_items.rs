@@ -32,7 +32,7 @@ fn fields_read<'a>(graph: &'a Graph, names: &mut BTreeSet<&'a str>) {
 
 impl Items {
     pub fn of(record: &Record) -> Result<Self, Error> {
-        let header = &record.journal.header;
+        let header = record.header();
         let mut read = BTreeSet::new();
         for arm in &record.arms {
             fields_read(&arm.graph, &mut read);

@@ -1,7 +1,7 @@
 //! What a recorded node run was doing at each moment, as far as its requests show.
 
-use crate::analysis::{Step, span};
 use crate::model::{Micros, Request};
+use crate::results::{Step, span};
 
 /// The time that was lost to the provider's failures, or to the meter's pacing, is in none of these.
 pub enum Piece<'a> {

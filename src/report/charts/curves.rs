@@ -12,8 +12,8 @@ use crate::report::focus::Focus;
 use crate::report::formats::document::{Chart, one_line};
 
 use crate::analysis::{Metric, Summary};
-use crate::plan::simulate::Simulation;
 use crate::report::sections::planning::floors;
+use crate::report::view::Simulation;
 use crate::report::wording::words::count;
 
 /// Swaps the colours below for a dark page.

@@ -3,9 +3,10 @@
 use plotters::prelude::*;
 
 use super::curves::{BLUE, GRID, INK, Mark, ORANGE, WIDTH, canvas, font};
-use crate::analysis::{Step, critical_path, slots};
+use crate::analysis::{critical_path, slots};
 use crate::report::formats::document::Chart;
 use crate::report::wording::words::{plural, seconds};
+use crate::results::Step;
 
 /// A timeline with more steps than this is drawn in cells, so that its size has a bound.
 const MOST_BARS: usize = 600;

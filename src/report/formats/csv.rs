@@ -5,11 +5,13 @@ use std::collections::{BTreeSet, HashMap};
 use serde_json::{Value, json};
 
 use super::document::one_line;
-use crate::analysis::{Estimate, ItemResult, Metric, Record, Step, Summary, Tokens, Trial, Usage};
+use crate::analysis::{Estimate, Metric, Record, Summary, Trial};
 use crate::model::{Labels, Micros, NodeRun, Outcome, Request, TrialId};
+use crate::report::view::SummaryView;
+use crate::results::{ItemResult, Step, Tokens, Usage};
 
 /// What one row stands for.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Per {
     Trial,
     Node,
@@ -36,7 +38,7 @@ columns!(of_id, |summary: &Summary, id: TrialId| {
     repeat: id.repeat,
 });
 
-columns!(of_usage, |summary: &Summary, usage: &Usage| {
+columns!(of_usage, |summary: &SummaryView, usage: &Usage| {
     requests: usage.requests,
     unmetered_requests: usage.unmetered_requests,
     tokens: usage.total(),
@@ -58,7 +60,7 @@ columns!(of_trial, |summary: &Summary, trial: &Trial| {
     resumed: trial.resumed,
     verified: trial.judgment.verified,
     comparable: weakest_saving(summary, trial).map(|saving| saving.comparable),
-    reason: weakest_saving(summary, trial).map(|saving| &saving.reason),
+    reason: weakest_saving(summary, trial).map(|saving| saving.reason()),
     calls: trial.calls,
     wall_s: trial.wall_s,
     harness_s: trial.harness_s,
@@ -131,12 +133,12 @@ columns!(of_source, |summary: &Summary, request: &Request| {
     replayed_from: sources(summary, &[request]),
 });
 
-columns!(of_item, |summary: &Summary, item: &str, result: &ItemResult| {
+columns!(of_item, |summary: &SummaryView, item: &str, result: &ItemResult| {
     item: item,
     score: result.score.map(plain),
-    calls: result.bill.calls.map(plain),
-    tokens: result.bill.tokens.map(plain),
-    cost_usd: result.bill.cost_usd,
+    calls: Metric::Calls.of_item(result).map(plain),
+    tokens: Metric::Tokens.of_item(result).map(plain),
+    cost_usd: Metric::CostUsd.of_item(result),
     path: &*result.path,
     time_s: result.time_s,
     simulated: summary.simulated,
@@ -145,20 +147,20 @@ columns!(of_item, |summary: &Summary, item: &str, result: &ItemResult| {
 
 type Rows<'a> = Box<dyn Iterator<Item = (TrialId, Vec<Vec<Value>>)> + 'a>;
 
-fn table<'a>(record: &'a Record, summary: &'a Summary, per: Per) -> (Vec<&'a str>, Rows<'a>) {
-    let trials = (record.journal.trials.iter().map(|trial| trial.id)).zip(&summary.trials);
+fn table<'a>(record: &'a Record, summary: &'a SummaryView, per: Per) -> (Vec<&'a str>, Rows<'a>) {
+    let trials = record.results.trials.iter().zip(&summary.trials);
     match per {
         Per::Trial => {
-            let rows = trials.enumerate().map(|(place, (id, trial))| {
+            let rows = trials.map(|(results, trial)| {
                 let usage = of_usage::cells(summary, &trial.usage);
                 let quality = of_quality::cells(summary, trial);
-                let steps = record.steps(place).into_iter();
+                let steps = results.steps().into_iter();
                 let replay = of_replay::cells(
                     summary,
                     &Vec::from_iter(steps.flat_map(|step| step.requests)),
                 );
                 (
-                    id,
+                    results.id,
                     vec![
                         of_trial::cells(summary, trial),
                         usage,
@@ -183,14 +185,13 @@ fn table<'a>(record: &'a Record, summary: &'a Summary, per: Per) -> (Vec<&'a str
             )
         }
         Per::Node => {
-            let steps = (0..summary.trials.len()).flat_map(|place| record.steps(place));
-            let rows = steps.map(|step| {
+            let steps = trials.flat_map(|(results, _)| {
+                results.steps().into_iter().map(|step| (results.id, step))
+            });
+            let rows = steps.map(|(id, step)| {
                 let usage = of_usage::cells(summary, &Usage::of_steps([&step].into_iter()));
                 let replay = of_replay::cells(summary, &step.requests);
-                (
-                    step.run.trial,
-                    vec![of_node::cells(summary, &step), usage, replay],
-                )
+                (id, vec![of_node::cells(summary, &step), usage, replay])
             });
             (
                 [of_node::HEAD, of_usage::HEAD, of_replay::HEAD].concat(),
@@ -198,13 +199,10 @@ fn table<'a>(record: &'a Record, summary: &'a Summary, per: Per) -> (Vec<&'a str
             )
         }
         Per::Request => {
-            let rows = record.journal.requests.iter().map(|request| {
+            let rows = record.all_requests().map(|(id, request)| {
                 let usage = of_usage::cells(summary, &Usage::of([request].into_iter(), true));
                 let source = of_source::cells(summary, request);
-                (
-                    request.start.trial,
-                    vec![of_request::cells(summary, request), usage, source],
-                )
+                (id, vec![of_request::cells(summary, request), usage, source])
             });
             (
                 [of_request::HEAD, of_usage::HEAD, of_source::HEAD].concat(),
@@ -212,14 +210,14 @@ fn table<'a>(record: &'a Record, summary: &'a Summary, per: Per) -> (Vec<&'a str
             )
         }
         Per::Item => {
-            let rows = trials.enumerate().flat_map(move |(place, (id, trial))| {
-                let mut requests = requests_by_item(&record.steps(place));
-                let items = record.findings.0.iter().zip(&trial.by_item);
-                items.map(move |((item, _), result)| {
+            let rows = trials.flat_map(move |(results, _)| {
+                let mut requests = requests_by_item(&results.steps());
+                let items = results.items.iter().zip(results.by_item.iter());
+                items.map(move |(item, result)| {
                     let of_item = requests.remove(item.as_str()).unwrap_or_default();
                     let replay = of_replay::cells(summary, &of_item);
                     (
-                        id,
+                        results.id,
                         vec![of_item::cells(summary, item.as_str(), result), replay],
                     )
                 })
@@ -229,7 +227,7 @@ fn table<'a>(record: &'a Record, summary: &'a Summary, per: Per) -> (Vec<&'a str
     }
 }
 
-pub fn csv(record: &Record, summary: &Summary, per: Per) -> String {
+pub fn csv(record: &Record, summary: &SummaryView, per: Per) -> String {
     let (head, rows) = table(record, summary, per);
     let mut writer = ::csv::Writer::from_writer(Vec::new());
     writer

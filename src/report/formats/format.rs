@@ -3,13 +3,14 @@
 use super::csv::{Per, csv};
 use super::json::json;
 use super::trace::trace;
-use crate::analysis::{Record, Summary};
+use crate::analysis::Record;
 use crate::plan::simulate::Error;
 use crate::report::charts::curves as charts;
 use crate::report::focus::{Focus, Medium};
 use crate::report::sections::overview::{overview, title};
 use crate::report::sections::screen::screen;
 use crate::report::sections::time;
+use crate::report::view::SummaryView;
 use crate::report::wording::warnings::replayed;
 
 /// A form in which a run's report can be written.
@@ -28,7 +29,7 @@ pub enum Format {
     Svg,
 }
 
-pub fn render(format: Format, record: &Record, summary: &Summary) -> Result<String, Error> {
+pub fn render(format: Format, record: &Record, summary: &SummaryView) -> Result<String, Error> {
     let focus = Focus::of(record, summary);
     Ok(match format {
         Format::Screen => screen(&focus),

@@ -3,8 +3,9 @@
 use serde_json::json;
 
 use super::json::json as to_text;
-use crate::analysis::{Record, Summary, Usage, slots, span};
+use crate::analysis::{Record, Summary, slots};
 use crate::report::wording::warnings::caveats;
+use crate::results::{Usage, span};
 
 pub fn trace(record: &Record, summary: &Summary) -> String {
     let mut events = Vec::new();
@@ -20,8 +21,9 @@ pub fn trace(record: &Record, summary: &Summary) -> String {
         } else {
             ""
         };
-        let all_steps = record.steps(place);
-        let steps = record.on_one_clock(place, &all_steps);
+        let results = &record.results.trials[place];
+        let all_steps = results.steps();
+        let steps = results.on_last_clock(&all_steps);
         let name = format!(
             "{} at cap {}, repeat {}{model}{replayed}",
             trial.arm, trial.cap, trial.repeat

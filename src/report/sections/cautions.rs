@@ -9,6 +9,7 @@ use super::search;
 use crate::analysis::{
     Action, Metric, Objection, QualityReading, Reading, Status, Summary, Trial, Warning,
 };
+use crate::job::WorkspacePolicy;
 use crate::model::ArmSource;
 use crate::report::focus::Focus;
 use crate::report::formats::document::Document;
@@ -66,7 +67,7 @@ pub fn cautions(doc: &mut Document, focus: &Focus) {
 /// Those for the first screen, each of another kind, and the rest with the weighty ones first.
 fn warnings(summary: &Summary) -> (Vec<&Warning>, Vec<&Warning>) {
     let mut kinds = HashSet::new();
-    let (first, mut rest): (Vec<_>, Vec<_>) = summary.concerns.iter().partition(|warning| {
+    let (first, mut rest): (Vec<_>, Vec<_>) = summary.warnings.iter().partition(|warning| {
         is_weighty(warning) && kinds.len() < MOST_WARNINGS && kinds.insert(discriminant(*warning))
     });
     rest.sort_by_key(|warning| !is_weighty(warning));
@@ -278,26 +279,27 @@ fn program_never_ran(focus: &Focus) -> Option<String> {
 /// Scores of 0 all round are more often a slip in the experiment than the arms' doing.
 fn nothing_scored(focus: &Focus) -> Option<String> {
     let summary = focus.summary;
-    let journal = &focus.record.journal;
-    let field = &journal.header.settings.rows.as_ref()?.field;
+    let field = focus.record.settings().answer_field()?;
     let cards = &summary.scorecards;
     let all_zero = !cards.is_empty() && cards.iter().all(|card| card.score == Some(0.0));
     // Where all failed, a caveat has given the cause.
     if !all_zero || summary.simulated || summary.trials.iter().all(failed_on_all) {
         return None;
     }
-    if summary.tasks.is_some() {
+    if summary.job.workspace == WorkspacePolicy::PerItem {
         return Some(
             "No task was solved, so equal scores show nothing. Read what the check wrote in \
              report.html, and see that `[judge] check` and `[corpus] may_change` fit the tasks."
                 .into(),
         );
     }
-    let mut scores = journal
+    let mut scores = focus
+        .record
+        .results
         .trials
         .iter()
-        .flat_map(|trial| trial.scores.values());
-    let advice = match scores.all(|score| score.remark == NO_ANSWER) {
+        .flat_map(|trial| trial.scores());
+    let advice = match scores.all(|(_, score)| score.remark == NO_ANSWER) {
         true => format!("No arm set `{field}`, which `[judge] field` names as the answer."),
         false => {
             "See that `[judge] field` and `match`, or the check, fit what the arms reply.".into()

@@ -83,18 +83,18 @@ fn figures(doc: &mut Document, focus: &Focus, cap: u32) {
 
 fn differences(doc: &mut Document, focus: &Focus) {
     let mut lines = Vec::new();
-    for pairing in focus
-        .arms
-        .iter()
-        .filter_map(|arm| focus.pairing(arm, focus.cap))
-    {
-        lines.extend(pairing.arm_differences.iter().cloned());
-        if pairing.arm_differences.is_empty() {
+    let [baseline, rivals @ ..] = &focus.record.arms[..] else {
+        return;
+    };
+    for arm in rivals.iter().filter(|arm| focus.shows(&arm.name)) {
+        let differences = crate::graph::arm::differences(baseline, arm);
+        if differences.is_empty() {
             lines.push(format!(
                 "{} and {} are the same graph, so any saving between them is noise",
-                pairing.baseline, pairing.arm
+                baseline.name, arm.name
             ));
         }
+        lines.extend(differences);
     }
     doc.list(lines, MOST_LISTED);
 }
@@ -139,7 +139,10 @@ fn timelines(doc: &mut Document, focus: &Focus) {
                 "{} at cap {}, repeat {}: {wall}",
                 trial.arm, trial.cap, trial.repeat
             );
-            doc.chart(timeline(&record.steps(place), length), caption);
+            doc.chart(
+                timeline(&record.results.trials[place].steps(), length),
+                caption,
+            );
         }
     }
 }
@@ -154,7 +157,7 @@ fn nodes(doc: &mut Document, focus: &Focus) {
     let mut latencies = Vec::new();
     for arm in &focus.arms {
         let trials: Vec<_> = places(summary, arm, cap)
-            .map(|place| record.steps(place))
+            .map(|place| record.results.trials[place].steps())
             .collect();
         let each = |sum: f64| sum / trials.len() as f64;
         for bill in NodeBill::all(trials.iter().flatten())
@@ -245,7 +248,7 @@ fn routing(doc: &mut Document, focus: &Focus) {
             continue;
         };
         let mut fired = BTreeMap::<_, u32>::new();
-        for route in &record.journal.trials[place].routes {
+        for route in record.results.trials[place].routes() {
             route
                 .rows
                 .iter()
@@ -351,7 +354,7 @@ fn reproduce(doc: &mut Document, focus: &Focus) {
         record, summary, ..
     } = focus;
     let journal = &record.journal;
-    let settings = &record.journal.header.settings;
+    let settings = record.settings();
 
     let caps: Vec<_> = summary.caps.iter().map(u32::to_string).collect();
     let mut facts = vec![

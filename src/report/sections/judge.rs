@@ -9,7 +9,7 @@ use crate::report::wording::words::{change, count, dollars, percent, plural};
 
 /// How the arm did, as in "scores 85.0% against 89.6%", in the words that fit its scorer.
 pub fn outcome(focus: &Focus, arm: &str, gap: &ScoreGap) -> String {
-    let settings = &focus.record.journal.header.settings;
+    let settings = focus.record.settings();
     let record = focus
         .summary
         .quality_of(arm, focus.cap)
@@ -95,15 +95,7 @@ fn state_of_labels(focus: &Focus, arm: &str) -> Option<String> {
 }
 
 pub fn logged_step(focus: &Focus) -> Option<String> {
-    let step = focus
-        .record
-        .journal
-        .header
-        .settings
-        .rows
-        .as_ref()?
-        .logged
-        .as_ref()?;
+    let step = focus.record.settings().rows.as_ref()?.logged.as_ref()?;
     let estimated = if step.has_estimated_tokens {
         " The logged replies' tokens are estimates."
     } else {

@@ -78,7 +78,7 @@ pub fn title(focus: &Focus) -> String {
 }
 
 fn job_name<'a>(focus: &Focus<'a>) -> Option<&'a str> {
-    let header = &focus.record.journal.header;
+    let header = focus.record.header();
     // Format 1 stored no name.
     let built_in = (header.format > 1).then_some("the built-in shell scripts");
     header.job.as_deref().or(built_in)
@@ -87,9 +87,9 @@ fn job_name<'a>(focus: &Focus<'a>) -> Option<&'a str> {
 /// What was run, when, and with which models.
 fn job(focus: &Focus) -> String {
     let summary = focus.summary;
-    let whole = focus.record.whole();
+    let whole = &focus.record.journal;
     let mut size = plural(whole.header.items.len(), focus.noun());
-    if let Some(dirty) = summary.corpus.dirty.filter(|_| !summary.job.has_answers) {
+    if let Some(dirty) = summary.corpus.dirty {
         size += &format!(", {} in need of repair", count(dirty as f64));
     }
     let mut text = match job_name(focus) {

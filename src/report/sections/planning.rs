@@ -3,17 +3,14 @@
 use super::decision::objections::objection;
 use crate::analysis::{Metric, Projection, Summary};
 use crate::model::Measure;
-use crate::plan::simulate::{BoundBy, Doubt, Knee, LimitSource, Prediction, RateLimit, Simulation};
+use crate::plan::simulate::{BoundBy, Knee, LimitSource, Prediction, RateLimit};
+use crate::report::view::Simulation;
 
 use crate::report::formats::document::Document;
 use crate::report::wording::common::{estimate_cells, label, notices};
 use crate::report::wording::words::{
     at_least, count, dollars, listed, percent, plural, seconds, start_of,
 };
-
-pub const ASSUMPTION: &str = "These are predictions. They assume that each node computes and \
-                              waits as long, and gives the same result, as it did in the recorded \
-                              run. Its waits for a core or a rate limit are simulated.";
 
 pub fn bound_by(bound_by: BoundBy) -> &'static str {
     match bound_by {
@@ -147,7 +144,7 @@ fn savings(doc: &mut Document, simulation: &Simulation) {
         doc.heading(format!(
             "Predicted wall-clock saving of {arm} against {baseline}"
         ));
-        if let Some(reason) = &savings[0].estimate.reason {
+        if let Some(reason) = &savings[0].reason {
             doc.notice(format!(
                 "{arm} is not comparable with {baseline}: {reason}."
             ));
@@ -158,67 +155,7 @@ fn savings(doc: &mut Document, simulation: &Simulation) {
                 .chain(estimate_cells(&saving.estimate, true))
         });
         doc.table(["cap", "result", "saving", "95% interval"], rows);
-        doc.list(
-            savings
-                .iter()
-                .find_map(|saving| saving.estimate.note.as_ref()),
-            1,
-        );
-    }
-}
-
-pub fn doubt(doubt: &Doubt) -> String {
-    match doubt {
-        Doubt::Program { arm } => {
-            format!("{arm} cannot be simulated: it is a program, which does its own scheduling.")
-        }
-        Doubt::Unfinished { arm } => format!(
-            "{arm} cannot be simulated: none of its trials has finished, or its recordings have \
-             no latency."
-        ),
-        Doubt::WouldFillCores { arm, cap } => format!(
-            "From cap {cap}, {arm} would start nodes so fast that routebench's own work, which \
-             is not recorded, would take much of the cores. A live run would be slower than \
-             predicted."
-        ),
-        Doubt::FilledCores { arm, cap } => format!(
-            "At cap {cap}, {arm} kept the cores busy, so how long its nodes take by themselves is \
-             an estimate. A lower cap or more cores may be predicted badly: record a trial at a \
-             lower cap."
-        ),
-        Doubt::RateLimited {
-            arm,
-            cap,
-            has_limit: false,
-        } => format!(
-            "{arm} met 429s at cap {cap}. Those waits are left out, so this is what it would take \
-             without that limit. Give the limit with --rpm or --tpm."
-        ),
-        Doubt::RateLimited {
-            arm,
-            cap,
-            has_limit: true,
-        } => format!(
-            "{arm} met 429s at cap {cap}. The shortest waits that the limits allow are predicted \
-             in their place. A client that backs off loses more, so set [limits] in the experiment."
-        ),
-        Doubt::FailedCheck { arm, cap, error } => format!(
-            "No cap is advised for {arm}: the prediction for cap {cap} misses the measured time by {}. \
-             Measure the caps that you care about with --cap.",
-            percent(error.abs())
-        ),
-        Doubt::Scaled { arm } => format!(
-            "{arm} has a node that runs once for all items. Its time and tokens are taken to grow \
-             in step with their number."
-        ),
-        Doubt::UnknownTokens { model } => format!(
-            "The tokens of some requests to {model} are not known, so its token limit may bind \
-             sooner than predicted."
-        ),
-        Doubt::TooLarge { model } => format!(
-            "A request to {model} counts for more tokens than its limit allows in a minute. It is \
-             predicted to wait for a full bucket, but a provider would refuse it."
-        ),
+        doc.list(savings.iter().find_map(|saving| saving.note.as_ref()), 1);
     }
 }
 
@@ -271,7 +208,7 @@ pub fn projection(doc: &mut Document, summary: &Summary) {
         let why_not = summary
             .pairing(&projection.arm, cap)
             .and_then(|pairing| pairing.objection.as_ref());
-        if let Some(reason) = saving.and_then(|saving| saving.reason.as_ref()) {
+        if let Some(reason) = saving.and_then(|saving| saving.reason()) {
             doc.notice(format!(
                 "{} is not comparable with {}: {reason}.",
                 projection.arm, baseline.arm

@@ -15,7 +15,7 @@ const MOST_CHARS: usize = 400;
 /// behaviour check's output.
 fn problems_of<'a>(summary: &'a Summary, arm: &str) -> (Vec<String>, Option<&'a String>) {
     let trials = || summary.trials.iter().filter(|trial| trial.arm == arm);
-    let mut lines: BTreeSet<_> = (trials().flat_map(|trial| &trial.judgment.reasons))
+    let mut lines: BTreeSet<_> = (trials().flat_map(|trial| trial.judgment.reasons()))
         .map(|(path, why)| {
             (
                 if why.starts_with("suppressed") { 3 } else { 2 },

@@ -226,7 +226,7 @@ fn basis(focus: &Focus) -> String {
     if summary.caps.len() > 1 {
         text += &format!(", at cap {}", focus.cap);
     }
-    if !summary.job.has_answers && !summary.quality.is_empty() {
+    if !summary.has_answers() && !summary.quality.is_empty() {
         text += ", but the score is the share of those in need of repair that were fixed";
     }
     text += ".";

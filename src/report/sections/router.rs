@@ -149,7 +149,7 @@ pub fn random_mixing(focus: &Focus, all: &[Standing]) -> Option<(Curve, String)>
     };
     let others = all
         .iter()
-        .filter(|standing| standing.place > 0 && focus.summary.job.has_answers);
+        .filter(|standing| standing.place > 0 && focus.summary.has_answers());
     let cascade = others
         .clone()
         .filter(routes)
@@ -227,7 +227,7 @@ pub fn learned(record: &Record, summary: &Summary) -> [Document; 2] {
     let focus = Focus::of(record, summary);
     let router = summary.router.as_ref().expect("the summary is a router's");
     let all = standings(&focus);
-    let stretch = if record.journal.header.settings.is_pairwise() {
+    let stretch = if record.settings().is_pairwise() {
         2.0
     } else {
         1.0

@@ -33,7 +33,7 @@ fn notes<'a>(
         };
         let left_out = (estimate.blocks_left_out > 0 && estimate.blocks > 0)
             .then(|| format!("{} left out", plural(estimate.blocks_left_out, "repeat")));
-        let note = [estimate.note.clone(), needed, left_out]
+        let note = [estimate.note(), needed, left_out]
             .into_iter()
             .flatten()
             .collect::<Vec<_>>()
@@ -69,7 +69,7 @@ pub fn savings(doc: &mut Document, summary: &Summary, pairing: &Pairing) {
         doc.paragraph(format!(
             "{baseline} and {arm} reached the same end state, byte for byte."
         ));
-    } else if pairing.same_end_state == Some(true) && !summary.job.has_answers {
+    } else if pairing.same_end_state == Some(true) && !summary.has_answers() {
         doc.paragraph(format!("Neither {baseline} nor {arm} changed a file."));
     } else if !pairing.differing.is_empty() {
         let repaired = Some(&pairing.repaired_differently).filter(|files| !files.is_empty());
@@ -82,10 +82,7 @@ pub fn savings(doc: &mut Document, summary: &Summary, pairing: &Pairing) {
             "The end states of {baseline} and {arm} differ in {size}: {files}.{repaired}"
         ));
     }
-    if let Some(reason) = estimates
-        .iter()
-        .find_map(|(_, estimate)| estimate.reason.as_ref())
-    {
+    if let Some(reason) = estimates.iter().find_map(|(_, estimate)| estimate.reason()) {
         doc.notice(format!(
             "{arm} is not comparable with {baseline}: {reason}."
         ));
@@ -147,7 +144,7 @@ pub fn caps(doc: &mut Document, focus: &Focus) {
         summary.caps[0]
     ));
     for gain in gains() {
-        let Some(reason) = &gain.estimate.reason else {
+        let Some(reason) = gain.estimate.reason() else {
             continue;
         };
         doc.notice(format!(

@@ -10,12 +10,12 @@ use crate::report::formats::document::{Block, Document};
 use crate::report::formats::terminal::height;
 use crate::report::short_names::short_names;
 use crate::report::wording::common::{resume_command, word};
-use crate::report::wording::words::{plural, start_of};
+use crate::report::wording::words::plural;
 
 /// Of 45, the rest is left for what the command writes to stderr.
 const MOST_LINES: usize = 42;
 const MOST_ARMS: usize = 8;
-const MOST_GATE_CHARS: usize = 380;
+const MOST_GATE_CHARS: usize = 290;
 /// The baseline and the arm that the decision is about.
 const FEWEST_ARMS: usize = 2;
 
@@ -25,13 +25,13 @@ pub fn screen(focus: &Focus) -> String {
     let mut gates = Vec::from_iter(&focus.summary.gates);
     gates.sort_by_key(|gate| gate.passed);
     for gate in gates {
-        limits.notice(start_of(&decision::gate_line(gate), MOST_GATE_CHARS));
+        limits.notice(decision::gate_line(focus.summary, gate, MOST_GATE_CHARS));
     }
     cautions(&mut limits, focus);
     let all = limits.0.len();
     let fewer_arms = (FEWEST_ARMS..=MOST_ARMS).rev().map(|arms| (arms, all));
     let fewer_limits = (0..all).rev().map(|shown| (FEWEST_ARMS, shown));
-    let names = short_names(&focus.record.whole().header.settings.arms);
+    let names = short_names(&focus.record.journal.header.settings.arms);
     let mut text = String::new();
     for (arms, shown) in fewer_arms.chain(fewer_limits) {
         let mut doc = document(focus, arms, &limits.0, shown);
@@ -106,5 +106,5 @@ fn could_route(focus: &Focus) -> bool {
                 .gap(arm)
                 .is_some_and(|gap| gap.score > Some(0.0) && !gap.reading.is_good_enough())
     };
-    summary.job.has_answers && !summary.simulated && summary.arms[1..].iter().any(is_a_trade)
+    summary.has_answers() && !summary.simulated && summary.arms[1..].iter().any(is_a_trade)
 }

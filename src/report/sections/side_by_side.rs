@@ -208,7 +208,7 @@ const ROWS: &[Row] = &[
 fn is_graded(means: &ArmMeans) -> bool {
     means.0.iter().any(|trial| {
         trial.judgment.items.unknown < trial.judgment.items.all()
-            || !trial.judgment.reasons.is_empty()
+            || !trial.judgment.reasons().is_empty()
     })
 }
 
@@ -242,7 +242,7 @@ pub fn side_by_side(
                 Some(figure(means, metric, means.metric(metric)))
             })
         });
-        let is_idle = |label: &str| summary.job.has_answers && label == "files changed";
+        let is_idle = |label: &str| summary.has_answers() && label == "files changed";
         let figures = ROWS.iter().filter(|(label, _)| !is_idle(label));
         let rows = bills
             .chain(figures.map(|(label, cell)| row(label, cell)))

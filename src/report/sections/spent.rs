@@ -1,7 +1,8 @@
 //! What the whole run has cost, in a sentence.
 
-use crate::analysis::{Summary, Usage};
+use crate::analysis::Summary;
 use crate::report::wording::words::{dollars, plural};
+use crate::results::Usage;
 
 fn bill(usage: &Usage) -> String {
     let at_least = |is_lower_bound| if is_lower_bound { "at least " } else { "" };

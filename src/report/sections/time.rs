@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 use super::headline::clauses;
 use super::{planning, savings};
 use crate::analysis::{Metric, Record, Summary};
-use crate::plan::simulate::{Error, Simulation, simulate};
+use crate::job::WorkspacePolicy;
+use crate::plan::simulate::{Error, Scenario, predict};
 use crate::report::charts::curves as charts;
-use crate::report::fill;
 use crate::report::focus::{Focus, Medium};
 use crate::report::formats::document::Document;
+use crate::report::view::Simulation;
 use crate::report::wording::common::estimate_cells;
 use crate::report::wording::words::seconds;
 
@@ -48,9 +49,8 @@ pub fn curve(record: &Record, summary: &Summary) -> Result<Simulation, Error> {
         .into_iter()
         .filter(|cap| !is_large || [1, 4, 16, 64].contains(cap));
     let caps: BTreeSet<_> = usual.chain(summary.caps.iter().copied()).collect();
-    let mut simulation = simulate(record, summary, &Vec::from_iter(caps), None)?;
-    fill::simulation(&mut simulation, summary);
-    Ok(simulation)
+    let forecast = predict(record, summary, &Scenario::at(&Vec::from_iter(caps)))?;
+    Ok(Simulation::new(forecast, summary))
 }
 
 /// What the rival saves beside the figure that decides.
@@ -102,7 +102,7 @@ fn measured(doc: &mut Document, focus: &Focus) {
     ];
     let is_timed = !rows.is_empty();
     doc.table(head, rows);
-    if is_timed && summary.tasks.is_some() {
+    if is_timed && summary.job.workspace == WorkspacePolicy::PerItem {
         doc.note(
             "This is the tasks' own times, scheduled at the cap. It leaves out the copying of \
              their files, and their checks.",

@@ -93,7 +93,7 @@ pub fn estimate_cells(estimate: &Estimate, with_factor: bool) -> [String; 3] {
 
 /// Where every trial verified, each score is the same, and the verdicts say it all.
 pub fn is_about_scores(summary: &Summary) -> bool {
-    summary.job.has_answers || summary.quality.iter().any(|quality| !quality.gap.strict)
+    summary.has_answers() || summary.quality.iter().any(|quality| !quality.gap.strict)
 }
 
 /// A run in rounds has one repeat, so that advice to add more would lead nowhere.

@@ -2,6 +2,7 @@
 
 pub(super) mod common;
 pub(super) mod forewarnings;
+pub(super) mod predictions;
 pub(super) mod reasons;
 pub(super) mod terms;
 pub(super) mod warnings;

@@ -1,6 +1,47 @@
-//! Why a saving does not count, in words.
+//! Why a saving does not count, or a file does not pass, in words.
+use std::collections::BTreeMap;
+
+use super::words::plural;
 use super::words::{count, percent};
+use crate::analysis::{Estimate, Judgment};
 use crate::analysis::{Note, Reason, Side};
+use crate::model::Grade;
+
+impl Estimate {
+    pub(crate) fn reason(&self) -> Option<String> {
+        self.shortfall.as_ref().map(reason)
+    }
+
+    pub(crate) fn note(&self) -> Option<String> {
+        self.note_code.map(|code| note(code).to_owned())
+    }
+}
+
+impl Judgment {
+    /// By path, why an item is not simply clean or fixed, or why a change is stray.
+    pub(crate) fn reasons(&self) -> BTreeMap<String, String> {
+        let mut reasons = BTreeMap::<_, Vec<_>>::new();
+        let graded = self.verdict.items.iter().flatten();
+        for (path, item) in graded.filter(|(_, item)| item.grade != Grade::Fixed) {
+            let left = || format!("{} left", plural(item.findings.unwrap_or(0), "finding"));
+            let why = item.reason.clone().unwrap_or_else(left);
+            reasons
+                .entry(path)
+                .or_default()
+                .push(format!("{}: {why}", item.grade.name()));
+        }
+        for (path, why) in &self.verdict.stray {
+            reasons
+                .entry(path)
+                .or_default()
+                .push(format!("stray: {why}"));
+        }
+        reasons
+            .into_iter()
+            .map(|(path, all)| (path.to_string(), all.join("; ")))
+            .collect()
+    }
+}
 
 /// The end of a sentence that starts "ARM is not comparable with BASELINE:".
 pub fn reason(reason: &Reason) -> String {

@@ -31,7 +31,6 @@ const FILES_BESIDE: u64 = 48;
 
 /// The items, workspaces and judges of a session, ready for use.
 pub struct Prepared {
-    pub(in crate::run) job: crate::job::Job,
     /// Each with its findings in the seed.
     pub items: Findings<ItemId>,
     /// In the same order. Empty where the items are files.
@@ -276,7 +275,6 @@ impl Prepared {
             workspaces: workspaces.clone(),
         };
         Ok(Self {
-            job: crate::job::Job::new(settings),
             items: all_items,
             rows,
             row_settings: settings.rows.clone(),
@@ -333,6 +331,10 @@ impl Prepared {
         &self.rows[place.expect("a run's items are its rows")]
     }
 
+    pub fn has_rows(&self) -> bool {
+        self.row_settings.is_some()
+    }
+
     /// For tasks, it covers their workspaces and overlays too.
     pub(in crate::run) fn rows_fingerprint(&self) -> Hash {
         let of_rows = crate::job::table::fingerprint(&self.rows);
@@ -341,7 +343,7 @@ impl Prepared {
     }
 
     pub fn corpus(&self) -> CorpusCounts {
-        let rows = self.job.has_answers.then(|| self.rows_fingerprint());
+        let rows = self.has_rows().then(|| self.rows_fingerprint());
         CorpusCounts::of(
             self.workspaces.seed.manifest.fingerprint(),
             rows,

@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, mpsc};
@@ -15,9 +16,11 @@ use crate::graph::arm::Work;
 use crate::graph::schedule::{Ending, NodeTask, Scheduler};
 use crate::llm::meter::Service;
 use crate::model::{Event, Hash, ItemId, Micros, NodeRun, Outcome, Route, TaskKey};
+use crate::model::{FinalState, ItemEnd};
 use crate::run::control::WalkProgress;
 use crate::run::error::Error;
 use crate::run::outage::Damage;
+use crate::run::run_context::RunContext;
 use crate::workspace::process::LOG_PAUSE;
 
 const PROGRESS_PAUSE: Duration = Duration::from_millis(200);
@@ -31,8 +34,10 @@ pub struct Walked {
     pub stopped: Option<Error>,
     pub damage: Damage,
     pub wall: Micros,
-    /// The node runs that the judge needs, in order: earlier passes', any that changed a file, and
-    /// all that worked on rows. Tasks are rows too, and their wall clock comes from these.
+    /// How each row has ended so far, in this pass or an earlier one.
+    pub final_states: BTreeMap<ItemId, FinalState>,
+    /// The node runs that the judge needs, in order: earlier passes', and any that changed a file.
+    /// Tasks keep all of theirs, since their wall clock comes from these.
     pub nodes: Vec<NodeRun>,
 }
 
@@ -51,15 +56,19 @@ struct Dispatcher<'a> {
     /// The outcomes of earlier passes, which answer their tasks at once.
     recorded: HashMap<TaskKey, Outcome>,
     conversations: HashMap<TaskKey, Hash>,
+    /// The message of each item's last failure.
+    failures: HashMap<ItemId, String>,
     suspects: &'a BTreeSet<ItemId>,
     reports: mpsc::Sender<Report>,
     walked: Walked,
 }
 
-/// `earlier` are the node runs that other passes finished, and `suspects` the items spoiled there.
+/// `earlier` and `final_states` are what other passes finished. `suspects` are the items whose work
+/// the provider failed there.
 pub fn walk(
     trial_context: &Arc<TrialContext>,
     earlier: Vec<NodeRun>,
+    final_states: BTreeMap<ItemId, FinalState>,
     suspects: &BTreeSet<ItemId>,
     progress: &dyn Fn(WalkProgress),
 ) -> Result<Walked, Error> {
@@ -74,9 +83,13 @@ pub fn walk(
         running: HashMap::new(),
         recorded: HashMap::new(),
         conversations: HashMap::new(),
+        failures: HashMap::new(),
         suspects,
         reports,
-        walked: Walked::default(),
+        walked: Walked {
+            final_states,
+            ..Walked::default()
+        },
     };
     for run in earlier {
         dispatcher
@@ -232,9 +245,9 @@ impl<'a> Dispatcher<'a> {
             .run_context
             .journal
             .buffer(&Event::Node(run))?;
-        self.finish(task, &copy.outcome, copy.end)?;
         self.remember(&copy);
-        if !copy.changes().is_empty() || self.trial_context.run_context.prepared.job.has_answers {
+        self.finish(task, &copy.outcome, copy.end)?;
+        if !copy.changes().is_empty() || self.trial_context.task_workspaces.is_some() {
             self.walked.nodes.push(copy);
         }
         Ok(())
@@ -245,7 +258,36 @@ impl<'a> Dispatcher<'a> {
         let place = self.scheduler.place_of(&task);
         self.scheduler.finish(task, outcome)?;
         self.close_task_workspace(place);
-        self.journal_decisions()
+        self.journal_decisions()?;
+        place.map_or(Ok(()), |place| self.journal_final_state(place))
+    }
+
+    /// Stores how the row at `place` has ended, unless it has not, or the provider failed its work.
+    fn journal_final_state(&mut self, place: usize) -> Result<(), Error> {
+        let RunContext {
+            prepared, journal, ..
+        } = &*self.trial_context.run_context;
+        let item = &self.trial_context.items[place];
+        let Some(settings) = &prepared.row_settings else {
+            return Ok(());
+        };
+        if self.walked.final_states.contains_key(item) || self.walked.damage.items.contains(item) {
+            return Ok(());
+        }
+        let state = match self.scheduler.outcome_of(place) {
+            None => return Ok(()),
+            Some((Ending::Failed, _)) => {
+                FinalState::Failed(self.failures.remove(item).unwrap_or_default())
+            }
+            Some((_, state)) => settings.final_state(prepared.row(item), state),
+        };
+        self.walked.final_states.insert(item.clone(), state.clone());
+        let end = ItemEnd {
+            trial: self.trial_context.id,
+            item: item.clone(),
+            state,
+        };
+        Ok(journal.buffer(&Event::ItemEnd(end))?)
     }
 
     fn journal_decisions(&mut self) -> Result<(), Error> {
@@ -264,6 +306,11 @@ impl<'a> Dispatcher<'a> {
     }
 
     fn remember(&mut self, run: &NodeRun) {
+        if let Outcome::Failed(failure) = &run.outcome {
+            let items = run.items().iter().cloned();
+            self.failures
+                .extend(items.map(|item| (item, failure.message.clone())));
+        }
         if let Some(hash) = run.detail.as_ref().and_then(|detail| detail.conversation) {
             self.conversations.insert(run.key.thread(), hash);
         }
@@ -288,6 +335,10 @@ impl<'a> Dispatcher<'a> {
     }
 
     fn conclude(mut self) -> Result<Walked, Error> {
+        // A corpus-scope node ends many rows at once.
+        let ended = (0..self.trial_context.items.len())
+            .try_for_each(|place| self.journal_final_state(place));
+        self.walked.stopped = self.walked.stopped.or(ended.err());
         let of_tasks = self
             .trial_context
             .task_workspaces

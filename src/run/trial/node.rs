@@ -130,11 +130,11 @@ impl NodeExecution {
                 self.caller(agent, trial_context, workspace, origin, &cancel),
             )
         });
-        let has_answers = run_context.prepared.job.has_answers;
+        let has_rows = run_context.prepared.has_rows();
         let files: Vec<_> = self
             .items
             .iter()
-            .filter(|_| !has_answers)
+            .filter(|_| !has_rows)
             .filter_map(RelPath::of)
             .collect();
         let job = self.assignment(trial_context, workspace, &files, ticket.as_ref(), &cancel);
@@ -169,7 +169,7 @@ impl NodeExecution {
             done.result = Err(FailureKind::Timeout.with(why));
         }
         // A row is cheap to do again, and its score must not rest on a request that was lost.
-        let is_suspect = has_answers || done.result.is_err() || service.ended_in_outage();
+        let is_suspect = has_rows || done.result.is_err() || service.ended_in_outage();
         if service.lost_requests() > 0 && is_suspect {
             return Ok(Attempt::Spoiled(service));
         }
@@ -325,7 +325,7 @@ impl NodeExecution {
         }
         trial_context.watch().begin(&self.items);
         Ok(match item.map(RelPath::of) {
-            Some(Some(file)) if !trial_context.run_context.prepared.job.has_answers => {
+            Some(Some(file)) if !trial_context.run_context.prepared.has_rows() => {
                 let found = read_entry(&file.under(&trial_context.workspace.root));
                 Before::Item(file, found.map(|(entry, _)| entry))
             }

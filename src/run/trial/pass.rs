@@ -43,12 +43,12 @@ pub fn pass(
         .write(&Event::TrialStart(TrialStart { trial: id }))?;
 
     let watch = SleepWatch::start();
-    let (finished, scored) = earlier
-        .map(|record| (record.nodes, record.scores))
+    let (finished, ended, scored) = earlier
+        .map(|record| (record.nodes, record.final_states, record.scores))
         .unwrap_or_default();
 
-    let mut walked =
-        trial_context.while_watching(|| walk(&trial_context, finished, suspects, progress))?;
+    let mut walked = trial_context
+        .while_watching(|| walk(&trial_context, finished, ended, suspects, progress))?;
     let slept = watch.slept();
     trial_context.idle_workers().clear();
     run_context.settle();
@@ -67,6 +67,7 @@ pub fn pass(
     let submission = Submission {
         trial_plan,
         nodes: &walked.nodes,
+        final_states: &walked.final_states,
         changes: &changes,
         contents: &contents,
         folder: &run_context.folder,
@@ -97,6 +98,7 @@ fn add_missing_scores(
     let submission = Submission {
         trial_plan,
         nodes: &trial.nodes,
+        final_states: &trial.final_states,
         changes,
         contents: &contents,
         folder: &run_context.folder,
@@ -120,11 +122,11 @@ fn judge(
             .map(|(item, _)| item.clone())
             .collect()
     };
-    let end = EndState::of_tree(
-        submission.changes,
-        submission.contents,
-        Some(submission.nodes),
-    );
+    let end = EndState {
+        changes: submission.changes,
+        contents: submission.contents,
+        nodes: Some(submission.nodes),
+    };
     let mut verdict = prepared.panel.verdict(&end)?;
     if let Some(check) = &mut verdict.behaviour {
         check.output = prepared.keys.redact(&check.output);

@@ -18,9 +18,10 @@ use checker::Count;
 use grade::Grader;
 
 use crate::job::files::{Findings, read_entry};
+use crate::model::Verdict;
 use crate::model::{Grade, ItemVerdict, Micros, RelPath, bytes_to_text};
 use crate::score::error::{Error, go_on};
-use crate::score::ruling::{EndState, Judge, Ruling};
+use crate::score::panel::{EndState, Judge};
 use crate::workspace::{self, Workspace, Workspaces};
 
 /// The judge that goes by a checker's findings.
@@ -121,16 +122,16 @@ fn all_known(items: &[RelPath], counts: Vec<Count>) -> Result<Findings, Error> {
 }
 
 impl Judge for Lint {
-    fn rule(&self, end: &EndState) -> Result<Ruling, Error> {
+    fn verdict(&self, end: &EndState) -> Result<Verdict, Error> {
         let grades = self.grader.grades(end.changes, end.contents)?;
         let passes = |item: &ItemVerdict| match item.grade {
             Grade::Suppressed => self.allow_suppressions,
             grade => !grade.fails(),
         };
-        Ok(Ruling {
-            passed: Some(grades.values().all(passes)),
+        Ok(Verdict {
+            verified: Some(grades.values().all(passes)),
             items: Some(grades),
-            ..Ruling::default()
+            ..Verdict::default()
         })
     }
 }

@@ -23,6 +23,7 @@ stored! {
         Node(inner: NodeRun),
         Route(inner: Route),
         Leftovers(inner: Leftovers),
+        ItemEnd(inner: ItemEnd),
         TrialEnd(inner: TrialEnd),
         Prices(inner: BTreeMap<String, OwnPrice>),
         Spoiled(inner: Spoiled),
@@ -222,6 +223,22 @@ stored! {
     struct Spoiled {
         trial: TrialId,
         items: Vec<ItemId>,
+    }
+}
+
+stored! {
+    struct ItemEnd {
+        trial: TrialId,
+        item: ItemId,
+        state: FinalState,
+    }
+}
+
+stored! {
+    #[serde(rename_all = "snake_case")]
+    enum FinalState {
+        Done(inner: Fields),
+        Failed(message: String),
     }
 }
 

@@ -1,8 +1,8 @@
 //! The run format. Every later release must open what these types write.
 //!
 //! A new field needs `#[serde(default)]`. Any other change needs a new [`FORMAT`], a migration at
-//! this conversion, and a new folder in `tests/fixtures`. Format 2 only adds events and fields to
-//! format 1, and format 3 changes only `stop`, so one set of types reads all three.
+//! this conversion, and a new folder in `tests/fixtures`. Formats 2 and 4 only add events and
+//! fields, and format 3 changes only `stop`, so one set of types reads them all.
 
 mod convert;
 mod event;
@@ -21,7 +21,7 @@ use crate::model::{Event, Row, Settings};
 use convert::WireConvert;
 
 /// The version of the run folder's format that this build writes.
-pub const FORMAT: u32 = 3;
+pub const FORMAT: u32 = 4;
 
 pub fn write_event(event: &Event, to: &mut Vec<u8>) {
     serde_json::to_writer(to, &event::Event::from_model(event)).expect("events are JSON objects");

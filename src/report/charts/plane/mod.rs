@@ -86,7 +86,7 @@ impl Plane {
     /// `None` unless two arms have both a cost and a score.
     pub fn of(focus: &Focus, standings: &[Standing], mut curves: Vec<Curve>) -> Option<Self> {
         let mut dots: Vec<_> = standings.iter().filter_map(Dot::of).collect();
-        let names = short_names(&focus.record.whole().header.settings.arms);
+        let names = short_names(&focus.record.journal.header.settings.arms);
         let factor = focus.unit.as_ref().map_or(1.0, |unit| unit.factor);
         for dot in &mut dots {
             if let Some(short) = names.get(dot.name.as_str()) {

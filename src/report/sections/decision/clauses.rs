@@ -138,7 +138,7 @@ pub fn sureness_of_score(focus: &Focus, gap: &ScoreGap, estimate: &Estimate) -> 
     let subject = match gap.labels {
         None if gap.needs_labels => "the judge's score",
         _ if matches!(
-            focus.record.journal.header.settings.scoring(),
+            focus.record.settings().scoring(),
             Some(crate::model::Scoring::Agreement(_))
         ) =>
         {

@@ -7,10 +7,11 @@ use crate::report::sections::quality::remedy;
 use crate::report::wording::common::label;
 use crate::report::wording::reasons::{note, reason};
 use crate::report::wording::words::percent;
+use crate::report::wording::words::start_of;
 
 const MOST_CHECKS: usize = 3;
 
-pub fn gate_line(gate: &GateResult) -> String {
+pub fn gate_line(summary: &Summary, gate: &GateResult, most_chars: usize) -> String {
     let verdict = if gate.passed { "passed" } else { "FAILED" };
     let has_many_arms = gate
         .checks
@@ -22,11 +23,21 @@ pub fn gate_line(gate: &GateResult) -> String {
     } else {
         ""
     };
-    format!("Gate `{}` {verdict}: {}.{hint}", gate.gate, gate.reason)
+    format!(
+        "Gate `{}` {verdict}: {}.{hint}",
+        gate.gate,
+        start_of(&gate_reason(summary, gate), most_chars)
+    )
 }
 
 pub fn gates(doc: &mut Document, summary: &Summary) {
-    doc.list(summary.gates.iter().map(gate_line), summary.gates.len());
+    doc.list(
+        summary
+            .gates
+            .iter()
+            .map(|gate| gate_line(summary, gate, usize::MAX)),
+        summary.gates.len(),
+    );
 }
 
 /// The checks that failed, or all if none did.

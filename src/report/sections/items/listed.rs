@@ -4,14 +4,15 @@ use std::cmp::Ordering;
 use std::collections::HashSet;
 
 use crate::analysis::{Record, Trial};
-use crate::model::{Evidence, ItemId, TrialRecord};
+use crate::model::{Evidence, ItemId};
 use crate::report::focus::Focus;
 use crate::report::sections::quality::mark;
+use crate::results::TrialResults;
 
 /// One trial, as it was stored and as it was summed up.
 #[derive(Clone, Copy)]
 pub struct Side<'a> {
-    pub stored: &'a TrialRecord,
+    pub stored: &'a TrialResults,
     pub trial: &'a Trial,
 }
 
@@ -70,7 +71,7 @@ impl<'a> Side<'a> {
     }
 
     pub fn evidence(self, item: &ItemId) -> Option<&'a Evidence> {
-        self.stored.scores.get(item)?.evidence.as_deref()
+        self.stored.score(item)?.evidence.as_deref()
     }
 
     fn is_in_doubt(self, item: &ItemId) -> bool {
@@ -80,15 +81,25 @@ impl<'a> Side<'a> {
         })
     }
 
-    fn changed_files(self) -> impl Iterator<Item = &'a str> {
-        let changes = self.stored.end.iter().flat_map(|end| &end.changes);
-        changes.map(|change| change.path.as_str())
+    /// The files of the shared tree that it changed, and the items whose own workspaces it changed.
+    fn changed(self) -> impl Iterator<Item = &'a str> {
+        let files = self
+            .stored
+            .changes()
+            .iter()
+            .map(|change| change.path.as_str());
+        files.chain(
+            self.stored
+                .workspace_changes()
+                .into_keys()
+                .map(ItemId::as_str),
+        )
     }
 }
 
 impl<'a> Blocks<'a> {
     pub fn of(focus: &Focus<'a>, arm: &str) -> Self {
-        let stored = focus.record.journal.trials.iter();
+        let stored = focus.record.results.trials.iter();
         let sides = stored
             .zip(&focus.summary.trials)
             .map(|(stored, trial)| Side { stored, trial });
@@ -140,10 +151,9 @@ impl<'a> Blocks<'a> {
 
     /// The items that are worth a look, the most telling first.
     pub fn listed(&self, record: &Record) -> Vec<Listed> {
-        let has_workspaces = record.job.workspace == crate::job::WorkspacePolicy::PerItem;
         let mut best: Vec<Option<(Interest, usize)>> = vec![None; record.findings.0.len()];
         for (number, block) in self.all.iter().enumerate() {
-            let changed: HashSet<_> = block.iter().flat_map(|side| side.changed_files()).collect();
+            let changed: HashSet<_> = block.iter().flat_map(|side| side.changed()).collect();
             for (place, (item, _)) in record.findings.0.iter().enumerate() {
                 let scores: Vec<_> = block.iter().filter_map(|side| side.score(place)).collect();
                 let shows = |order: Ordering| {
@@ -156,7 +166,7 @@ impl<'a> Blocks<'a> {
                     _ if block.iter().any(|side| side.is_in_doubt(item)) => Interest::InDoubt,
                     _ if shows(Ordering::Greater) => Interest::Won,
                     _ if scores.iter().any(|score| *score < 1.0) => Interest::Unsolved,
-                    _ if has_workspaces || changed.contains(item.as_str()) => Interest::Changed,
+                    _ if changed.contains(item.as_str()) => Interest::Changed,
                     _ => continue,
                 };
                 best[place] = best[place].into_iter().chain([(interest, number)]).min();

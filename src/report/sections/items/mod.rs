@@ -53,7 +53,7 @@ pub fn item(record: &Record, summary: &Summary, place: usize, row: Option<&Row>)
         summary.job.noun, record.findings.0[place].0
     ));
     story.question(&mut doc);
-    let trials = record.journal.trials.iter().zip(&summary.trials);
+    let trials = record.results.trials.iter().zip(&summary.trials);
     let mut sides: Vec<_> = trials
         .map(|(stored, trial)| Side { stored, trial })
         .collect();
@@ -68,7 +68,7 @@ pub fn item(record: &Record, summary: &Summary, place: usize, row: Option<&Row>)
 }
 
 fn on_a_page(doc: &mut Document, focus: &Focus) {
-    if focus.record.journal.trials.is_empty() {
+    if focus.record.results.trials.is_empty() {
         return;
     }
     // The figures stand without the rows, so damage to them is left for `verify` to tell of.

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::listed::{Block, Blocks, Side};
 use crate::analysis::Record;
-use crate::model::{Change, Evidence, Fields, Grade, ItemId, NodeRun, Outcome, Row, Scoring};
+use crate::model::{Change, Evidence, Fields, Grade, ItemId, NodeRun, Outcome, Row};
 use crate::report::formats::document::{Anchor, Document};
 use crate::report::sections::quality::mark;
 use crate::report::wording::words::{both_ends, end_of, few_of, plural, start_of};
@@ -100,8 +100,8 @@ impl Story<'_> {
 
     /// What the arms were given, and the right answer.
     pub fn question(&self, doc: &mut Document) {
-        let settings = &self.record.journal.header.settings;
-        let Some((settings, row)) = settings.rows.as_ref().zip(self.row) else {
+        let settings = self.record.settings();
+        let Some(row) = self.row else {
             return;
         };
         let visible = settings.visible(row);
@@ -111,7 +111,7 @@ impl Story<'_> {
                 .limits
                 .lines(by_relevance(self.record, &visible).into_iter()),
         );
-        if let Some(Scoring::Expect { column, .. }) = &settings.scoring
+        if let Some(column) = settings.expected_column()
             && let Some(expected) = row.columns.get(column)
         {
             doc.code(
@@ -158,13 +158,6 @@ impl Story<'_> {
     /// A task's changes to its workspace, with those to its tests first, or a file's to itself.
     fn changes(&self, side: Side) -> Vec<Change> {
         let id = self.id();
-        if self.record.job.workspace != crate::job::WorkspacePolicy::PerItem {
-            let all = side.stored.end.iter().flat_map(|end| &end.changes);
-            return all
-                .filter(|change| change.path.as_str() == id.as_str())
-                .cloned()
-                .collect();
-        }
         let evidence = side.evidence(id).into_iter();
         let in_doubt =
             evidence.flat_map(|evidence| evidence.suspect.iter().chain(&evidence.ignored));
@@ -180,9 +173,9 @@ impl Story<'_> {
         let score = side.score(self.place);
         let mut graded = side
             .stored
-            .end
-            .iter()
-            .flat_map(|end| &end.verdict.items)
+            .verdict()
+            .into_iter()
+            .flat_map(|verdict| &verdict.items)
             .flatten();
         let has_changed_tests = side
             .evidence(id)
@@ -198,7 +191,7 @@ impl Story<'_> {
     /// What each node gave for the item.
     fn node_runs(&self, doc: &mut Document, side: Side) {
         let is_for_item = |run: &&NodeRun| run.key.item.as_ref() == Some(self.id());
-        let mut runs = side.stored.nodes.iter().filter(is_for_item);
+        let mut runs = side.stored.nodes().filter(is_for_item);
         for run in runs.by_ref().take(self.limits.runs) {
             let node = &run.key.node;
             match &run.outcome {
@@ -221,22 +214,11 @@ impl Story<'_> {
         }
     }
 
-    /// The answer that was scored. A task is scored by its files, and has none.
+    /// The answer that was scored. Where a check ran on the item's files, it read none.
     fn answer(&self, side: Side) -> Option<String> {
-        let settings = &self.record.journal.header.settings;
-        let field = &settings
-            .rows
-            .as_ref()
-            .filter(|_| settings.task().is_none())?
-            .field;
-        let row = std::slice::from_ref(self.row?);
-        match self
-            .record
-            .map_finals(side.stored, row, |_, end| end.answer(field))
-            .pop()??
-        {
-            FinalAnswer::Text(text) => Some(text),
-            FinalAnswer::Failed => None,
+        match side.stored.answer(self.id())? {
+            FinalAnswer::Text(text) if side.evidence(self.id()).is_none() => Some(text),
+            _ => None,
         }
     }
 
@@ -253,8 +235,7 @@ impl Story<'_> {
         }
         let notes = side
             .stored
-            .scores
-            .get(self.id())
+            .score(self.id())
             .and_then(|score| score.judge.as_ref());
         let replies = notes.map_or(&[][..], |notes| &notes.replies);
         for ((_, reply), letter) in replies.iter().zip(["B", "A"]) {
@@ -264,7 +245,7 @@ impl Story<'_> {
             };
             doc.code("text", &format!("[the judge{order}]\n{}", cut(reply)));
         }
-        if let Some(why) = side.trial.judgment.reasons.get(self.id().as_str()) {
+        if let Some(why) = side.trial.judgment.reasons().get(self.id().as_str()) {
             doc.paragraph(cut(why));
         }
     }
@@ -323,12 +304,12 @@ fn diffs(doc: &mut Document, record: &Record, changes: &[&Change], limits: Limit
 
 /// The changes that belong to no item, the stray ones first.
 pub fn other_files(doc: &mut Document, record: &Record, side: Side) {
-    let Some(end) = &side.stored.end else {
+    let Some(verdict) = side.stored.verdict() else {
         return;
     };
-    let mut changes = Vec::from_iter(&end.changes);
+    let mut changes = Vec::from_iter(side.stored.changes());
     changes.retain(|change| !record.findings.is_item(change.path.as_str()));
-    changes.sort_by_key(|change| !end.verdict.stray.contains_key(&change.path));
+    changes.sort_by_key(|change| !verdict.stray.contains_key(&change.path));
     let title = format!(
         "{} changed by {}",
         plural(changes.len(), "other file"),

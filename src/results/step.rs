@@ -1,9 +1,7 @@
 //! A trial as spans of work with their requests: node runs, or the calls that a program labelled.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap, HashSet};
+use std::collections::BTreeMap;
 
-use crate::analysis::record::Record;
 use crate::model::{Labels, Micros, NodeKind, NodeRun, Request};
 
 /// One span of a trial's work, with the requests made in it.
@@ -21,7 +19,7 @@ pub struct Step<'a> {
 }
 
 impl<'a> Step<'a> {
-    fn of(run: &'a NodeRun) -> Self {
+    pub(super) fn new(run: &'a NodeRun) -> Self {
         Self {
             run,
             node: &run.key.node,
@@ -80,6 +78,7 @@ pub fn covered(steps: &[&Step]) -> Micros {
     Micros::covered(steps.iter().map(|step| (step.start, step.end)).collect())
 }
 
+/// When a request left the meter, and when its reply ended.
 pub fn span(request: &Request) -> (Micros, Micros) {
     (
         request.start.start,
@@ -87,53 +86,8 @@ pub fn span(request: &Request) -> (Micros, Micros) {
     )
 }
 
-impl Record {
-    /// Of a resumed trial, only the last session's: the others' times are on other clocks.
-    pub fn on_one_clock<'s, 'a>(&self, place: usize, steps: &'s [Step<'a>]) -> &'s [Step<'a>] {
-        // A program's calls are more steps than it has node runs, and it is never carried over.
-        match &self.journal.trials[place] {
-            trial if trial.nodes.len() == steps.len() => &steps[trial.carried_over..],
-            _ => steps,
-        }
-    }
-
-    /// The steps of the trial at this place in the journal.
-    pub fn steps(&self, place: usize) -> Vec<Step<'_>> {
-        let trial = &self.journal.trials[place];
-        let mut steps: Vec<_> = trial.nodes.iter().map(Step::of).collect();
-        for request in trial
-            .requests
-            .iter()
-            .map(|index| &self.journal.requests[*index])
-        {
-            if let Some((_, node)) = request.owner {
-                steps[node].requests.push(request);
-            }
-        }
-        if let [program] = &steps[..]
-            && program.run.kind == NodeKind::Program
-            && !program.is_call
-            && let Some(calls) = labelled_calls(program)
-        {
-            steps = calls;
-        }
-        let changes = trial
-            .nodes
-            .iter()
-            .flat_map(NodeRun::changes)
-            .chain(trial.end.iter().flat_map(|end| &end.changes));
-        let changed: HashSet<_> = changes.map(|change| change.path.as_str()).collect();
-        for step in &mut steps {
-            step.is_idle = step
-                .item
-                .is_some_and(|item| self.findings.of(item) == Some(0) && !changed.contains(item));
-        }
-        steps
-    }
-}
-
 /// `None` unless every request says which call it belongs to: a part would count too few.
-fn labelled_calls<'a>(program: &Step<'a>) -> Option<Vec<Step<'a>>> {
+pub(super) fn labelled_calls<'a>(program: &Step<'a>) -> Option<Vec<Step<'a>>> {
     let mut calls = BTreeMap::new();
     for request in &program.requests {
         let Labels { call, node, item } = request.start.labels.as_ref()?;
@@ -146,7 +100,7 @@ fn labelled_calls<'a>(program: &Step<'a>) -> Option<Vec<Step<'a>>> {
             start,
             end,
             is_call: true,
-            ..Step::of(program.run)
+            ..Step::new(program.run)
         };
         let step = calls
             .entry((node, item, call.as_ref()?))
@@ -158,47 +112,4 @@ fn labelled_calls<'a>(program: &Step<'a>) -> Option<Vec<Step<'a>>> {
     let mut calls: Vec<_> = calls.into_values().collect();
     calls.sort_by_key(|call| call.end);
     Some(calls).filter(|calls| !calls.is_empty())
-}
-
-/// Gives each span the lowest slot that is free at its start.
-/// The number of slots is the peak concurrency.
-pub fn slots(spans: impl Iterator<Item = (Micros, Micros)>) -> (Vec<usize>, usize) {
-    let mut spans: Vec<_> = spans
-        .enumerate()
-        .map(|(place, (start, end))| (start, end, place))
-        .collect();
-    spans.sort_unstable();
-    let mut slots = vec![0; spans.len()];
-    let mut count = 0;
-    let mut busy = BinaryHeap::<Reverse<(Micros, usize)>>::new();
-    let mut free = BinaryHeap::new();
-    for (start, end, place) in spans {
-        while let Some(Reverse((_, slot))) = busy
-            .peek()
-            .copied()
-            .filter(|Reverse((until, _))| *until <= start)
-        {
-            busy.pop();
-            free.push(Reverse(slot));
-        }
-        slots[place] = free.pop().map_or(count, |Reverse(slot)| slot);
-        count = count.max(slots[place] + 1);
-        busy.push(Reverse((end, slots[place])));
-    }
-    (slots, count)
-}
-
-/// The chain that set the wall clock, in order: the span that ended last, the last to end before
-/// that one began, and so on.
-pub fn critical_path(spans: &[(Micros, Micros)]) -> Vec<usize> {
-    let mut by_end: Vec<_> = (0..spans.len()).collect();
-    by_end.sort_by_key(|place| (spans[*place].1, spans[*place].0));
-    let mut path = Vec::new();
-    let mut earlier = &by_end[..];
-    while let Some((&last, rest)) = earlier.split_last() {
-        path.push(last);
-        earlier = &rest[..rest.partition_point(|place| spans[*place].1 <= spans[last].0)];
-    }
-    path.reverse();
-    path
 }
