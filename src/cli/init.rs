@@ -46,22 +46,11 @@ pub struct Args {
     logged: super::init_logs::Logs,
 }
 
-fn demo_of_logs(dir: &Path) -> Starter {
+fn demo(dir: &Path, name: &str, assumed: &str) -> Starter {
+    let files = arm::demo_files(name).map(|(name, bytes)| (dir.join(name), bytes.into()));
     Starter {
-        files: arm::demo_files("logs")
-            .map(|(name, bytes)| (dir.join(name), bytes.into()))
-            .collect(),
-        assumed: String::new(),
-        preview: String::new(),
-    }
-}
-
-fn demo(dir: &Path) -> Starter {
-    Starter {
-        files: arm::demo_files("tickets")
-            .map(|(name, bytes)| (dir.join(name), bytes.into()))
-            .collect(),
-        assumed: "the demo's arms and tape. It needs no key, and its prices are assumed".into(),
+        files: files.collect(),
+        assumed: assumed.into(),
         preview: String::new(),
     }
 }
@@ -108,8 +97,12 @@ impl Args {
             preview,
         } = match &self.rows {
             Some(rows) => starter(&self.dir, rows, &self.question, self.answers())?,
-            None if self.demo => demo(&self.dir),
-            None if self.demo_logs => demo_of_logs(&self.dir),
+            None if self.demo => demo(
+                &self.dir,
+                "tickets",
+                "the demo's arms and tape. It needs no key, and its prices are assumed",
+            ),
+            None if self.demo_logs => demo(&self.dir, "logs", ""),
             None if is_private => self.logged.starter(&self.dir)?,
             None => for_scripts(&self.dir),
         };

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::exit::{Exit, invalid, signals};
 use super::flags::{Budget, Items, Sandbox};
 use super::output::{AnswerFormat, tell};
-use crate::api::audit_of_damage;
+use crate::api::verify::audit_of_damage;
 use crate::{Error, Experiment, Options, Run, report};
 
 const EXAMPLES: &str = "\
@@ -53,7 +53,7 @@ impl Args {
                     ..self.items.into_options(self.seed)
                 };
                 let experiment = Experiment::load(self.experiment.as_deref(), &options)?;
-                let judgment = experiment.judge(&workspace, &signals()?)?;
+                let judgment = crate::run::judge_trees(&experiment, &workspace, &signals()?)?;
                 let view = report::WithReasons::new(&judgment, &judgment);
                 self.answer.print(&view, report::judgment(&judgment))?;
                 Ok(if judgment.verified == Some(false) {

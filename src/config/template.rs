@@ -9,7 +9,7 @@ use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
 use minijinja::{Environment, ErrorKind, UndefinedBehavior};
 
-use regex::Regex;
+use regex::{Regex, regex};
 use serde_json::Value;
 
 use super::bounds;
@@ -46,9 +46,7 @@ fn lettered(options: minijinja::Value) -> Result<String, minijinja::Error> {
 
 /// A null would be printed as a word, so it is a blank unless the template asks about it.
 fn without_nulls<'a>(template: &str, view: &'a Fields) -> Cow<'a, Fields> {
-    static ASKS: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(\bis|\bnot|[=!]=)\s*[nN]one\b|\|\s*tojson").expect("a valid pattern")
-    });
+    let asks = regex!(r"(\bis|\bnot|[=!]=)\s*[nN]one\b|\|\s*tojson");
     fn has_null(value: &Value) -> bool {
         match value {
             Value::Array(values) => values.iter().any(has_null),
@@ -64,7 +62,7 @@ fn without_nulls<'a>(template: &str, view: &'a Fields) -> Cow<'a, Fields> {
             _ => {}
         }
     }
-    if !view.values().any(has_null) || ASKS.is_match(template) {
+    if !view.values().any(has_null) || asks.is_match(template) {
         return Cow::Borrowed(view);
     }
     let mut view = view.clone();

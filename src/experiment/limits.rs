@@ -8,8 +8,8 @@ use serde::Deserialize;
 
 use super::error::{Error, invalid};
 use super::values::Limit;
-use crate::graph::schedule::throttle::MINUTE;
 use crate::llm::price::is_same_model;
+use crate::llm::throttle::MINUTE;
 use crate::model::{AgentSettings, Model, RateLimits, Settings};
 
 /// One model's rate limits.

@@ -1,11 +1,12 @@
 //! The labelling page's server. It listens on loopback, under an address that only its user knows.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use axum::extract::{Path, State};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{Router, get, post};
+use parking_lot::Mutex;
 use serde_json::json;
 
 use super::pairs::{Choice, Pair, Pairs};
@@ -82,10 +83,6 @@ impl Batch {
     }
 }
 
-fn lock(batch: &Mutex<Batch>) -> std::sync::MutexGuard<'_, Batch> {
-    batch.lock().expect("no panic while keeping a label")
-}
-
 async fn page() -> Response {
     let headers = [
         (header::CONTENT_TYPE, "text/html; charset=utf-8"),
@@ -96,12 +93,12 @@ async fn page() -> Response {
 }
 
 async fn state(State(batch): Shared) -> Response {
-    lock(&batch).answer(None)
+    batch.lock().answer(None)
 }
 
 /// A key that is pressed twice, or a page that is out of date, labels nothing.
 async fn label(State(batch): Shared, Path((code, choice)): Path<(String, String)>) -> Response {
-    let mut batch = lock(&batch);
+    let mut batch = batch.lock();
     let chosen = batch
         .next()
         .filter(|pair| pair.code == code)
@@ -111,7 +108,7 @@ async fn label(State(batch): Shared, Path((code, choice)): Path<(String, String)
 }
 
 async fn undo(State(batch): Shared) -> Response {
-    let mut batch = lock(&batch);
+    let mut batch = batch.lock();
     let last = batch
         .pairs
         .all
@@ -126,7 +123,7 @@ async fn undo(State(batch): Shared) -> Response {
 }
 
 async fn finish(State(batch): Shared) -> Response {
-    let mut batch = lock(&batch);
+    let mut batch = batch.lock();
     batch.finished.cancel();
     batch.answer(None)
 }

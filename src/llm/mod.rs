@@ -5,3 +5,4 @@ pub mod meter;
 pub mod price;
 pub mod protocol;
 pub mod tape;
+pub mod throttle;

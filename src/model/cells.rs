@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Regex, regex};
 use serde_json::Value;
 
 const MOST_OPTIONS: usize = 26;
@@ -16,6 +16,11 @@ pub fn cell_text(cell: &Value) -> String {
     }
 }
 
+/// A JSON list's entries. Any other value has none.
+pub fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
 /// The texts of a list that stands in a CSV cell, as JSON or as Python prints it.
 pub fn texts_in(cell: &str) -> Option<Vec<String>> {
     const QUOTED: &str = r#"'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*""#;
@@ -26,12 +31,12 @@ pub fn texts_in(cell: &str) -> Option<Vec<String>> {
     static LIST: LazyLock<Regex> =
         LazyLock::new(|| pattern(&format!(r"^\s*\[\s*(?:(?:{QUOTED})[,\s]*)*\]\s*$")));
     static ENTRY: LazyLock<Regex> = LazyLock::new(|| pattern(QUOTED));
-    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"\\([\\'"])"#));
+    let escape = regex!(r#"\\([\\'"])"#);
     if !LIST.is_match(cell) {
         return None;
     }
     let unquoted = |entry: &str| {
-        ESCAPE
+        escape
             .replace_all(&entry[1..entry.len() - 1], "$1")
             .into_owned()
     };

@@ -19,7 +19,7 @@ mod tasks;
 mod units;
 mod verdict;
 
-pub use cells::{cell_text, lettered_options, sorted_json, texts_in};
+pub use cells::{cell_text, lettered_options, list, sorted_json, texts_in};
 pub use event::*;
 pub use fields::{Fields, JsonText, Written};
 pub use journal::{Journal, Request, TrialRecord};

@@ -46,6 +46,12 @@ impl Provider {
             .find(|provider| provider.name() == name)
     }
 
+    /// Its base URL at a meter, as its SDK wants it.
+    pub fn url_under(self, meter: &str) -> String {
+        let version = if self == Self::Openai { "/v1" } else { "" };
+        format!("{meter}/{}{version}", self.name())
+    }
+
     /// The variable from which the official SDK reads its address.
     pub fn url_variable(self) -> &'static str {
         match self {

@@ -448,6 +448,10 @@ impl Settings {
         }
     }
 
+    pub fn logged_step(&self) -> Option<&super::LoggedStep> {
+        self.rows.as_ref()?.logged.as_ref()
+    }
+
     /// The columns that `[judge] classes` names.
     pub fn classes(&self) -> Option<&[String]> {
         self.rows.as_ref()?.classes.as_deref()

@@ -4,6 +4,7 @@
 
 mod control;
 mod error;
+mod judge_access;
 mod outage;
 mod plan;
 mod rejudge;

@@ -5,8 +5,9 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tokio::signal::unix::{SignalKind, signal};
@@ -83,7 +84,7 @@ pub fn observe(command: &[OsString], log: File, tape: Option<File>) -> Result<Ob
         failure: None,
     }));
     let shared = files.clone();
-    let keep = move |line: Value| shared.lock().expect("no panic while writing").keep(&line);
+    let keep = move |line: Value| shared.lock().keep(&line);
     let runtime = tokio::runtime::Runtime::new().map_err(|why| cannot_start(&why))?;
     let observer = runtime
         .block_on(Observer::start(Box::new(keep)))
@@ -97,7 +98,7 @@ pub fn observe(command: &[OsString], log: File, tape: Option<File>) -> Result<Ob
         .map_err(|why| invalid(format!("cannot run {}: {why}", command[0].display())))?;
     let unfinished = runtime.block_on(observer.settle());
     runtime.shutdown_background();
-    let mut files = files.lock().expect("no panic while writing");
+    let mut files = files.lock();
     match files.failure.take() {
         Some(why) => Err(Error::new(
             ErrorKind::Machine,

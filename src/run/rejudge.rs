@@ -123,11 +123,8 @@ pub fn judge_again(
 /// Whether today's rules, which gave this score, differ from those that scored the run.
 fn may_be_corrected(header: &Header, score: &Score) -> bool {
     let settings = &header.settings;
-    let scoring = settings
-        .rows
-        .as_ref()
-        .and_then(|rows| rows.scoring.as_ref());
-    let is_ours = matches!(scoring, Some(Scoring::Expect { .. })) || settings.task().is_some();
+    let is_ours =
+        matches!(settings.scoring(), Some(Scoring::Expect { .. })) || settings.task().is_some();
     header.scoring_rules < score::RULES
         && (is_ours && score.value.is_some() || score.flaw == Some(Flaw::CheckFailed))
 }

@@ -78,9 +78,8 @@ pub fn start(experiment: &Experiment, out: &Path, control: Control) -> Result<Fi
 /// Two arms must never be scored by different rules. So where the rules have been corrected since a
 /// run began, and scoring is free, every trial is scored again.
 fn left_to_do(journal: &mut Journal) -> Vec<TrialPlan> {
-    let rows = journal.header.settings.rows.as_ref();
     let is_free = matches!(
-        rows.and_then(|rows| rows.scoring.as_ref()),
+        journal.header.settings.scoring(),
         Some(Scoring::Expect { .. })
     );
     if !is_free || journal.header.scoring_rules == score::RULES {
@@ -135,7 +134,9 @@ pub fn resume(folder: &RunFolder, changed: Changed, control: Control) -> Result<
     // As in `run`, a budget is for all the shards together.
     let shards = header.shard.map_or(1, |shard| shard.count);
     let budget = changed.budget.scaled(1.0 / f64::from(shards)).or(last);
-    access::check(&header.settings, header.settings.agents.values(), budget)?;
+    let settings = &header.settings;
+    let judge = settings.model_judge().and(settings.judge.agent.as_ref());
+    access::check(settings, settings.agents.values().chain(judge), budget)?;
 
     let prepared = Prepared::from_run(&header, folder, true, control.cancel)?;
     if prepared.items.0 != header.items {

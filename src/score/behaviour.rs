@@ -12,6 +12,7 @@ use super::panel::{EndState, Judge};
 use crate::job::files::Globs;
 use crate::model::Verdict;
 use crate::model::{Behaviour, RelPath};
+use crate::workspace::process::machine_fault;
 use crate::workspace::process::{Cancel, Output, Scratch, last_words};
 use crate::workspace::{Workspace, Workspaces};
 
@@ -57,8 +58,8 @@ impl BehaviourCheck {
         job.timeout = Some(self.timeout);
         let ran = job.run(&self.scratch);
         go_on(&self.cancel)?;
-        if ran.as_ref().is_ok_and(Output::met_full_disk) {
-            return Err(Error::Machine(std::io::ErrorKind::StorageFull.into()));
+        if let Some(fault) = machine_fault(&ran) {
+            return Err(Error::Machine(fault));
         }
         self.scratch.check_room()?;
         Ok(ran.map_err(|error| error.to_string()))

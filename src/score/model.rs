@@ -1,8 +1,9 @@
 //! A model as the judge: of one reply under a rubric, or of an arm's reply beside the baseline's.
 
 use std::collections::HashMap;
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::{Arc, LazyLock};
 
+use parking_lot::Mutex;
 use regex::Regex;
 use serde_json::Value;
 
@@ -85,10 +86,7 @@ impl ModelScorer {
     }
 
     fn slot(&self, prompt: Hash) -> Arc<Mutex<Option<String>>> {
-        let mut replies = self
-            .replies
-            .lock()
-            .expect("no panic while holding the replies");
+        let mut replies = self.replies.lock();
         replies.entry(prompt).or_default().clone()
     }
 
@@ -110,7 +108,7 @@ impl ModelScorer {
         .map_err(|why| format!("the judge's prompt cannot be filled in: {why}"))?;
         let key = Hash::of(&prompt);
         let slot = self.slot(key);
-        let mut known = slot.lock().expect("no panic while asking the judge");
+        let mut known = slot.lock();
         let reply = match (&*known, answer.models) {
             (Some(reply), _) => reply.clone(),
             (None, Some(admit)) => admit
@@ -240,10 +238,7 @@ impl Scorer for ModelScorer {
 
     fn remember(&self, score: &Score) {
         for (prompt, reply) in score.judge.iter().flat_map(|notes| &notes.replies) {
-            *self
-                .slot(*prompt)
-                .lock()
-                .expect("no panic while asking the judge") = Some(reply.clone());
+            *self.slot(*prompt).lock() = Some(reply.clone());
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Regex, regex};
 use serde_json::Value;
 
 use crate::model::Fields;
@@ -23,10 +23,9 @@ impl Printed {
     /// The error names a score that is not from 0 to 1.
     pub fn read(stdout: &[u8]) -> Result<Self, String> {
         // Python prints these for a division by zero, and they are no JSON.
-        static NO_NUMBER: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r#"":\s*(-?Infinity|NaN)\b"#).expect("a valid pattern"));
+        let no_number = regex!(r#"":\s*(-?Infinity|NaN)\b"#);
         let text = String::from_utf8_lossy(stdout);
-        let text = NO_NUMBER.replace_all(&text, r#"": "$1""#);
+        let text = no_number.replace_all(&text, r#"": "$1""#);
         // It may print its object over several lines, or after a log.
         let candidates = [text.as_ref()].into_iter().chain(text.lines().rev());
         let objects: Vec<Fields> = candidates

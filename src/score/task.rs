@@ -1,7 +1,6 @@
 //! A task's check: in a fresh copy of its workspace, with the arm's changes and then the overlay.
 
 use std::collections::BTreeMap;
-use std::io::ErrorKind;
 use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
@@ -15,6 +14,7 @@ use super::tampering::Permission;
 use super::test_counts::{TestCounts, XmlFiles};
 use crate::job::files::Contents;
 use crate::model::{Change, Evidence, Fields, ItemId, RelPath, Row, Score};
+use crate::workspace::process::machine_fault;
 use crate::workspace::{Tasks, Workspace};
 
 /// So many bytes of the end of each of the check's streams are kept.
@@ -49,7 +49,8 @@ impl Checked {
 
     /// Why a success does not count. `expected` tests ran before any work was done.
     fn missing_tests(&self, expected: Option<u64>) -> Option<String> {
-        // It counts its tests however it is run, unless it cannot even load them.
+        // unittest always prints a count unless it failed to load the tests, so a missing count is
+        // a failure.
         let is_unittest = self.ran.words.iter().any(|word| word == "unittest");
         let least = expected.unwrap_or(0).max(1);
         match self.counts.filter(|_| self.has_succeeded()) {
@@ -169,13 +170,8 @@ impl TaskCheck {
         let ran = self.command.run(answer, copy, &[("GOFLAGS", go_flags)]);
         go_on(&self.command.cancel)?;
         self.command.scratch.check_room()?;
-        let fault = ran.as_ref().ok().and_then(|ran| match &ran.output {
-            Ok(output) => output.met_full_disk().then_some(ErrorKind::StorageFull),
-            Err(error) => Some(error.kind())
-                .filter(|kind| matches!(kind, ErrorKind::WouldBlock | ErrorKind::OutOfMemory)),
-        });
-        if let Some(kind) = fault {
-            return Err(Error::Machine(kind.into()));
+        if let Some(fault) = ran.as_ref().ok().and_then(|ran| machine_fault(&ran.output)) {
+            return Err(Error::Machine(fault));
         }
         Ok(ran.map(|ran| {
             let output = ran.output.as_ref().ok();

@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 use std::time::SystemTime;
 
 use quick_xml::events::Event;
-use regex::Regex;
+use regex::{Regex, regex};
 
 /// A larger file is no test report.
 const LARGEST_REPORT: u64 = 64 << 20;
@@ -44,8 +44,8 @@ impl TestCounts {
 
     /// `None` if no known runner wrote this output.
     pub fn in_output(output: &str) -> Option<Self> {
-        static COLOUR: LazyLock<Regex> = LazyLock::new(|| pattern(r"\x1b\[[0-9;]*m|\r"));
-        let text = COLOUR.replace_all(output, "");
+        let colour = regex!(r"\x1b\[[0-9;]*m|\r");
+        let text = colour.replace_all(output, "");
         let runners = [summary_lines, unittest, go, node, junit];
         runners.into_iter().find_map(|read| read(&text))
     }
@@ -58,12 +58,11 @@ fn summary_lines(text: &str) -> Option<TestCounts> {
         let others = r"^test result: .*|^Tests: .*\d+ total|^ +Tests +\d+ .*\(\d+\)";
         pattern(&format!("(?m){pytest}|{others}"))
     });
-    static COUNT: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"(\d+) (?:subtests )?(passed|failed)"));
-    static CARGO_START: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^running \d+ tests?$"));
+    let count_pattern = regex!(r"(\d+) (?:subtests )?(passed|failed)");
+    let cargo_start = regex!(r"(?m)^running \d+ tests?$");
     let lines: Vec<_> = SUMMARY.find_iter(text).map(|line| line.as_str()).collect();
     // Each of cargo's test programs that began and gave no result was ended from within.
-    let cut_short = CARGO_START
+    let cut_short = cargo_start
         .find_iter(text)
         .count()
         .saturating_sub(lines.len());
@@ -71,7 +70,10 @@ fn summary_lines(text: &str) -> Option<TestCounts> {
         passed: 0,
         failed: cut_short as u64,
     };
-    for found in lines.iter().flat_map(|line| COUNT.captures_iter(line)) {
+    for found in lines
+        .iter()
+        .flat_map(|line| count_pattern.captures_iter(line))
+    {
         let count = found[1].parse().unwrap_or(0);
         match &found[2] {
             "passed" => counts.passed += count,
@@ -82,12 +84,11 @@ fn summary_lines(text: &str) -> Option<TestCounts> {
 }
 
 fn unittest(text: &str) -> Option<TestCounts> {
-    static END: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"(?m)^Ran (\d+) tests? in .*\n\n(?:OK|FAILED|NO TESTS RAN)(.*)"));
-    static DETAIL: LazyLock<Regex> = LazyLock::new(|| pattern(r"([a-z][a-z ]*)=(\d+)"));
+    let end_pattern = regex!(r"(?m)^Ran (\d+) tests? in .*\n\n(?:OK|FAILED|NO TESTS RAN)(.*)");
+    let detail_pattern = regex!(r"([a-z][a-z ]*)=(\d+)");
     let of_run = |end: regex::Captures| {
         let sum = |kinds: &[&str]| -> u64 {
-            let details = DETAIL
+            let details = detail_pattern
                 .captures_iter(&end[2])
                 .filter(|detail| kinds.contains(&&detail[1]));
             details
@@ -103,19 +104,20 @@ fn unittest(text: &str) -> Option<TestCounts> {
             failed,
         }
     };
-    END.captures_iter(text).map(of_run).reduce(Add::add)
+    end_pattern.captures_iter(text).map(of_run).reduce(Add::add)
 }
 
 /// It names the tests that pass only under `-v`, which a task's check is given.
 fn go(text: &str) -> Option<TestCounts> {
-    static PACKAGE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^(ok  |FAIL)\t\S+"));
-    static TEST: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^ *--- (PASS|FAIL): "));
+    let package = regex!(r"(?m)^(ok  |FAIL)\t\S+");
+    let test_pattern = regex!(r"(?m)^ *--- (PASS|FAIL): ");
     let count = |result| {
-        TEST.captures_iter(text)
+        test_pattern
+            .captures_iter(text)
             .filter(|test| &test[1] == result)
             .count() as u64
     };
-    PACKAGE.is_match(text).then(|| TestCounts {
+    package.is_match(text).then(|| TestCounts {
         passed: count("PASS"),
         failed: count("FAIL"),
     })
@@ -123,9 +125,8 @@ fn go(text: &str) -> Option<TestCounts> {
 
 /// Node's own runner.
 fn node(text: &str) -> Option<TestCounts> {
-    static END: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"(?m)^[#ℹ] pass (\d+)\n[#ℹ] fail (\d+)"));
-    let end = END.captures_iter(text).last()?;
+    let end_pattern = regex!(r"(?m)^[#ℹ] pass (\d+)\n[#ℹ] fail (\d+)");
+    let end = end_pattern.captures_iter(text).last()?;
     Some(TestCounts {
         passed: end[1].parse().ok()?,
         failed: end[2].parse().ok()?,

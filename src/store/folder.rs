@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::error::{Error, at};
+use super::migrate;
 use super::writer::Writer;
 use super::{reader, wire};
 use crate::model::{ArmSource, Change, Event, Hash, Header, Journal, MARKER, RelPath, TrialId};
-use super::migrate;
 
 /// The summary as JSON, Markdown and HTML.
 const REPORTS: [&str; 3] = ["summary.json", "report.md", "report.html"];
@@ -68,9 +68,9 @@ impl RunFolder {
     fn read_to_tail(&self) -> Result<(Journal, reader::Tail), Error> {
         let (mut journal, tail) = reader::read(&self.journal_path())?;
         if journal.header.format < migrate::FIRST_WITH_FINAL_STATES {
-let rows = self.rows(&journal.header)?;
-migrate::add_final_states(&mut journal, &rows);
-}
+            let rows = self.rows(&journal.header)?;
+            migrate::add_final_states(&mut journal, &rows);
+        }
         Ok((journal, tail))
     }
 

@@ -10,11 +10,11 @@ pub(super) const FIRST_WITH_FINAL_STATES: u32 = 4;
 
 /// An arm that cannot be restored is left for whatever needs it to report.
 pub(super) fn add_final_states(journal: &mut Journal, rows: &[Row]) {
-let header = &journal.header;
-let Some(settings) = &header.settings.rows else {
-return;
-};
-let rows: HashMap<_, _> = rows.iter().map(|row| (&row.id, row)).collect();
+    let header = &journal.header;
+    let Some(settings) = &header.settings.rows else {
+        return;
+    };
+    let rows: HashMap<_, _> = rows.iter().map(|row| (&row.id, row)).collect();
     let arms: Vec<_> = header.settings.arms.iter().map(Arm::restore).collect();
     let plans = header.trial_plans(&journal.rounds).into_iter();
     let plans: HashMap<_, _> = plans.map(|plan| (plan.trial, plan.items)).collect();

@@ -67,8 +67,8 @@ impl Workspace {
         &self.seeded
     }
 
-    /// What the set-up did, and each link that was turned, counts as the seed has it.
-    /// So only what came after them shows as a change.
+    /// The current files. One that is unchanged since the copy was ready is reported as in the
+    /// seed, so the set-up's edits and retargeted links do not show as changes.
     pub fn manifest(&self) -> Manifest {
         let mut is_untouched = vec![false; self.stamps.len()];
         let mut manifest = Manifest::of_changed(&self.root, &self.ignored, |path, file| {

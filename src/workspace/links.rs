@@ -34,7 +34,7 @@ fn leaves(path: &RelPath, target: &Path) -> bool {
 }
 
 /// The path without links in the part of it that exists.
-fn resolved(path: &Path) -> PathBuf {
+pub fn resolved(path: &Path) -> PathBuf {
     let real = |part: &Path| {
         let rest = path.strip_prefix(part).ok()?;
         Some(part.canonicalize().ok()?.join(rest).components().collect())

@@ -13,5 +13,6 @@ mod tasks;
 
 pub use copy::{Site, Workspace, collect};
 pub use error::Error;
+pub use links::resolved;
 pub use maker::{WorkspaceSetup, Workspaces};
 pub use tasks::Tasks;

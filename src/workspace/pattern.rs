@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use ignore::WalkBuilder;
-use regex::bytes::{Captures, Regex};
+use regex::bytes::Regex;
 
 use crate::job::files;
 use crate::model::RelPath;
@@ -64,11 +64,24 @@ impl Moves {
     }
 
     fn apply(&self, text: &[u8], root: &Path) -> Vec<u8> {
-        let moved = |found: &Captures| {
-            let path: PathBuf = root.join(&self.places[&found[2]]).components().collect();
-            [&found[1], path.as_os_str().as_bytes(), &found[3]].concat()
-        };
-        self.names.replace_all(text, moved).into_owned()
+        let mut moved = Vec::new();
+        let mut done = 0;
+        // The delimiter after one name may also be the one before the next.
+        while let Some(name) = self
+            .names
+            .captures_at(text, done)
+            .and_then(|found| found.get(2))
+        {
+            let path: PathBuf = root
+                .join(&self.places[name.as_bytes()])
+                .components()
+                .collect();
+            moved.extend_from_slice(&text[done..name.start()]);
+            moved.extend_from_slice(path.as_os_str().as_bytes());
+            done = name.end();
+        }
+        moved.extend_from_slice(&text[done..]);
+        moved
     }
 }
 

@@ -3,7 +3,9 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 use super::copy::{Site, Workspace};
 use super::error::Error;
@@ -79,10 +81,7 @@ impl Tasks {
     /// People publish run folders, so a path of this machine is stored only where it is needed.
     /// That is known once every base has been made.
     pub fn to_store(&self) -> StoredTasks {
-        let with_origin = self
-            .with_origin
-            .lock()
-            .expect("no panic while noting a base");
+        let with_origin = self.with_origin.lock();
         let mut stored = self.stored.clone();
         for (place, base) in stored.bases.iter_mut().enumerate() {
             base.origin.take_if(|_| !with_origin.contains(&place));
@@ -92,7 +91,7 @@ impl Tasks {
 
     /// Moves the trees into the run folder, so that no hidden test lies near a workspace.
     pub fn move_tree_store(&self, to: &RunFolder) -> Result<(), Error> {
-        let mut tree_store = self.tree_store();
+        let mut tree_store = self.tree_store.lock();
         to.copy_objects_of(&tree_store)?;
         remove_tree(std::mem::replace(&mut *tree_store, to.clone()).path());
         Ok(())
@@ -106,22 +105,16 @@ impl Tasks {
             .collect::<Result<_, Error>>()?;
         let mut bases = self.stored.bases.iter();
         while let Some(base) = bases.next().filter(|_| !idle.is_empty()) {
-            let files = self.tree_store().tree(base.tree)?.files;
+            let files = self.tree_store.lock().tree(base.tree)?.files;
             idle.retain(|(_, glob)| !files.keys().any(|path| glob.matches(path)));
         }
         Ok(idle.into_iter().map(|(pattern, _)| pattern).collect())
     }
 
-    fn tree_store(&self) -> MutexGuard<'_, RunFolder> {
-        self.tree_store
-            .lock()
-            .expect("no panic while moving the trees")
-    }
-
     fn maker(&self, item: &ItemId) -> Result<Arc<Workspaces>, Error> {
         let base = self.stored.tasks[item].base;
         let slot = self.slot(base);
-        let mut slot = slot.lock().expect("no panic while making a base");
+        let mut slot = slot.lock();
         let of_task = |error| match error {
             Error::Command(key, why) => {
                 Error::Command(key, format!("for the task `{item}`, {why}"))
@@ -136,7 +129,7 @@ impl Tasks {
     }
 
     fn slot(&self, base: usize) -> Slot {
-        let mut ready = self.ready.lock().expect("no panic while listing bases");
+        let mut ready = self.ready.lock();
         let place = ready.iter().position(|(other, _)| *other == base);
         let known = place.and_then(|place| ready.remove(place));
         let slot = known.map(|(_, slot)| slot).unwrap_or_default();
@@ -168,17 +161,14 @@ impl Tasks {
             &self.cancel,
         )?;
         if maker.leads_to_origin() || !self.corpus.share.is_empty() {
-            let mut with_origin = self
-                .with_origin
-                .lock()
-                .expect("no panic while noting a base");
+            let mut with_origin = self.with_origin.lock();
             with_origin.insert(place);
         }
         Ok(Arc::new(maker))
     }
 
     fn write(&self, tree: Hash, root: &Path) -> Result<Manifest, Error> {
-        let tree_store = self.tree_store().clone();
+        let tree_store = self.tree_store.lock().clone();
         let manifest = tree_store.tree(tree)?;
         fs::create_dir_all(root)?;
         for (path, entry) in &manifest.files {

@@ -1,9 +1,8 @@
 //! How a dataset's right answers are to be matched, and what a model must be told of their form.
 
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
 use serde_json::Value;
 
 use super::roles::{Options, Roles};
@@ -103,17 +102,15 @@ fn of_options(roles: &Roles, answers: &[Value]) -> Result<Scoring, String> {
 
 /// Whether the questions list their options themselves, as those of BIG-Bench Hard do.
 fn lists_options(roles: &Roles) -> bool {
-    static SECOND_OPTION: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"(?:^|\s|\\n)\(?B[.):]"#).expect("a valid pattern"));
+    let second_option = regex!(r#"(?:^|\s|\\n)\(?B[.):]"#);
     let mut columns = roles.input.shown.iter().chain(&roles.input.conversation);
-    columns.any(|column| column.holds(|cell| SECOND_OPTION.is_match(&cell_text(cell))))
+    columns.any(|column| column.holds(|cell| second_option.is_match(&cell_text(cell))))
 }
 
 /// `number` would take "Apollo 11" for 11, and so accept "Soyuz 11".
 fn is_only_a_number(answer: &str) -> bool {
-    static NOTATION: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\\[dt]?frac|\d[eE][-+]?\d").expect("a valid pattern"));
-    !NOTATION
+    let notation = regex!(r"\\[dt]?frac|\d[eE][-+]?\d");
+    !notation
         .replace_all(answer, "")
         .contains(char::is_alphabetic)
 }

@@ -131,6 +131,7 @@ impl Graph {
             ),
             ("read_only", node.read_only.to_string()),
             ("each", format!("{:?}", node.each)),
+            ("params", format!("{:?}", node.params)),
         ]);
         match &node.work {
             Work::Agent {

@@ -285,7 +285,8 @@ impl<'a> Flow<'a> {
         if self.given.get(name).is_some_and(|known| known.certain) {
             return vec![true; count];
         }
-        // The limit is met only on a return, so whatever every round sets is set by then.
+        // `on_limit` is taken only after a full pass of the loop, so a field that every pass sets
+        // is set there.
         let each_round: Vec<_> = (0..count)
             .map(|node| {
                 let limited = self.ways[node].iter().any(|way| way.kind == WayKind::Limit);

@@ -150,13 +150,11 @@ impl Test {
 impl Table {
     /// The fields that it reads, in order of first mention.
     pub fn fields(&self) -> Vec<&str> {
-        let mut fields = Vec::new();
-        for condition in self.rows.iter().flat_map(|row| &row.when) {
-            if !fields.contains(&condition.field.as_str()) {
-                fields.push(condition.field.as_str());
-            }
-        }
-        fields
+        let conditions = self.rows.iter().flat_map(|row| &row.when);
+        let fields: indexmap::IndexSet<_> = conditions
+            .map(|condition| condition.field.as_str())
+            .collect();
+        fields.into_iter().collect()
     }
 
     /// The indices of the rows that fire.
@@ -298,7 +296,8 @@ fn ranges(
             .iter()
             .all(|test| test.passes(&seen(*a)) == test.passes(&seen(*b)))
     });
-    // A bound one step past a written number reads better as that number, left out.
+    // A bound made by `next_up` or `next_down` prints as many digits, so show it as "over 0.5" or
+    // "under 0.5".
     let open =
         |bound: f64, inner: f64| !whole && bound.to_string().len() > inner.to_string().len() + 8;
     let label = |low: f64, high: f64| {

@@ -1,7 +1,7 @@
 //! Work that is a child process: a command node, a user's agent, or a whole program.
 
 use std::fs;
-use std::io::{self, ErrorKind};
+use std::io::{self};
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
@@ -12,6 +12,7 @@ use super::result;
 use crate::config::render_arguments;
 use crate::graph::arm::Ask;
 use crate::model::{Failure, FailureKind, Fields, without_thinking};
+use crate::workspace::process::machine_fault;
 use crate::workspace::process::{Ending, Output, Process, remove_tree};
 
 /// A call's own folder outside the workspace. It holds the checker's script, and goes when dropped.
@@ -75,16 +76,12 @@ pub fn finish(
     read: impl FnOnce(&Output) -> Done,
 ) -> io::Result<Done> {
     let program = child.command.get_program().to_string_lossy().into_owned();
-    let is_machine = |error: &io::Error| {
-        matches!(
-            error.kind(),
-            ErrorKind::WouldBlock | ErrorKind::OutOfMemory | ErrorKind::StorageFull
-        ) || rustix::io::Errno::from_io_error(error) == Some(rustix::io::Errno::MFILE)
-    };
-    let output = match child.run(job.site.scratch) {
-        Ok(output) if output.met_full_disk() => return Err(ErrorKind::StorageFull.into()),
+    let ran = child.run(job.site.scratch);
+    if let Some(fault) = machine_fault(&ran) {
+        return Err(fault);
+    }
+    let output = match ran {
         Ok(output) => output,
-        Err(error) if is_machine(&error) => return Err(error),
         Err(error) => {
             return Ok(
                 Err(FailureKind::Exit.with(format!("cannot run {program}: {error}"))).into(),

@@ -4,7 +4,6 @@
 mod queue;
 mod state;
 mod task;
-pub mod throttle;
 mod walk;
 
 use std::collections::HashMap;
@@ -97,7 +96,7 @@ impl<'a> Scheduler<'a> {
                 self.queue.take_slot();
             }
             for walk in dropped {
-                self.walks[walk].abandon(task.index);
+                self.walks[walk].halt(task.index);
                 self.unsettled.push(walk);
             }
             self.settle()?;
@@ -154,7 +153,7 @@ impl<'a> Scheduler<'a> {
         self.settle()
     }
 
-    /// Whether a corpus-scope node is, or is still waiting for, this task.
+    /// Whether this task is a corpus-scope node, or its item can still reach one.
     pub fn is_awaited(&self, task: &NodeTask) -> bool {
         let root = &self.walks[self.walks[task.walks[0]].item];
         task.node.gate.is_some() || root.holds != 0 || self.walks[task.walks[0]].holds != 0
@@ -271,7 +270,8 @@ impl<'a> Scheduler<'a> {
             .collect()
     }
 
-    /// Moves every walk that has news as far as it goes without running anything.
+    /// Advances each changed walk until it needs a node to run, and then starts the corpus-scope
+    /// nodes that are ready.
     fn settle(&mut self) -> Result<(), Error> {
         while !self.unsettled.is_empty() {
             while let Some(walk) = self.unsettled.pop() {

@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::graph::arm::Reducer;
 use crate::model::Fields;
 
-/// Orders writes so that one made with another in sight comes after it.
+/// Identifies a write. A write sorts after every write that its node could see.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Writer {
     depth: u32,

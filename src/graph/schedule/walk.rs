@@ -255,11 +255,6 @@ impl<'a> Walk<'a> {
         self.ended.fields(|_| true)
     }
 
-    /// Drops a run that never started, because this walk or one above it has stopped.
-    pub fn abandon(&mut self, node: usize) {
-        self.halt(node);
-    }
-
     /// Routes the nodes that are over, and starts all that may start.
     /// `None` if the backstop is passed.
     pub fn advance(&mut self, item: &ItemId, decisions: &mut Vec<Decision>) -> Option<Vec<Begun>> {
@@ -305,8 +300,9 @@ impl<'a> Walk<'a> {
         Some(begun)
     }
 
-    /// Every cycle passes a bounded node, so the start and each such visit set off one wave at most
-    /// through an acyclic rest, in which no node starts more often than there are nodes.
+    /// An upper bound on node starts, to catch a fault in the scheduler. Every cycle has a node
+    /// with `max_visits`. Between two visits to such nodes the graph is acyclic, and allows at most
+    /// nodes² starts.
     fn backstop(&self) -> u64 {
         let visits: u64 = self
             .graph

@@ -2,9 +2,7 @@
 
 mod vendors;
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 
 pub use vendors::{VENDORS, Vendor, origin};
 
@@ -53,12 +51,10 @@ fn belongs_to(provider: Provider, base: &str) -> bool {
 }
 
 fn quirks(base: &str, model: &Model, vendor: Option<&Vendor>) -> Quirks {
-    static OPENAI_MODEL: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^(openai/)?(gpt-\d|gpt-chat|o\d|chatgpt|ft:)").expect("a valid pattern")
-    });
+    let openai_model = regex!(r"^(openai/)?(gpt-\d|gpt-chat|o\d|chatgpt|ft:)");
     let is_openai = base.contains("api.openai.com")
         || is_azure(base)
-        || model.name().is_some_and(|name| OPENAI_MODEL.is_match(name));
+        || model.name().is_some_and(|name| openai_model.is_match(name));
     match vendor {
         Some(vendor) => vendor.quirks,
         None if is_openai => Quirks::OPENAI,

@@ -1,10 +1,11 @@
 //! One node run at the meter: where its requests go, and how the provider has served them.
 
 use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::watch;
 
@@ -18,7 +19,7 @@ use crate::workspace::process::Cancel;
 
 /// How long a reply is still read after its client has gone: its usage comes last.
 pub const DRAIN: Duration = Duration::from_secs(2);
-/// Two requests with all their retries. So many failures in a row are an outage, and no mishap.
+/// This many failures in a row (two requests, each tried three times) count as an outage.
 const OUTAGE: u32 = 6;
 const GAVE_UP: &str = "a node ended while it waited for a request that [limits] had held back. \
                        Lower the cap, or raise the timeout";
@@ -58,7 +59,7 @@ pub struct Caller {
     pub item: Option<String>,
     /// When the trial's clock read zero, as this node run sees it.
     pub origin: Instant,
-    /// The node's. Recorded latencies count against it.
+    /// The node's timeout. In a replay, recorded latencies count against it.
     pub timeout: Option<Duration>,
     pub upstreams: Arc<Upstreams>,
     /// Cancelled when the meter has refused it and it should stop.
@@ -81,7 +82,7 @@ pub struct Service {
     pub(super) waiting: BTreeMap<u64, Waiting>,
     /// How long its replayed requests had kept it waiting when they were recorded.
     replayed_wait: Duration,
-    /// Those would have used up its timeout.
+    /// The recorded latencies add up to more than the node's timeout.
     pub has_timed_out: bool,
 }
 
@@ -127,8 +128,8 @@ impl Service {
         }
     }
 
-    /// A request that the meter holds back is lost until it is answered. So a node run that times
-    /// out meanwhile is done again, and its arm is not blamed.
+    /// Counts a rate-limited request as lost until it is answered. If the node times out while it
+    /// waits, it is then retried and not scored as the arm's failure.
     pub(super) fn note_held(&mut self, request: &[u8]) {
         self.lost.insert(identity(request));
         self.last_fault.get_or_insert_with(|| GAVE_UP.into());
@@ -151,7 +152,7 @@ pub struct Account {
     /// Each request in flight holds a receiver. The value is true once the node run is over.
     pub closed: watch::Sender<bool>,
     refused: AtomicBool,
-    service: Mutex<Service>,
+    pub service: Mutex<Service>,
     /// Its requests share the time for which it waits.
     pub(super) waits: BusyClock,
 }
@@ -168,15 +169,9 @@ impl Account {
         }
     }
 
-    pub fn service(&self) -> MutexGuard<'_, Service> {
-        self.service
-            .lock()
-            .expect("no panic while noting a request")
-    }
-
     /// Counts a recording's latency, and says whether the node run would still have been in time.
     pub(super) fn wait_for(&self, answer: &crate::llm::tape::RecordedReply) -> bool {
-        let mut service = self.service();
+        let mut service = self.service.lock();
         let latency = answer.latency.map_or(Duration::ZERO, Duration::from);
         service.replayed_wait += answer.waited.map_or(latency, Duration::from);
         let waited = service.replayed_wait.max(latency);

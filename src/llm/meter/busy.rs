@@ -1,14 +1,17 @@
 //! Time that requests in flight share. Their shares add up to the time for which any was in flight.
 
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
+
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::model::Micros;
 
 #[derive(Default)]
 struct State {
     in_flight: u32,
-    /// What a request would have got that had always been in flight.
+    /// The running sum of elapsed time divided by the requests in flight. A request's share is the
+    /// growth of this during its life.
     total: Duration,
     updated: Option<Instant>,
 }
@@ -34,7 +37,7 @@ impl State {
 
 impl BusyClock {
     fn now(&self) -> MutexGuard<'_, State> {
-        let mut state = self.0.lock().expect("no panic while sharing time");
+        let mut state = self.0.lock();
         state.advance(Instant::now());
         state
     }

@@ -39,9 +39,9 @@ pub struct Entry {
     shares: Option<(Share, Share)>,
     recorded_busy: Option<Micros>,
     taped: Option<Hash>,
-    state: Arc<MeterState>,
-    account: Arc<Account>,
-    upstream: Upstream,
+    pub(super) state: Arc<MeterState>,
+    pub(super) account: Arc<Account>,
+    pub(super) upstream: Upstream,
     start: Option<RequestStart>,
     request: Bytes,
     path: String,
@@ -107,7 +107,11 @@ impl Entry {
                 request: self.request.clone(),
                 since: self.began,
             };
-            self.account.service().waiting.insert(start.id, waiting);
+            self.account
+                .service
+                .lock()
+                .waiting
+                .insert(start.id, waiting);
         }
     }
 
@@ -139,7 +143,10 @@ impl Entry {
         self.status = Some(status);
         if let (Some(prefixes), Some(start), 200..300) = (self.prefixes.take(), &self.start, status)
         {
-            self.state.prefixes().note_reply(start.trial, &prefixes);
+            self.state
+                .prefixes
+                .lock()
+                .note_reply(start.trial, &prefixes);
         }
     }
 
@@ -188,15 +195,19 @@ impl Entry {
             Ok(digest) => self.taped = digest,
             Err(error) => self
                 .state
-                .ledger()
+                .ledger
+                .lock()
                 .stop(format!("the tape cannot be written: {error}")),
         }
     }
 
     pub fn see_bytes(&mut self) {
         if let (None, Some(start)) = (self.first_byte, &self.start) {
-            self.account.service().waiting.remove(&start.id);
-            self.state.health().note_heard(self.server(start), start.id);
+            self.account.service.lock().waiting.remove(&start.id);
+            self.state
+                .health
+                .lock()
+                .note_heard(self.server(start), start.id);
         }
         self.first_byte.get_or_insert(Micros::since(self.began));
     }
@@ -241,7 +252,7 @@ impl Entry {
         if let Some((start, end)) = self.start.as_ref().zip(self.booked.as_ref()) {
             tracing::debug!(target: LOG_TARGET, id = end.id, status = end.status, error = end.error, "the request is over");
             if failure != Some(RequestEnd::HUNG_UP) {
-                self.account.service().waiting.remove(&start.id);
+                self.account.service.lock().waiting.remove(&start.id);
             }
             if let Some(permit) = self.permit.take() {
                 permit.settle(end);
@@ -249,7 +260,8 @@ impl Entry {
             let unknown_path = start.api.is_none().then_some(self.path.as_str());
             if start.replayed.is_none() {
                 self.state
-                    .ledger()
+                    .ledger
+                    .lock()
                     .close(end, self.request.len(), unknown_path);
             }
         }
@@ -289,7 +301,7 @@ impl Entry {
         };
         let written = self.state.journal.write(&Event::RequestEnd(end.clone()));
         if start.replayed.is_none() {
-            self.state.ledger().book(self.booked.as_ref(), &end);
+            self.state.ledger.lock().book(self.booked.as_ref(), &end);
         }
         if let Err(error) = written {
             self.stop(error.to_string());
@@ -350,12 +362,12 @@ impl Entry {
             trouble: end.error.as_deref().map(|why| self.trouble(why)),
             asked_wait: self.asked_wait,
         };
-        let blame = self.state.health().note(&outcome);
+        let blame = self.state.health.lock().note(&outcome);
         match blame {
-            Blame::Nobody => self.account.service().note_answer(&self.request),
+            Blame::Nobody => self.account.service.lock().note_answer(&self.request),
             Blame::Provider => {
                 let had_begun = matches!(end.status, Some(200..300));
-                let mut service = self.account.service();
+                let mut service = self.account.service.lock();
                 service.note_fault(&self.request, outcome.describe(), had_begun);
                 service.asked_wait = service.asked_wait.max(self.asked_wait);
             }
@@ -364,7 +376,7 @@ impl Entry {
     }
 
     fn stop(&self, reason: String) {
-        self.state.ledger().stop(reason);
+        self.state.ledger.lock().stop(reason);
         self.account.refuse();
     }
 }

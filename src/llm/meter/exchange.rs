@@ -2,7 +2,6 @@
 //! seen.
 
 use std::io;
-use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::{Body, Bytes};
@@ -11,11 +10,10 @@ use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio::sync::{mpsc, oneshot, watch};
 
-use super::account::{Account, DRAIN, Upstream};
+use super::account::DRAIN;
 use super::decode::Decoder;
 use super::entry::Entry;
 use super::http::{self, end_to_end};
-use super::state::MeterState;
 use super::transport::{Incoming, Outgoing};
 use crate::llm::protocol::sse::Splitter;
 use crate::llm::protocol::{Tally, asked_wait, error_message};
@@ -27,8 +25,6 @@ const TOO_LARGE: &str = "the reply is larger than 64 MiB, which the meter refuse
 
 /// One live request, from its sending to the end of its reply.
 pub struct Exchange {
-    state: Arc<MeterState>,
-    upstream: Upstream,
     entry: Entry,
     /// The meter asked for the stream's usage, so the client must not see it.
     hides_usage: bool,
@@ -77,24 +73,17 @@ async fn abandoned(client: impl Future<Output = ()>, mut closed: watch::Receiver
 }
 
 impl Exchange {
-    pub fn new(
-        state: &Arc<MeterState>,
-        account: &Arc<Account>,
-        upstream: &Upstream,
-        entry: Entry,
-        hides_usage: bool,
-    ) -> Self {
+    pub fn new(entry: Entry, hides_usage: bool) -> Self {
+        let closed = entry.account.closed.subscribe();
         Self {
-            state: state.clone(),
-            upstream: upstream.clone(),
             entry,
             hides_usage,
-            closed: account.closed.subscribe(),
+            closed,
         }
     }
 
     pub async fn run(mut self, request: Outgoing, mut respond: oneshot::Sender<Response>) {
-        let transport = self.upstream.transport.clone();
+        let transport = self.entry.upstream.transport.clone();
         let sent = tokio::select! {
             sent = transport.send(request) => sent,
             () = abandoned(respond.closed(), self.closed.clone()) => {
@@ -110,7 +99,7 @@ impl Exchange {
             Ok(reply) if reply.status.is_success() => self.relay(reply, respond).await,
             Ok(reply) => drop(respond.send(self.refusal(reply).await)),
             Err(failure) => {
-                let why = self.state.keys.redact(&failure.why);
+                let why = self.entry.state.keys.redact(&failure.why);
                 self.entry.close(Some(&why), failure.was_delivered);
                 let _ = respond.send(http::error(StatusCode::BAD_GATEWAY, &why));
             }
@@ -134,7 +123,7 @@ impl Exchange {
             .unwrap_or_default()
             .concat();
         let plain = Decoder::new(&headers).push(&body);
-        let safe = self.state.keys.redact_bytes(plain.clone());
+        let safe = self.entry.state.keys.redact_bytes(plain.clone());
 
         let json = serde_json::from_slice(&safe).unwrap_or_default();
         let message = error_message(&json)

@@ -8,9 +8,10 @@ use crate::model::{Metering, RequestEnd, RequestStart};
 
 /// The SDKs ignore a longer wait and retry at once, which a run must not do.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
-/// From so many callers in a row, one error is no longer taken for each one's own.
+/// After this many callers in a row get an unclear error, the provider is blamed and not the
+/// request.
 const SUSPECT: usize = 3;
-/// From so many it is taken for one that every request would get.
+/// After this many, the error is assumed to hit every request, and the run stops.
 const CERTAIN: usize = 8;
 
 /// How one request went.
@@ -78,15 +79,16 @@ impl Health {
         history.ignored_in_a_row.clear();
     }
 
-    /// Whether it has replied to this request or a later one, and so is slow at worst.
+    /// Whether the server has sent bytes for this request or a later one, which shows that it is
+    /// up.
     pub fn is_heard_since(&self, server: &Server, request: u64) -> bool {
         self.0
             .get(server)
             .is_some_and(|history| history.last_heard >= request)
     }
 
-    /// Whether the server is to blame for a request that it ignored. It is not where it does so
-    /// to the same caller twice, and seems to serve the others.
+    /// Records an unanswered request, and returns whether the server is at fault. It is not if the
+    /// same caller was ignored before while other callers got replies.
     pub fn note_ignored(&mut self, server: Server, request: u64, caller: String) -> bool {
         let history = self.0.entry(server).or_default();
         history.ignored_in_a_row.insert(caller.clone());

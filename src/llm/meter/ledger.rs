@@ -5,7 +5,7 @@
 
 use crate::model::{Budget, Charge, Metering, Money, Remedy, Request, RequestEnd, RunStop};
 
-/// No common tokenizer needs more tokens for text than one in this many bytes.
+/// A cautious estimate: common tokenizers average at least this many bytes a token on text.
 const BYTES_PER_TOKEN: usize = 3;
 /// After so many requests in a row without their usage, no estimate can be trusted.
 const MOST_LOST: u32 = 3;

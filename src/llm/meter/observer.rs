@@ -21,11 +21,13 @@ use super::exchange::{Content, MAX_REPLY};
 use super::http::{self, end_to_end};
 use super::keys::Keys;
 use super::proxy::read_body;
+use super::proxy::take_labels;
 use super::server::{Error, hosts_without_proxy, serve};
 use super::transport::{Clients, Incoming, Live, Outgoing, Transport};
 use crate::llm::endpoint::Endpoint;
 use crate::llm::protocol::{PathKind, Tally, whole_reply};
 use crate::llm::tape::{self, Place, Question, RecordedReply, Recording};
+use crate::model::Labels;
 use crate::model::{Api, Hash, Micros, Provider, random_id};
 
 /// Takes each billed request, as a line of a portable tape. Where usage is unknown, `input_tokens` is null.
@@ -142,27 +144,10 @@ async fn forward(
             "the request is for no known provider, or larger than 256 MiB",
         );
     };
-    let mut outgoing = Outgoing {
-        path: format!(
-            "/{}",
-            head.uri.path().splitn(4, '/').last().unwrap_or_default()
-        ),
-        query: head
-            .uri
-            .query()
-            .into_iter()
-            .flat_map(|all| all.split('&'))
-            .map(str::to_owned)
-            .collect(),
-        headers: end_to_end(head.headers),
-        method: head.method,
-        body,
-        is_stream: false,
-        on_used_connection: false,
-    };
-    http::remove(&mut outgoing.headers, &["content-length"]);
-    let mut label = |name| Some(outgoing.headers.remove(name)?.to_str().ok()?.to_owned());
-    let (node, item) = (label("x-routebench-node"), label("x-routebench-item"));
+    let path = head.uri.path().splitn(4, '/').last().unwrap_or_default();
+    let path = format!("/{path}");
+    let mut outgoing = Outgoing::new(head, path, body);
+    let Labels { node, item, .. } = take_labels(&mut outgoing.headers).unwrap_or_default();
     let kind = PathKind::of(outgoing.method == Method::POST, &outgoing.path);
     let (asked, body, hides_usage) = read_body(kind, endpoint.quirks, &mut outgoing);
     let watched = Watched {
@@ -233,14 +218,7 @@ impl Observer {
 
     /// The variables that lead the official SDKs here.
     pub fn environment(&self) -> Vec<(&'static str, String)> {
-        let url = |provider: Provider| {
-            let version = if provider == Provider::Openai {
-                "/v1"
-            } else {
-                ""
-            };
-            format!("{}/{}{version}", self.address, provider.name())
-        };
+        let url = |provider: Provider| provider.url_under(&self.address);
         let others = [
             ("OPENAI_API_BASE", url(Provider::Openai)),
             ("no_proxy", hosts_without_proxy()),

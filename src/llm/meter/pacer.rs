@@ -5,10 +5,12 @@
 //! their size to go by, so the model's first answer corrects all that are then in flight.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::graph::schedule::throttle::{Limit, Load, Throttle, listed_for};
+use parking_lot::Mutex;
+
+use crate::llm::throttle::{Limit, Load, Throttle, listed_for};
 use crate::model::{Api, Metering, Micros, RateLimits, RequestEnd};
 
 /// Requests take unequal times to arrive, so this much of a bucket's refill is never spent.
@@ -72,7 +74,7 @@ impl Pacer {
     }
 
     pub fn time_to_refill(&self) -> Duration {
-        let left = |lane: &Arc<Lane>| lane.state().throttle.full_at() - lane.now();
+        let left = |lane: &Arc<Lane>| lane.state.lock().throttle.full_at() - lane.now();
         self.0.values().map(left).max().unwrap_or_default().into()
     }
 }
@@ -99,10 +101,6 @@ impl Lane {
         Micros::since(self.origin)
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().expect("no panic while pacing")
-    }
-
     /// Ends when the request may go. If it is dropped before that, it has taken nothing.
     pub async fn turn(self: &Arc<Self>, size: Size) -> Permit {
         let _head = self.head.lock().await;
@@ -117,7 +115,7 @@ impl Lane {
     /// Fails with the time until the buckets would hold the request.
     fn take(self: &Arc<Self>, size: Size) -> Result<Permit, Duration> {
         let now = self.now();
-        let mut state = self.state();
+        let mut state = self.state.lock();
         let taken = state.answered.estimate(size);
         if let Some((until, _)) = state.throttle.delay(taken, now) {
             return Err((until - now).into());
@@ -165,7 +163,7 @@ impl State {
 impl Permit {
     pub fn settle(self, end: &RequestEnd) {
         let now = self.lane.now();
-        let mut state = self.lane.state();
+        let mut state = self.lane.state.lock();
         let Some((size, taken)) = state.in_flight.remove(&self.number) else {
             return;
         };
@@ -175,7 +173,8 @@ impl Permit {
                 state.learn(size, actual, now);
                 actual
             }
-            // The provider's bucket is emptier than the lane's, and this brings them closer.
+            // After a 429 the estimate stays charged, since the provider has less capacity left
+            // than we thought.
             _ if end.status == Some(429) => taken,
             // It still counts as a request.
             Metering::Unbilled => Load::default(),
@@ -205,8 +204,8 @@ mod tests {
         }
         // The five took 10 tokens each. At 1,000 each, they need 50 s to refill.
         let actual = Load::counting(size.api, 900, 100, None);
-        lane.state().learn(size, actual, Micros(0));
-        let full_at = lane.state().throttle.full_at();
+        lane.state.lock().learn(size, actual, Micros(0));
+        let full_at = lane.state.lock().throttle.full_at();
         assert!((50.0..51.0).contains(&full_at.seconds()), "{full_at:?}");
     }
 
@@ -238,7 +237,7 @@ mod tests {
                 busy: None,
                 taped: None,
             });
-            let full_at = lane.state().throttle.full_at();
+            let full_at = lane.state.lock().throttle.full_at();
             (full_at - lane.now()).seconds()
         };
         // The guess is 3,000 tokens, which is half a minute's worth.

@@ -171,7 +171,8 @@ impl SentPrefixes {
         }
     }
 
-    /// Once a reply begins, its request would have filled a cold cache, so the rest is its trial's.
+    /// Assigns all of a request's prefixes to its trial. Once the reply begins, the provider would
+    /// have cached them for this trial even from a cold start.
     pub fn note_reply(&mut self, trial: TrialId, prefixes: &Prefixes) {
         for (_, hash) in &prefixes.hashes {
             self.set_sender(*hash, whole(trial));

@@ -16,7 +16,7 @@ use super::account::{Access, Account, Caller};
 use super::decode::{Decoder, MAX_BODY};
 use super::entry::Entry;
 use super::exchange::Exchange;
-use super::http::{self, end_to_end};
+use super::http::{self};
 use super::keys::CREDENTIALS;
 use super::pacer::{Permit, Size};
 use super::prefixes::Prefixes;
@@ -27,7 +27,7 @@ use crate::llm::protocol::{Asked, PathKind, Quirks, ask_for_usage, is_embedding,
 use crate::llm::tape::RecordedReply;
 use crate::model::{Api, Event, Labels, Micros, Provider, Remedy, RequestStart};
 
-/// A shorter wait for a request's turn is only that for a lock.
+/// A shorter wait is lock contention, and is not counted as rate limiting.
 const LEAST_HOLD: Duration = Duration::from_millis(1);
 /// How often a request that is held back looks whether it is still wanted.
 const WATCH: Duration = Duration::from_millis(100);
@@ -53,7 +53,7 @@ fn stop<T>(
     account: &Arc<Account>,
     why: &crate::model::RunStop,
 ) -> Result<T, Denied> {
-    state.ledger().stop(why.clone());
+    state.ledger.lock().stop(why.clone());
     account.refuse();
     denied(StatusCode::PAYMENT_REQUIRED, &why.reason)
 }
@@ -83,17 +83,8 @@ async fn receive(
     if upgrade.is_some_and(|to| to.as_bytes().eq_ignore_ascii_case(b"websocket")) {
         return denied(StatusCode::UPGRADE_REQUIRED, "the meter reads HTTP only");
     }
-    let query = head.uri.query().into_iter().flat_map(|all| all.split('&'));
-    let mut outgoing = Outgoing {
-        method: head.method,
-        path,
-        query: query.map(str::to_owned).collect(),
-        headers: end_to_end(head.headers),
-        body,
-        is_stream: false,
-        on_used_connection: connection.is_used.swap(true, Ordering::Relaxed),
-    };
-    http::remove(&mut outgoing.headers, &["content-length", "upgrade"]);
+    let mut outgoing = Outgoing::new(head, path, body);
+    outgoing.on_used_connection = connection.is_used.swap(true, Ordering::Relaxed);
     Ok((account, provider, outgoing))
 }
 
@@ -107,7 +98,7 @@ async fn forward(
     let labels = take_labels(&mut outgoing.headers);
     let endpoint = PathKind::of(outgoing.method == Method::POST, &outgoing.path);
     let (asked, plain, hides_usage) = read_body(endpoint, upstream.endpoint.quirks, &mut outgoing);
-    if account.service().has_timed_out {
+    if account.service.lock().has_timed_out {
         return denied(StatusCode::REQUEST_TIMEOUT, TOO_LATE);
     }
     let api = match endpoint {
@@ -166,7 +157,7 @@ async fn forward(
         held,
         max_output: asked.max_output(),
         shared_prefix: (prefixes.as_ref())
-            .map(|prefixes| state.prefixes().note_request(caller.trial, prefixes)),
+            .map(|prefixes| state.prefixes.lock().note_request(caller.trial, prefixes)),
     });
     if let Some(start) = &start {
         begin(state, &account, start)?;
@@ -189,7 +180,7 @@ async fn forward(
     entry.begin_waiting();
 
     // A task of its own, so that a client's hanging up does not drop the record.
-    let exchange = Exchange::new(state, &account, upstream, entry, hides_usage);
+    let exchange = Exchange::new(entry, hides_usage);
     let (respond, response) = oneshot::channel();
     state.in_flight.spawn(exchange.run(outgoing, respond));
     response
@@ -216,7 +207,7 @@ async fn hold(
     tracing::debug!(target: LOG_TARGET, model, account.caller.node, "waiting for a rate limit");
     // Only an API that the meter knows is ever noted as answered.
     if size.api.is_some() {
-        account.service().note_held(&request.body);
+        account.service.lock().note_held(&request.body);
     }
     loop {
         let permit = timeout(WATCH, &mut turn).await;
@@ -226,7 +217,7 @@ async fn hold(
         if let Ok(permit) = permit {
             return Ok((Some(permit), Micros::since(arrived)));
         }
-        let halt = state.ledger().halt();
+        let halt = state.ledger.lock().halt();
         if let Some(reason) = halt {
             return stop(state, account, &reason);
         }
@@ -256,7 +247,7 @@ fn miss<T>(
         return denied(StatusCode::NOT_FOUND, "a replay has no such endpoint");
     }
     // The search for the nearest recording is slow, and only the first reason is kept.
-    let halt = state.ledger().halt();
+    let halt = state.ledger.lock().halt();
     let reason = halt.unwrap_or_else(|| {
         let Caller {
             arm, node, item, ..
@@ -282,7 +273,7 @@ fn addressee(
 ) -> Result<(Arc<Account>, Provider, String), Denied> {
     let mut parts = address.splitn(4, '/').skip(1);
     let token = parts.next().unwrap_or_default();
-    let Some(account) = state.accounts().get(token).cloned() else {
+    let Some(account) = state.accounts.lock().get(token).cloned() else {
         return denied(
             StatusCode::UNAUTHORIZED,
             "this address belongs to no running node",
@@ -341,7 +332,7 @@ fn swap_credentials(
     Ok(())
 }
 
-fn take_labels(headers: &mut HeaderMap) -> Option<Labels> {
+pub fn take_labels(headers: &mut HeaderMap) -> Option<Labels> {
     let mut take = |name| {
         let value = headers.remove(name)?;
         Some(String::from_utf8_lossy(value.as_bytes()).into_owned())
@@ -378,7 +369,7 @@ pub fn read_body(
 
 /// Journals a request that may be billed, unless the run has to stop.
 fn begin(state: &MeterState, account: &Arc<Account>, start: &RequestStart) -> Result<(), Denied> {
-    let halt = state.ledger().halt();
+    let halt = state.ledger.lock().halt();
     if let Some(reason) = halt {
         return stop(state, account, &reason);
     }

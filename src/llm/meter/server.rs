@@ -26,7 +26,7 @@ pub enum Error {
     Client(#[from] reqwest::Error),
 }
 
-/// A wait of half of this is a long one, however long its node run has lasted.
+/// A request counts as stalled after half of its node run's time, or half of this if that is less.
 const LONG_WAIT: Duration = Duration::from_secs(240);
 
 /// The running proxy.
@@ -77,7 +77,10 @@ impl Meter {
     /// At the address and with the stand-in key of an earlier ticket, which must have been dropped.
     pub fn admit_at(&self, token: String, caller: Caller) -> Ticket {
         let account = Arc::new(Account::new(caller, format!("routebench-{token}")));
-        self.state.accounts().insert(token.clone(), account.clone());
+        self.state
+            .accounts
+            .lock()
+            .insert(token.clone(), account.clone());
         Ticket {
             state: self.state.clone(),
             address: self.address,
@@ -87,12 +90,12 @@ impl Meter {
     }
 
     pub fn tokens_spent(&self) -> u64 {
-        self.state.ledger().tokens_spent()
+        self.state.ledger.lock().tokens_spent()
     }
 
     /// Why nothing new may start.
     pub fn halt(&self) -> Option<crate::model::RunStop> {
-        self.state.ledger().halt()
+        self.state.ledger.lock().halt()
     }
 
     /// How long until every bucket of `[limits]` is full again.
@@ -121,13 +124,7 @@ pub fn hosts_without_proxy() -> String {
 impl Ticket {
     /// The base URL as that provider's SDK wants it.
     pub fn url(&self, provider: Provider) -> String {
-        let version = if provider == Provider::Openai {
-            "/v1"
-        } else {
-            ""
-        };
-        let Self { address, token, .. } = self;
-        format!("http://{address}/{token}/{}{version}", provider.name())
+        provider.url_under(&format!("http://{}/{}", self.address, self.token))
     }
 
     pub fn stand_in(&self) -> &str {
@@ -166,7 +163,7 @@ impl Ticket {
 
     /// Stops the run, for something that every other request would meet too.
     pub fn stop_run(&self, reason: String) {
-        self.state.ledger().stop(reason);
+        self.state.ledger.lock().stop(reason);
         self.account.refuse();
     }
 
@@ -184,14 +181,14 @@ impl Ticket {
             cancel,
             ..
         } = &self.account.caller;
-        let oldest = self.account.service().waiting.pop_first();
+        let oldest = self.account.service.lock().waiting.pop_first();
         let Some((id, waiting)) =
             oldest.filter(|(_, waiting)| 2 * waiting.since.elapsed() >= lasted.min(LONG_WAIT))
         else {
             return;
         };
         let asked = std::time::Instant::now();
-        while !self.state.health().is_heard_since(&waiting.server, id) {
+        while !self.state.health.lock().is_heard_since(&waiting.server, id) {
             if asked.elapsed() >= DRAIN
                 || crate::workspace::process::is_cancelled_within(cancel, DRAIN / 20)
             {
@@ -199,13 +196,14 @@ impl Ticket {
                     "{} has gone silent, or needs longer than the node's timeout for every request",
                     waiting.server.0
                 );
-                if self.state.health().note_ignored(
+                if self.state.health.lock().note_ignored(
                     waiting.server,
                     id,
                     format!("{trial:?} {node} {item:?}"),
                 ) {
                     self.account
-                        .service()
+                        .service
+                        .lock()
                         .note_fault(&waiting.request, why, false);
                 }
                 return;
@@ -214,13 +212,13 @@ impl Ticket {
     }
 
     pub fn service(&self) -> Service {
-        self.account.service().clone()
+        self.account.service.lock().clone()
     }
 }
 
 impl Drop for Ticket {
     fn drop(&mut self) {
-        self.state.accounts().remove(&self.token);
+        self.state.accounts.lock().remove(&self.token);
         self.account.closed.send_replace(true);
     }
 }

@@ -1,9 +1,10 @@
 //! What all requests share: the journal, the keys, the prices, and the running totals.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
-use std::sync::{Arc, Mutex, MutexGuard};
 
+use parking_lot::Mutex;
 use tokio_util::task::TaskTracker;
 
 use super::account::Account;
@@ -48,10 +49,10 @@ pub struct MeterState {
     pub next_id: AtomicU64,
     /// One task for each request in flight.
     pub in_flight: TaskTracker,
-    accounts: Mutex<HashMap<String, Arc<Account>>>,
-    ledger: Mutex<Ledger>,
-    health: Mutex<Health>,
-    prefixes: Mutex<SentPrefixes>,
+    pub accounts: Mutex<HashMap<String, Arc<Account>>>,
+    pub ledger: Mutex<Ledger>,
+    pub health: Mutex<Health>,
+    pub prefixes: Mutex<SentPrefixes>,
     busy: Mutex<HashMap<Server, BusyClock>>,
 }
 
@@ -76,34 +77,9 @@ impl MeterState {
         }
     }
 
-    /// By the token in their address.
-    pub fn accounts(&self) -> MutexGuard<'_, HashMap<String, Arc<Account>>> {
-        self.accounts
-            .lock()
-            .expect("no panic while holding the accounts")
-    }
-
-    pub fn ledger(&self) -> MutexGuard<'_, Ledger> {
-        self.ledger
-            .lock()
-            .expect("no panic while holding the ledger")
-    }
-
-    pub fn prefixes(&self) -> MutexGuard<'_, SentPrefixes> {
-        self.prefixes
-            .lock()
-            .expect("no panic while holding the prefixes")
-    }
-
     pub fn occupy(&self, server: Server) -> Share {
-        let mut clocks = self.busy.lock().expect("no panic while holding the clocks");
+        let mut clocks = self.busy.lock();
         clocks.entry(server).or_default().join()
-    }
-
-    pub fn health(&self) -> MutexGuard<'_, Health> {
-        self.health
-            .lock()
-            .expect("no panic while holding the health")
     }
 }
 

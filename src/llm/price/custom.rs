@@ -1,9 +1,8 @@
 //! The user's own prices, which win over the list.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
 
 use super::quote::Quote;
 use crate::llm::endpoint::Vendor;
@@ -16,10 +15,8 @@ pub fn bare(model: &str) -> &str {
 
 /// The name without what tells one snapshot of a model from another.
 fn undated(model: &str) -> &str {
-    static SNAPSHOT: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"[-@:](latest|\d{4}-\d\d-\d\d|\d\d-\d\d|\d{3,})$").expect("a valid pattern")
-    });
-    SNAPSHOT
+    let snapshot = regex!(r"[-@:](latest|\d{4}-\d\d-\d\d|\d\d-\d\d|\d{3,})$");
+    snapshot
         .find(model)
         .map_or(model, |found| &model[..found.start()])
 }

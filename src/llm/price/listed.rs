@@ -5,10 +5,10 @@
 //! that changes nothing in its answer is one that it has no rate for.
 
 use std::collections::HashMap;
-use std::sync::Mutex;
 use std::time::SystemTime;
 
 use genai_prices::{Calculator, PriceCalculation, PriceRequest, ProviderInfo, Usage, UsageKey};
+use parking_lot::Mutex;
 
 use super::custom::{bare, is_same_model};
 use super::quote::Quote;
@@ -49,7 +49,8 @@ type Question = (String, Option<String>);
 
 /// Looks up list prices as of one moment, and remembers them.
 pub struct PriceList {
-    /// Some rates go by the time of day, and no arm may gain by its turn.
+    /// Fixed for the whole run. Some rates depend on the time of day, and an arm must not be
+    /// cheaper because it ran later.
     time: SystemTime,
     found: Mutex<HashMap<Question, Found>>,
 }
@@ -102,7 +103,7 @@ impl PriceList {
             let is_flat = offer.rates(HUGE) == Some(small);
             Some((offer, is_flat.then_some((small, fee))))
         };
-        let mut found = self.found.lock().expect("no panic while pricing");
+        let mut found = self.found.lock();
         found.entry(key).or_insert_with(look_up).clone()
     }
 }

@@ -7,8 +7,9 @@ use serde_json::Value;
 
 use super::address::Asked;
 use super::conversation::{Conversation, Dialect, Reply, RequestOptions};
-use super::json::{list, overlay, without_unset};
+use super::json::{overlay, without_unset};
 use super::{chat, gemini, messages, responses, sse};
+use crate::model::list;
 use crate::model::{Api, Buckets, Provider};
 
 impl Conversation {

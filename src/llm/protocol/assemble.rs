@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::json::{list, overlay};
+use super::json::overlay;
 use super::sse::{self, Splitter};
 use crate::model::Api;
+use crate::model::list;
 
 /// `bytes` are a stream of events, or JSON.
 pub fn whole_reply(api: Api, bytes: &[u8]) -> Option<Value> {

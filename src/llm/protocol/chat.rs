@@ -1,15 +1,13 @@
 //! OpenAI Chat, and the servers that imitate it.
 
-use std::sync::LazyLock;
-
-use regex::bytes::Regex;
 use serde_json::{Value, json};
 
 use super::conversation::confidence;
-use super::json::{arguments, declared, list, overlay, string, text_of, tool, user_message};
+use super::json::{arguments, declared, overlay, string, text_of, tool, user_message};
 use super::schema::{filled, is_strict};
 use super::usage::{Reading, UsageEvent, Vocabulary, count, extra};
 use super::{Asked, Call, Conversation, Dialect, Reply, RequestOptions, Tool, Turn, sse};
+use crate::model::list;
 use crate::model::{Buckets, Stop, Unit};
 
 /// OpenAI's names come first, then those of DeepSeek, vLLM and gateways for the same counts.
@@ -143,14 +141,14 @@ pub fn reading(usage: &Value, model: &str) -> Reading {
 /// The request with `include_usage` set, if it is a stream without it.
 /// Every other byte stays, since the order of keys is part of a prompt.
 pub fn ask_for_usage(asked: &Asked, body: &[u8]) -> Option<Vec<u8>> {
-    static OPTIONS: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#""stream_options"\s*:\s*(null|\{[^{}]*\})"#).expect("a valid pattern")
-    });
+    let options_pattern = regex::bytes::regex!(r#""stream_options"\s*:\s*(null|\{[^{}]*\})"#);
     if !asked.streams() || asked.wants_usage() {
         return None;
     }
     let mut options = asked.stream_options.clone().unwrap_or_default();
-    let mut written = OPTIONS.captures_iter(body).filter_map(|found| found.get(1));
+    let mut written = options_pattern
+        .captures_iter(body)
+        .filter_map(|found| found.get(1));
     let written = written.find(|found| {
         serde_json::from_slice::<Value>(found.as_bytes()).is_ok_and(|v| v == options)
     });
@@ -169,7 +167,7 @@ pub fn ask_for_usage(asked: &Asked, body: &[u8]) -> Option<Vec<u8>> {
     Some([&body[..range.start], text.as_bytes(), &body[range.end..]].concat())
 }
 
-fn calls(message: &Value) -> Vec<Call> {
+pub(super) fn calls(message: &Value) -> Vec<Call> {
     let call = |call: &Value| Call {
         id: string(&call["id"]),
         name: string(&call["function"]["name"]),

@@ -3,9 +3,10 @@
 use serde_json::{Value, json};
 
 use super::conversation::{Dialect, RequestOptions, Tool, confidence};
-use super::json::{declared, list, string, text_of, tool, without_unset};
+use super::json::{declared, string, text_of, tool, without_unset};
 use super::usage::{Reading, UsageEvent, Vocabulary, count, extra};
 use super::{Call, Conversation, Reply, Turn};
+use crate::model::list;
 use crate::model::{Buckets, Extra, Stop, Unit, sorted_json};
 
 const VOCABULARY: Vocabulary = Vocabulary {

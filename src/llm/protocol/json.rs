@@ -3,10 +3,7 @@
 use serde_json::Value;
 
 use super::conversation::Tool;
-
-pub fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
+use crate::model::list;
 
 pub fn string(value: &Value) -> String {
     value.as_str().unwrap_or_default().to_owned()

@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::json::{declared, list, string, text_of, tool, user_message};
+use super::json::{declared, string, text_of, tool, user_message};
 use super::usage::{Part, Reading, UsageEvent, Vocabulary, count, extra};
 use super::{Call, Conversation, Dialect, Reply, RequestOptions, Tool, Turn, sse};
+use crate::model::list;
 use crate::model::{Buckets, Stop, Terms, Unit};
 
 const VOCABULARY: Vocabulary = Vocabulary {

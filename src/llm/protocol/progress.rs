@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::json::list;
+use crate::model::list;
 use crate::model::{Api, without_thinking};
 
 /// The reasons for which a server, and not its model, ends a reply.
@@ -115,7 +115,8 @@ impl Progress {
         }
     }
 
-    /// An agent may end its work with nothing but a thought, and is asked again for a garbled call.
+    /// Why the reply is a provider's failure, or `None` if it is usable. With tools, a reply that
+    /// is only thinking and a malformed call are both allowed, since the agent's loop handles them.
     pub fn lack(&self, has_tools: bool, was_stopped: bool) -> Option<String> {
         let is_broken = |reason: &&str| {
             BROKEN_OFF.contains(reason) || *reason == "MALFORMED_RESPONSE" && !has_tools

@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::json::{list, overlay};
+use super::json::overlay;
 use super::sse;
+use crate::model::list;
 
 /// The kinds of item that stream one text: each with that text's key, and its events' name.
 const STREAMED: [(&str, &str, &str); 4] = [

@@ -3,10 +3,11 @@
 use serde_json::{Value, json};
 
 use super::conversation::confidence;
-use super::json::{arguments, declared, list, string, text_of, tool, user_message};
+use super::json::{arguments, declared, string, text_of, tool, user_message};
 use super::schema::{filled, is_strict};
 use super::usage::{Reading, UsageEvent, Vocabulary, count, extra};
 use super::{Call, Conversation, Dialect, Reply, RequestOptions, Tool, Turn};
+use crate::model::list;
 use crate::model::{Buckets, Extra, Stop, Unit};
 
 const VOCABULARY: Vocabulary = Vocabulary {

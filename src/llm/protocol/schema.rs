@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::json::list;
 use crate::model::Fields;
+use crate::model::list;
 
 /// OpenAI's strict mode refuses these.
 const NOT_STRICT: [&str; 11] = [

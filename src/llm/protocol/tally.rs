@@ -109,7 +109,7 @@ impl Tally {
             && (seen.usage.is_object() || self.api == Api::Gemini && self.usage.is_some());
     }
 
-    /// Whether the reply's usage has stopped running.
+    /// Whether the reply's final token counts have arrived.
     pub fn is_total(&self) -> bool {
         self.is_total
     }

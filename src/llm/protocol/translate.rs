@@ -3,8 +3,9 @@
 use serde_json::{Value, json};
 
 use super::conversation::{Call, Tool};
-use super::json::{arguments, list, string, text_of, tool};
+use super::json::{string, text_of, tool};
 use crate::model::Api;
+use crate::model::list;
 
 /// Gemini 3 refuses a call without the signature of the thought that led to it, or this in its place.
 const NO_SIGNATURE: &str = "skip_thought_signature_validator";
@@ -131,14 +132,11 @@ fn image_url(part: &Value) -> Option<&str> {
 }
 
 fn calls(message: &Value) -> Vec<Call> {
-    let call = |call: &Value| Call {
-        id: string(&call["id"]),
-        name: string(&call["function"]["name"]),
-        input: Some(arguments(&call["function"]["arguments"]))
-            .filter(Value::is_object)
-            .unwrap_or(json!({})),
-    };
-    list(&message["tool_calls"]).iter().map(call).collect()
+    let mut calls = super::chat::calls(message);
+    for call in calls.iter_mut().filter(|call| !call.input.is_object()) {
+        call.input = json!({});
+    }
+    calls
 }
 
 fn pieces(message: &Value, all_calls: &[Call]) -> Vec<Piece> {

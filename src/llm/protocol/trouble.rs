@@ -1,4 +1,5 @@
-//! What a provider's error means for the other requests of a run. Codes decide before sentences.
+//! Classifies a provider's error by what it means for the run's other requests. Error codes take
+//! precedence over the message's text.
 
 use serde_json::Value;
 

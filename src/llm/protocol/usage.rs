@@ -8,7 +8,8 @@ use crate::model::{Buckets, Extra, Stop, Terms, Tier, Unit};
 const NO_COUNT: [&str; 8] = [
     "cost", "price", "time", "duration", "latency", "_ms", "per_sec", "_usd",
 ];
-/// Unless the name ends in one of these, as `realtime_tokens` and `latency_tier` do.
+/// A name with one of these endings is kept even if it matches `NO_COUNT`, as `realtime_tokens` and
+/// `latency_tier` do.
 const COUNT: [&str; 5] = ["tokens", "requests", "calls", "count", "tier"];
 const STANDARD_TIERS: [&str; 9] = [
     "",

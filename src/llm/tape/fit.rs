@@ -19,7 +19,7 @@ const UNASKED_LIMITS: [f64; 2] = [4096.0, 16_384.0];
 /// A recording without its messages, which its key stands for.
 pub struct IndexEntry {
     pub id: Hash,
-    /// Among the run's sources. The place after the last is the run itself.
+    /// An index into the replay sources. `sources.len()` means the current run.
     pub source: usize,
     pub answer: RecordedReply,
     pub place: Place,
@@ -38,7 +38,8 @@ pub struct Servers {
 }
 
 impl Servers {
-    /// A tape may be replayed where its server no longer is, as in CI.
+    /// Whether the recording came from a different server and so must not be used. Another address
+    /// alone is allowed in a closed replay, as in CI, where the recorded server is gone.
     fn are_apart(&self, entry: &IndexEntry, wanted: &Wanted) -> bool {
         let address = |server: &str| {
             server
@@ -109,7 +110,7 @@ fn alternatives(entry: &IndexEntry) -> f64 {
         .unwrap_or(0.0)
 }
 
-/// Why it cannot, if it cannot.
+/// Why this recording cannot answer the request, or `None` if it can.
 pub fn misfit(entry: &IndexEntry, wanted: &Wanted, servers: &Servers) -> Option<String> {
     let answer = &entry.answer;
     let tally = answer.tally(None);

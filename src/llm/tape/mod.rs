@@ -5,7 +5,6 @@
 
 mod fit;
 mod local;
-mod nearest;
 mod portable;
 mod question;
 mod recorder;

@@ -7,8 +7,8 @@ use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -86,7 +86,7 @@ impl Recorder {
             answer,
             ..
         } = recording;
-        let mut state = self.state.lock().expect("no panic while recording");
+        let mut state = self.state.lock();
         let mut lines = Vec::new();
         let mut number = |part: Value| {
             let mut line = serde_json::to_vec(&Line::Part(part)).expect("JSON can be written");

@@ -1,14 +1,14 @@
-//! The recordings of a replay, and which of them answers a request.
+//! The recordings of a replay, which of them answers a request, and why none does.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use regex::Regex;
 
 use super::fit::{IndexEntry, Servers, misfit};
-use super::nearest;
 use super::recording::{Error, Place, Recording, Wanted};
 use super::source::each_recording;
 use crate::llm::endpoint::Endpoint;
@@ -121,7 +121,7 @@ impl ReplayIndex {
         self.grows = true;
         let take = |recording: Recording| {
             let used = recording.counted_in.map(|trial| (trial, recording.id));
-            self.state().used.extend(used);
+            self.state.lock().used.extend(used);
             self.add(self.sources.len(), recording);
         };
         match run.map(|run| each_recording(run, take)) {
@@ -133,18 +133,14 @@ impl ReplayIndex {
     /// Takes in a reply that has just answered in `trial`, if the index grows.
     pub fn learn(&self, trial: TrialId, recording: &Recording) {
         if self.grows {
-            self.state().used.insert((trial, recording.id));
+            self.state.lock().used.insert((trial, recording.id));
             self.add(self.sources.len(), recording.clone());
         }
     }
 
-    fn state(&self) -> MutexGuard<'_, IndexState> {
-        self.state.lock().expect("no panic while drawing")
-    }
-
     fn add(&self, source: usize, recording: Recording) {
         let key = recording.question.key(&self.ignore);
-        let mut state = self.state();
+        let mut state = self.state.lock();
         let known = state.settings.get(&recording.question.settings).cloned();
         let settings = known.unwrap_or_else(|| Arc::new(recording.question.settings));
         state.settings.insert(settings.clone());
@@ -159,7 +155,8 @@ impl ReplayIndex {
         candidates.push(Arc::new(IndexEntry {
             id: recording.id,
             source,
-            // Copies have no spare room, and leave no holes where the recording was parsed.
+            // Cloned and not moved: a clone has no spare capacity, and the parser's allocations can
+            // all be freed.
             answer: recording.answer.clone(),
             place: recording.place.clone(),
             settings,
@@ -169,7 +166,7 @@ impl ReplayIndex {
     }
 
     pub fn check_repeats(&self, trials: &[TrialId]) -> Result<(), Error> {
-        let repeats = &self.state().repeats;
+        let repeats = &self.state.lock().repeats;
         match trials.iter().find(|trial| !repeats.contains(&trial.repeat)) {
             Some(trial) => Err(Error::TooFewRepeats(trial.repeat, repeats.len())),
             None => Ok(()),
@@ -188,7 +185,7 @@ impl ReplayIndex {
                 request.start.replayed.as_ref()?.recording,
             ))
         });
-        self.state().used.extend(used);
+        self.state.lock().used.extend(used);
     }
 
     /// A recording answers once in a trial, and only in its own repeat.
@@ -199,7 +196,7 @@ impl ReplayIndex {
             used,
             queues,
             ..
-        } = &mut *self.state();
+        } = &mut *self.state.lock();
         let candidates = entries.get(&key)?;
         let mut passing = Queue::default();
         let queue = if candidates.len() > FEW_CANDIDATES {
@@ -232,9 +229,9 @@ impl ReplayIndex {
     /// How the nearest recording differs from a request that none answers.
     pub fn explain_miss(&self, wanted: &Wanted) -> String {
         let key = wanted.question.key(&self.ignore);
-        let entries = self.state().entries.get(&key).cloned();
+        let entries = self.state.lock().entries.get(&key).cloned();
         let Some(entries) = entries else {
-            return nearest::difference(&self.sources, wanted, &self.ignore);
+            return difference(&self.sources, wanted, &self.ignore);
         };
         let repeat = wanted.place.repeat;
         let misfits = entries.iter().filter(|entry| entry.place.repeat == repeat);
@@ -266,4 +263,53 @@ fn closeness(recorded: &Place, wanted: &Place) -> [bool; 4] {
         recorded.cap == wanted.cap,
         recorded.node == wanted.node,
     ]
+}
+
+/// How many characters are shown before the first difference, and in all.
+const BEFORE: usize = 24;
+const SHOWN: usize = 80;
+
+fn shared(one: impl Iterator<Item = char>, other: impl Iterator<Item = char>) -> usize {
+    one.zip(other).take_while(|(a, b)| a == b).count()
+}
+
+/// Reads the sources again, since the replay index keeps no messages and a miss ends the run.
+pub fn difference(sources: &[String], wanted: &Wanted, ignore: &[Regex]) -> String {
+    let asked = Vec::from_iter(wanted.question.texts(ignore)).join("\n");
+    let mut best: Option<(_, String, String, usize)> = None;
+    for source in sources {
+        // A source that can no longer be read only makes this less exact.
+        let _ = each_recording(Path::new(source), |recording| {
+            let text = Vec::from_iter(recording.question.texts(ignore)).join("\n");
+            let start = shared(text.chars(), asked.chars());
+            let end = shared(text.chars().rev(), asked.chars().rev());
+            let is_same_model = recording.question.model == wanted.question.model;
+            let is_same_item =
+                recording.place.item.is_some() && recording.place.item == wanted.place.item;
+            let rank = (text == asked, is_same_model, is_same_item, start + end);
+            if best.as_ref().is_none_or(|(known, ..)| rank > *known) {
+                best = Some((rank, recording.question.model, text, start));
+            }
+        });
+    }
+    let Some((_, model, text, start)) = best else {
+        return "the tapes can no longer be read".into();
+    };
+    if model != wanted.question.model {
+        return format!(
+            "the nearest is of the model {model}, and not {}",
+            wanted.question.model
+        );
+    }
+    let excerpt = |text: &str| -> String {
+        text.chars()
+            .skip(start.saturating_sub(BEFORE))
+            .take(SHOWN)
+            .collect()
+    };
+    format!(
+        "the nearest has {:?} where the request has {:?}",
+        excerpt(&text),
+        excerpt(&asked)
+    )
 }

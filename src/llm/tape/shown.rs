@@ -106,7 +106,8 @@ fn parts(holder: &Value) -> impl Iterator<Item = &Value> {
         .flatten()
 }
 
-/// Stands for each image, file, stored context or unread part with its hash.
+/// Appends a turn with a hash for each image, file, stored context or unknown part, so that these
+/// count when requests are matched.
 pub fn attachments(value: &Value, found: &mut Vec<Turn>) {
     let fields: BTreeMap<_, _> = value.as_object().into_iter().flatten().collect();
     for (key, inner) in fields {

@@ -10,7 +10,7 @@ use super::error::Error;
 use super::order::Order;
 use super::replay::Recorded;
 use super::script::{Action, Scripts};
-use crate::graph::schedule::throttle::{Load, Throttle};
+use crate::llm::throttle::{Load, Throttle};
 use crate::model::{Measure, Micros};
 
 /// What keeps a trial from being faster.

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::scenario::Scenario;
 use crate::analysis::Record;
-use crate::graph::schedule::throttle::{Limit, Load, MINUTE, Throttle, listed_for, micros};
+use crate::llm::throttle::{Limit, Load, MINUTE, Throttle, listed_for, micros};
 use crate::model::{Measure, Micros, RateLimits, Request};
 
 /// Headers round what is left, so a bucket that was seen this full holds the whole minute's worth.

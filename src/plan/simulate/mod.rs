@@ -1,9 +1,9 @@
 //! Predictions from a recorded run: other caps, cores, rate limits and sizes, and what a sweep
 //! would save. Nothing here is computed until it is asked for.
 //!
-//! Each recorded node run becomes a `script` of waiting, computing and sending, with the time that
-//! it lost to other node runs taken out. The `engine` plays the scripts of a `simulated_items` of items, in
-//! the `order` that the scheduler gives, on shared `cores` and under the provider's `limits`.
+//! Each recorded node run becomes a `script` of waits, CPU work and requests, without the time that
+//! it queued behind other runs. The `engine` plays those scripts for the simulated items, in the
+//! scheduler's `order`, on shared `cores` and under the provider's `limits`.
 
 mod advise;
 mod cap_checks;
@@ -19,7 +19,6 @@ mod replay;
 mod scenario;
 mod script;
 mod simulated_items;
-mod timeline;
 mod trial_simulation;
 
 pub use advise::{Advice, Gain, advise};

@@ -42,8 +42,8 @@ pub struct Plateau {
     pub bound_by: BoundBy,
 }
 
-/// What the model misses grows with the cap about in a line, so a cap between two recorded ones
-/// takes a share of each. The nearer is first.
+/// The weights for interpolating between the two recorded caps around `cap`, the nearer first. The
+/// simulator's error grows about linearly with the cap.
 fn weights(recorded: impl Iterator<Item = u32> + Clone, cap: u32) -> Vec<(f64, u32)> {
     let below = recorded.clone().filter(|other| *other <= cap).max();
     let above = recorded.filter(|other| *other >= cap).min();

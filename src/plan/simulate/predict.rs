@@ -18,7 +18,8 @@ use crate::analysis::fieller::Pairs;
 use crate::analysis::{Estimate, Metric, Note, Record, Summary};
 use crate::graph::arm::Schedule;
 
-/// What the critical path stands in line for most of its time binds, even if more slots would help.
+/// If the critical path waits on one resource for more than this share of its time, that resource
+/// is the bottleneck, even if a higher cap would help.
 const MOSTLY: f64 = 0.5;
 
 /// Predicted wall clocks and savings. `report` adds the words, and documents each field.

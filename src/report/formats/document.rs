@@ -1,9 +1,8 @@
 //! What a report says, in no format yet. All of it is plain text, which each format escapes.
 
 use std::collections::HashMap;
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
 
 use crate::report::wording::words::{NO_SPREAD, UNKNOWN};
 
@@ -84,11 +83,13 @@ pub(in crate::report) enum Span<'a> {
 
 /// Backticks mark code only around whole words, so that those in a file's name stay as they are.
 pub(in crate::report) fn spans(text: &str) -> Vec<Span<'_>> {
-    static CODE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new("(?:^|[ (])`([^`]+)`").expect("a valid pattern"));
+    let code_pattern = regex!("(?:^|[ (])`([^`]+)`");
     let mut spans = Vec::new();
     let mut done = 0;
-    for code in CODE.captures_iter(text).filter_map(|found| found.get(1)) {
+    for code in code_pattern
+        .captures_iter(text)
+        .filter_map(|found| found.get(1))
+    {
         let next = text[code.end() + 1..].chars().next();
         if next.is_none_or(|c| " .,:;)".contains(c)) {
             spans.push(Span::Plain(&text[done..code.start() - 1]));

@@ -20,11 +20,7 @@ fn id(anchor: Anchor) -> String {
 }
 
 pub(in crate::report) fn escape(text: &str) -> String {
-    text.replace('&', "&amp;")
-        .replace('<', "&lt;")
-        .replace('>', "&gt;")
-        .replace('"', "&quot;")
-        .replace('\'', "&#39;")
+    quick_xml::escape::escape(text).into_owned()
 }
 
 fn sentence(text: &str) -> String {

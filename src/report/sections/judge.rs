@@ -95,7 +95,7 @@ fn state_of_labels(focus: &Focus, arm: &str) -> Option<String> {
 }
 
 pub fn logged_step(focus: &Focus) -> Option<String> {
-    let step = focus.record.settings().rows.as_ref()?.logged.as_ref()?;
+    let step = focus.record.settings().logged_step()?;
     let estimated = if step.has_estimated_tokens {
         " The logged replies' tokens are estimates."
     } else {

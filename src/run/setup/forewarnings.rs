@@ -53,7 +53,8 @@ fn gives_shellcheck_no_script(prepared: &Prepared, settings: &Settings) -> bool 
         && !files.any(|file| is_shell_script(&file, root))
 }
 
-/// By who does not get them. The meter's stand-ins replace the user's keys, which are not listed.
+/// The environment variables that are withheld, keyed by the CLI or command that does not get them.
+/// API keys are left out, since the meter replaces them.
 pub fn held_back(prepared: &Prepared, experiment: &Experiment) -> BTreeMap<String, Vec<String>> {
     let settings = &experiment.settings;
     let mut all = BTreeMap::new();

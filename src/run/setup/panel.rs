@@ -44,7 +44,7 @@ impl Judges {
         let mut of_tasks = None;
         all.extend(lint.cloned().map(|judge| judge as _));
         all.extend(behaviour.clone().map(|judge| judge as _));
-        match settings.rows.as_ref().and_then(|rows| rows.scoring.clone()) {
+        match settings.scoring().cloned() {
             None => {}
             Some(expect @ Scoring::Expect { .. }) => {
                 scorer = Expectation::of(&expect).map(|expectation| Arc::new(expectation) as _);

@@ -43,11 +43,7 @@ fn require_scripts(run: &[String], here: Option<&str>) -> Result<(), Error> {
 }
 
 pub fn require_checker(settings: &Settings) -> Result<(), Error> {
-    if let Some(Scoring::Check { run, here }) = settings
-        .rows
-        .as_ref()
-        .and_then(|rows| rows.scoring.as_ref())
-    {
+    if let Some(Scoring::Check { run, here }) = settings.scoring() {
         require(run, "the check")?;
         require_scripts(run, here.as_deref())?;
     }

@@ -191,7 +191,10 @@ impl<'a> Dispatcher<'a> {
         let (task, began) = running.expect("each report answers a running task");
         self.clock.hear(report.sent);
         if !matches!(report.result, Ok(Attempt::Finished { .. })) {
-            self.trial_context.watch().cut_off(began..SystemTime::now());
+            self.trial_context
+                .watch
+                .lock()
+                .cut_off(began..SystemTime::now());
         }
         match report.result? {
             Attempt::Finished { run, was_served } => {
@@ -238,8 +241,9 @@ impl<'a> Dispatcher<'a> {
     }
 
     fn complete(&mut self, task: NodeTask<'a>, run: NodeRun) -> Result<(), Error> {
-        // The copy is the one to keep: memory that a node's thread took is of no use to this one,
-        // which later reads the journal.
+        // Keep a clone made on this thread, and drop the original. The original lies in the node
+        // thread's malloc arena, whose memory this thread could not reuse when it reads the
+        // journal.
         let copy = run.clone();
         self.trial_context
             .run_context

@@ -66,7 +66,7 @@ impl Watch {
         self.cut_off.push(span);
     }
 
-    /// Whether each of `cap` runs that last so long can wait for a look of its own.
+    /// Whether a scan after every node run is cheap enough, with `cap` runs of this length at once.
     pub fn can_afford_scan(&self, run_time: Duration, cap: u32) -> bool {
         let is_brief = |look: Duration| look * REST <= run_time / cap;
         self.known.files.len() <= SMALL_TREE || self.look_time.is_none_or(is_brief)

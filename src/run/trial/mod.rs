@@ -9,4 +9,6 @@ pub(super) mod pass;
 pub(super) mod task_workspaces;
 pub(super) mod trial_context;
 
+mod launch;
+mod snapshot;
 mod worker;

@@ -1,31 +1,24 @@
-//! One live node run: what it is given, the work between two readings of the clock, and what it
-//! changed.
+//! One live node run: what it is given, and the work between two readings of the clock.
 
-use std::ffi::OsString;
-use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::clock::{Turn, origin_for};
+use super::launch::{DEFAULT_TIMEOUT, caller_of, environment, start_workers};
 use super::notes;
-use super::task_workspaces::TaskWorkspace;
+use super::snapshot::Snapshot;
 use super::trial_context::TrialContext;
 use super::worker::Worker;
 use crate::graph::arm::{Node, Work};
 use crate::graph::node::{self, Assignment, Done, Site};
-use crate::job::files::{Manifest, read_entry};
 use crate::llm::meter::{Caller, Service, Ticket};
-use crate::llm::tape::Local;
 use crate::model::{
-    AgentSettings, ArmSource, Change, Detail, Entry, FailureKind, Fields, Hash, ItemId, Micros,
-    NodeRun, Outcome, RelPath, RowSettings, Settings, TaskKey, TrialId, Written, text_to_os,
+    Change, Detail, FailureKind, Fields, Hash, ItemId, Micros, NodeRun, Outcome, RelPath,
+    RowSettings, TaskKey, TrialId, Written,
 };
 use crate::run::error::Error;
 use crate::workspace::Workspace;
 use crate::workspace::process::Cancel;
-
-/// For agents and commands. A program has none, and the checker has its own.
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(1800);
 
 /// A node run that has its slot, and is ready to be carried out.
 pub struct NodeExecution {
@@ -50,16 +43,6 @@ pub enum Attempt {
     Spoiled(Service),
     /// A signal, a budget or a lasting error of the provider stopped it.
     CutOff,
-}
-
-/// As much of the workspace as a node's change is measured against.
-enum Before {
-    Nothing,
-    /// A row has no file of its own. What it changes is kept with the trial's leftovers.
-    Row,
-    Task(Arc<TaskWorkspace>),
-    Item(RelPath, Option<Entry>),
-    Tree(Manifest),
 }
 
 impl NodeExecution {
@@ -105,16 +88,22 @@ impl NodeExecution {
             .history
             .map(|hash| run_context.folder.object(hash))
             .transpose()?;
-        let before = self.snapshot_before(trial_context)?;
+        let before = Snapshot::take(
+            trial_context,
+            &self.node.work,
+            self.key.item.as_ref(),
+            &self.items,
+        )?;
         let workspace = match &before {
-            Before::Task(task_workspace) => &task_workspace.workspace,
+            Snapshot::Task(task_workspace) => &task_workspace.workspace,
             _ => &trial_context.workspace,
         };
 
         let origin = origin_for(start);
         let cancel = trial_context.cancel.child_token();
         let idle = trial_context
-            .idle_workers()
+            .idle_workers
+            .lock()
             .pop()
             .filter(Worker::is_running);
         let mut worker = match idle {
@@ -156,7 +145,8 @@ impl NodeExecution {
         let service = ticket.map(|ticket| ticket.service()).unwrap_or_default();
         // Only now is its address free for another row.
         trial_context
-            .idle_workers()
+            .idle_workers
+            .lock()
             .extend(worker.filter(Worker::is_running));
         if let Some(limit) = self
             .timeout(trial_context)
@@ -174,7 +164,7 @@ impl NodeExecution {
             return Ok(Attempt::Spoiled(service));
         }
         run_context.prepared.scratch.check_room()?;
-        let changes = self.take_changes(trial_context, before, end - start)?;
+        let changes = before.into_changes(trial_context, &self.items, end - start)?;
         let detail = self.keep(trial_context, changes, &mut done, &service)?;
         let run = NodeRun {
             end,
@@ -310,49 +300,6 @@ impl NodeExecution {
         }
     }
 
-    fn snapshot_before(&self, trial_context: &TrialContext) -> Result<Before, Error> {
-        if matches!(
-            self.node.work,
-            Work::Sweep | Work::Ask(_) | Work::Predict(_)
-        ) {
-            return Ok(Before::Nothing);
-        }
-        let item = self.key.item.as_ref();
-        if let Some((task_workspaces, item)) = trial_context.task_workspaces.as_ref().zip(item) {
-            return Ok(Before::Task(
-                task_workspaces.of(item, &trial_context.run_context)?,
-            ));
-        }
-        trial_context.watch().begin(&self.items);
-        Ok(match item.map(RelPath::of) {
-            Some(Some(file)) if !trial_context.run_context.prepared.has_rows() => {
-                let found = read_entry(&file.under(&trial_context.workspace.root));
-                Before::Item(file, found.map(|(entry, _)| entry))
-            }
-            Some(_) => Before::Row,
-            None => Before::Tree(trial_context.workspace.manifest()),
-        })
-    }
-
-    /// The run's own changes. Any others in a shared workspace go to the trial's leftovers.
-    fn take_changes(
-        &self,
-        trial_context: &TrialContext,
-        before: Before,
-        lasted: Micros,
-    ) -> Result<Vec<Change>, Error> {
-        let is_shared = !matches!(before, Before::Nothing | Before::Task(_));
-        let changes = self.changes(trial_context, before)?;
-        if is_shared {
-            let mut watch = trial_context.watch();
-            watch.finish(&self.items, &changes);
-            if watch.can_afford_scan(lasted.into(), trial_context.id.cap) {
-                trial_context.keep_leftovers(&mut watch)?;
-            }
-        }
-        Ok(changes)
-    }
-
     /// Stores what the run changed and wrote, so that a resumed trial can do without it.
     fn keep(
         &self,
@@ -379,40 +326,6 @@ impl NodeExecution {
             changes,
         })
     }
-
-    fn changes(&self, trial_context: &TrialContext, before: Before) -> Result<Vec<Change>, Error> {
-        match before {
-            Before::Nothing | Before::Row => Ok(Vec::new()),
-            Before::Task(task_workspace) => task_workspace.take_changes(&trial_context.run_context),
-            Before::Item(path, before) => {
-                let (after, content) =
-                    read_entry(&path.under(&trial_context.workspace.root)).unzip();
-                if after == before {
-                    return Ok(Vec::new());
-                }
-                if let Some(content) = content {
-                    trial_context.run_context.folder.store(&content)?;
-                }
-                Ok(vec![Change {
-                    path,
-                    before,
-                    after,
-                }])
-            }
-            Before::Tree(manifest) => {
-                // An item that did not reach this node may be in other hands meanwhile.
-                let is_its_own = |change: &Change| {
-                    self.items.binary_search(&change.path.id()).is_ok()
-                        || !trial_context
-                            .run_context
-                            .prepared
-                            .items
-                            .is_item(change.path.as_str())
-                };
-                Ok(trial_context.changes_since(&manifest, is_its_own)?.0)
-            }
-        }
-    }
 }
 
 fn row_program(
@@ -430,96 +343,6 @@ fn row_program(
         fields.retain(|name, _| !rows.is_hidden(name));
     }
     Ok(done)
-}
-
-/// A caller that belongs to no node run, so that its requests are billed to no row.
-fn caller_of(trial_context: &TrialContext, agent: &str, workspace: &Workspace) -> Caller {
-    let text = |path: &Path| path.to_string_lossy().into_owned();
-    Caller {
-        arm: trial_context.arm().name.clone(),
-        local: Local {
-            workspace: text(&workspace.root),
-            nonce: trial_context.nonce.clone(),
-            scratch: text(trial_context.run_context.prepared.scratch.root()),
-        },
-        trial: trial_context.id,
-        attempt: 0,
-        node: Settings::PROGRAM_AGENT.into(),
-        item: None,
-        origin: Instant::now(),
-        timeout: None,
-        upstreams: trial_context.run_context.upstreams[agent].clone(),
-        cancel: trial_context.cancel.child_token(),
-    }
-}
-
-fn environment(
-    trial_context: &TrialContext,
-    node: &str,
-    item: Option<&ItemId>,
-    agent: Option<&AgentSettings>,
-    ticket: Option<&Ticket>,
-) -> Vec<(OsString, OsString)> {
-    let cap = trial_context.id.cap.to_string();
-    let ours = [
-        ("ROUTEBENCH_ARM", Some(trial_context.arm().name.as_str())),
-        ("ROUTEBENCH_CAP", Some(&cap)),
-        ("ROUTEBENCH_NODE", Some(node)),
-        ("ROUTEBENCH_ITEM", item.map(ItemId::as_str)),
-        (
-            "ROUTEBENCH_CWD",
-            trial_context.run_context.header.cwd.as_deref(),
-        ),
-        (
-            "ROUTEBENCH_MODEL",
-            agent.and_then(|agent| agent.model.sent_name()),
-        ),
-        ("ROUTEBENCH_NONCE", Some(&trial_context.nonce)),
-    ];
-    let mut variables = Vec::new();
-    for name in agent.iter().flat_map(|agent| &agent.pass_env) {
-        variables.extend(std::env::var_os(name).map(|value| (name.into(), value)));
-    }
-    for (name, value) in ours {
-        variables.extend(value.map(|value| (name.into(), text_to_os(value))));
-    }
-    for (name, value) in ticket.into_iter().flat_map(Ticket::environment) {
-        variables.push((name.into(), value.into()));
-    }
-    variables
-}
-
-/// Starts so many side by side, and waits until each reads its input. Other arms get none.
-pub fn start_workers(trial_context: &TrialContext, count: usize) -> Result<Vec<Worker>, Error> {
-    let ArmSource::Worker(script) = &trial_context.arm().source else {
-        return Ok(Vec::new());
-    };
-    let (run_context, workspace) = (&trial_context.run_context, &trial_context.workspace);
-    let settings = &run_context.header.settings;
-    let agent = trial_context.agent(Settings::PROGRAM_AGENT);
-    let start = |_| {
-        let token = crate::model::random_id();
-        let ticket = run_context
-            .meter
-            .admit_at(token.clone(), caller_of(trial_context, agent, workspace));
-        let variables = environment(
-            trial_context,
-            Settings::PROGRAM_AGENT,
-            None,
-            settings.agents.get(agent),
-            Some(&ticket),
-        );
-        Ok((
-            Worker::start(script, token, variables, workspace, run_context)?,
-            ticket,
-        ))
-    };
-    let started: Vec<_> = (0..count).map(start).collect::<Result<_, Error>>()?;
-    let deadline = Instant::now() + settings.timeout.map_or(DEFAULT_TIMEOUT, Duration::from);
-    started
-        .iter()
-        .for_each(|(worker, _)| worker.wait_until_ready(deadline));
-    Ok(started.into_iter().map(|(worker, _)| worker).collect())
 }
 
 /// The checker, live, over the items that reached the node.

@@ -21,7 +21,7 @@ use crate::score::EndState;
 
 /// Runs what is left of a trial, and ends it unless the provider failed some of it.
 /// `earlier` has the node runs that other passes finished. None of them is run again.
-#[tracing::instrument(name = "trial", skip_all, fields(trial_plan.trial.repeat, trial_plan.trial.cap, trial_plan.trial.arm))]
+#[tracing::instrument(name = "trial", skip_all, fields(id = ?trial_plan.trial))]
 pub fn pass(
     run_context: &Arc<RunContext>,
     trial_plan: &TrialPlan,
@@ -36,8 +36,8 @@ pub fn pass(
     }
     let trial_context = TrialContext::new(run_context, trial_plan, earlier.as_ref())?;
     let workers =
-        super::node::start_workers(&trial_context, trial_plan.items.len().min(id.cap as usize))?;
-    trial_context.idle_workers().extend(workers);
+        super::launch::start_workers(&trial_context, trial_plan.items.len().min(id.cap as usize))?;
+    trial_context.idle_workers.lock().extend(workers);
     run_context
         .journal
         .write(&Event::TrialStart(TrialStart { trial: id }))?;
@@ -50,14 +50,14 @@ pub fn pass(
     let mut walked = trial_context
         .while_watching(|| walk(&trial_context, finished, ended, suspects, progress))?;
     let slept = watch.slept();
-    trial_context.idle_workers().clear();
+    trial_context.idle_workers.lock().clear();
     run_context.settle();
 
     trial_context
         .task_workspaces
         .iter()
         .for_each(TaskWorkspaces::close_all);
-    let kept = trial_context.keep_leftovers(&mut trial_context.watch());
+    let kept = trial_context.keep_leftovers(&mut trial_context.watch.lock());
     // The reason for stopping matters more than a failure to keep those.
     walked.stopped.take().map_or(kept, Err)?;
 

@@ -2,7 +2,9 @@
 //! item has ended, so the disk holds about as many as the cap.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 use crate::job::files::Manifest;
 use crate::model::{Change, ItemId, NodeRun, changes_by_item};
@@ -29,12 +31,6 @@ pub struct TaskWorkspaces {
     ended: Mutex<Vec<Slot>>,
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex
-        .lock()
-        .expect("no panic while a workspace is made or read")
-}
-
 impl TaskWorkspaces {
     pub fn new(tasks: &Arc<Tasks>, earlier: &[NodeRun]) -> Self {
         let restored = changes_by_item(earlier).into_iter();
@@ -49,10 +45,10 @@ impl TaskWorkspaces {
     }
 
     pub fn of(&self, item: &ItemId, run_context: &RunContext) -> Result<Arc<TaskWorkspace>, Error> {
-        let ended = std::mem::take(&mut *lock(&self.ended));
+        let ended = std::mem::take(&mut *self.ended.lock());
         drop(ended);
-        let slot = lock(&self.open).entry(item.clone()).or_default().clone();
-        let mut slot = lock(&slot);
+        let slot = self.open.lock().entry(item.clone()).or_default().clone();
+        let mut slot = slot.lock();
         let task_workspace = slot
             .clone()
             .map_or_else(|| self.make(item, run_context), Ok)?;
@@ -74,20 +70,20 @@ impl TaskWorkspaces {
     }
 
     pub fn close(&self, item: &ItemId) {
-        let slot = lock(&self.open).remove(item);
-        lock(&self.ended).extend(slot);
+        let slot = self.open.lock().remove(item);
+        self.ended.lock().extend(slot);
     }
 
     pub fn close_all(&self) {
-        lock(&self.open).clear();
-        lock(&self.ended).clear();
+        self.open.lock().clear();
+        self.ended.lock().clear();
     }
 }
 
 impl TaskWorkspace {
     /// What has changed since the last node run. Its contents are stored.
     pub fn take_changes(&self, run_context: &RunContext) -> Result<Vec<Change>, Error> {
-        let mut known = lock(&self.known);
+        let mut known = self.known.lock();
         let mut changes = known.changes_to(&self.workspace.manifest());
         for content in workspace::collect(&self.workspace.root, &mut changes).values() {
             run_context.folder.store(content)?;

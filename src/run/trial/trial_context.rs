@@ -1,9 +1,11 @@
 //! What all the node runs of one trial share.
 
+use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;
 use std::time::Instant;
+
+use parking_lot::Mutex;
 
 use super::leftovers::Watch;
 use super::task_workspaces::TaskWorkspaces;
@@ -25,9 +27,9 @@ pub struct TrialContext {
     pub workspace: Workspace,
     /// Tasks work in these, and leave the shared workspace empty.
     pub task_workspaces: Option<TaskWorkspaces>,
-    watch: Mutex<Watch>,
+    pub watch: Mutex<Watch>,
     /// Those that hold no row at the moment.
-    workers: Mutex<Vec<super::worker::Worker>>,
+    pub idle_workers: Mutex<Vec<super::worker::Worker>>,
     pub run_context: Arc<RunContext>,
     pub nonce: String,
     /// Ends the running nodes when the harness cannot go on.
@@ -65,17 +67,11 @@ impl TrialContext {
             workspace,
             task_workspaces,
             watch: Mutex::new(Watch::new(known)),
-            workers: Mutex::default(),
+            idle_workers: Mutex::default(),
             run_context: run_context.clone(),
             nonce: random_id(),
             cancel: run_context.prepared.cancel.child_token(),
         }))
-    }
-
-    pub fn idle_workers(&self) -> MutexGuard<'_, Vec<super::worker::Worker>> {
-        self.workers
-            .lock()
-            .expect("no panic while holding the workers")
     }
 
     pub fn arm(&self) -> &Arm {
@@ -87,12 +83,6 @@ impl TrialContext {
         self.run_context.header.settings.arms[self.id.arm]
             .variant
             .agent(named)
-    }
-
-    pub fn watch(&self) -> MutexGuard<'_, Watch> {
-        self.watch
-            .lock()
-            .expect("no panic while looking at the workspace")
     }
 
     /// Journals the changes that are no node's own, so that a trial that is resumed, even from the
@@ -121,9 +111,9 @@ impl TrialContext {
     }
 
     fn run_deferred_scans(&self, over: &Receiver<()>) {
-        let mut pause = self.watch().pause();
+        let mut pause = self.watch.lock().pause();
         while over.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
-            let mut watch = self.watch();
+            let mut watch = self.watch.lock();
             // The trial's last look meets the same failure, and reports it.
             if watch.is_scan_deferred() && self.keep_leftovers(&mut watch).is_err() {
                 return;

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::{Captures, Regex, regex};
 
 use super::text::pattern;
 use super::text::{plain_characters, undecorated};
@@ -36,10 +36,9 @@ pub fn right_letter(answer: &str, first_option: Option<u32>) -> Result<char, &'s
 
 /// A reply's last verdict counts. Failing one, it may open with its option, or close with it.
 pub fn settled_on(reply: &str) -> Option<char> {
-    static MARKUP: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r#"[*_`$"{}]|\\(?:text|textbf|mathrm|mathbf|[()\[\]])"#));
+    let markup = regex!(r#"[*_`$"{}]|\\(?:text|textbf|mathrm|mathbf|[()\[\]])"#);
     let text = plain_characters(reply);
-    let text = MARKUP.replace_all(&text, "");
+    let text = markup.replace_all(&text, "");
     let text = text.trim();
     match last_verdict(text) {
         Some(verdict) => verdict,
@@ -74,18 +73,16 @@ fn last_verdict(text: &str) -> Option<Option<char>> {
         ]
     });
     // After "A" or "I", another word shows that it was no letter.
-    static GOES_ON: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?: [a-z]+|'\w)"));
-    static LINK: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"^ (?:because|since|as|which|and|or|is)\b"));
-    static ANOTHER: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"^(?:,? (?:or|and)|,|/) ?(?:\([A-Z]\)|[B-HJ]\b[^'-]|[A-Z]\.?$)"));
+    let goes_on = regex!(r"^(?: [a-z]+|'\w)");
+    let link = regex!(r"^ (?:because|since|as|which|and|or|is)\b");
+    let another = regex!(r"^(?:,? (?:or|and)|,|/) ?(?:\([A-Z]\)|[B-HJ]\b[^'-]|[A-Z]\.?$)");
     let rest = |found: &Captures| &text[found.get_match().end()..];
     let is_word = |found: &Captures| {
         let bare = found
             .name("bare")
             .filter(|bare| ["A", "I"].contains(&bare.as_str()));
         bare.is_some_and(|bare| {
-            GOES_ON.is_match(&text[bare.end()..]) && !LINK.is_match(&text[bare.end()..])
+            goes_on.is_match(&text[bare.end()..]) && !link.is_match(&text[bare.end()..])
         })
     };
     let verdicts = |verdict: &Regex| {
@@ -96,7 +93,7 @@ fn last_verdict(text: &str) -> Option<Option<char>> {
     };
     // "B is correct" may only be a step on the way, so it counts where nothing plainer does.
     let last = VERDICTS.iter().find_map(verdicts)?;
-    if !ANOTHER.is_match(rest(&last)) {
+    if !another.is_match(rest(&last)) {
         return Some(letter(&last));
     }
     static NARROWED: LazyLock<Regex> =

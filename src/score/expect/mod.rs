@@ -7,17 +7,13 @@ mod text;
 
 pub(super) use text::equals as is_same_text;
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 use serde_json::Value;
 
 use super::answer::{Answer, Scorer, end_of};
 use super::error::Error;
 use crate::graph::arm::Ask;
 use crate::model::{Flaw, Matching, Score, Scoring, cell_text, texts_in};
-
-use text::pattern;
 
 /// Scores a row by the right answer in one of its columns.
 pub struct Expectation {
@@ -82,15 +78,13 @@ impl Expectation {
 
     /// Why no answer could be held against this cell, if none could.
     pub fn fault_in(&self, cell: &Value) -> Option<String> {
-        static SHEET_ERROR: LazyLock<Regex> = LazyLock::new(|| {
-            pattern(
-                r"^(#(DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!|CALC!|ERROR!|##+)|Err:\d{3})$",
-            )
-        });
+        let sheet_error = regex!(
+            r"^(#(DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!|CALC!|ERROR!|##+)|Err:\d{3})$"
+        );
         let answers = self.right_answers(cell);
         let fault = |answer: &String| {
             let why = match self.matching {
-                _ if SHEET_ERROR.is_match(answer) => Some("is a spreadsheet's error. Correct it"),
+                _ if sheet_error.is_match(answer) => Some("is a spreadsheet's error. Correct it"),
                 Matching::Number => number::right_number(answer).err(),
                 Matching::Choice => choice::right_letter(answer, self.first_option).err(),
                 Matching::Json => json::right_fields(cell).err(),

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use num_bigint::BigInt;
 use num_rational::BigRational;
-use regex::{Captures, Regex};
+use regex::{Captures, Regex, regex};
 
 use super::text::pattern;
 use super::text::plain_characters;
@@ -57,9 +57,8 @@ static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
 
 fn rewritten(text: &str) -> String {
     // These spaces set off thousands, and must be seen before they become plain ones.
-    static THIN_SPACE: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"(?:\\[,; ]|[\u{a0}\u{2009}\u{202f}])([0-9]{3})\b"));
-    let with_commas = THIN_SPACE.replace_all(text, |found: &Captures| {
+    let thin_space = regex!(r"(?:\\[,; ]|[\u{a0}\u{2009}\u{202f}])([0-9]{3})\b");
+    let with_commas = thin_space.replace_all(text, |found: &Captures| {
         let follows_digit =
             text[..found.get_match().start()].ends_with(|last: char| last.is_ascii_digit());
         format!("{}{}", if follows_digit { ',' } else { ' ' }, &found[1])
@@ -73,25 +72,22 @@ fn rewritten(text: &str) -> String {
 
 /// The numbers of a rewritten text. The digits in a name, as in CO2, are none.
 fn numbers(text: &str) -> impl Iterator<Item = Captures<'_>> {
-    static ENDS_A_NAME: LazyLock<Regex> =
-        LazyLock::new(|| pattern("(?i)^(?:[a-z]|[a-z][a-z0-9])$"));
+    let ends_a_name = regex!("(?i)^(?:[a-z]|[a-z][a-z0-9])$");
     NUMBER.captures_iter(text).filter(|found| {
         let before = &text[..found.get_match().start()];
         let word = &before[before
             .trim_end_matches(|last: char| last.is_ascii_alphabetic())
             .len()..];
         let is_bare = found[0].starts_with(|first: char| first.is_ascii_digit());
-        !is_bare || ["x", "Rs"].contains(&word) || !ENDS_A_NAME.is_match(word)
+        !is_bare || ["x", "Rs"].contains(&word) || !ends_a_name.is_match(word)
     })
 }
 
 fn decimal(text: &str) -> Option<BigRational> {
-    static DECIMAL: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"^(?:[0-9]*|[1-9][0-9]{0,2}(?:[,'][0-9]{2,3})*[,'][0-9]{3})(?:\.(?P<places>[0-9]+))?$",
-        )
-    });
-    let parts = DECIMAL
+    let decimal_pattern = regex!(
+        r"^(?:[0-9]*|[1-9][0-9]{0,2}(?:[,'][0-9]{2,3})*[,'][0-9]{3})(?:\.(?P<places>[0-9]+))?$"
+    );
+    let parts = decimal_pattern
         .captures(text)
         .filter(|_| text.len() <= MOST_DIGITS)?;
     let digits: BigInt = text.replace([',', '\'', '.'], "").parse().ok()?;
@@ -159,9 +155,8 @@ pub fn last_number(reply: &str) -> Option<Vec<BigRational>> {
 
 /// The error ends a sentence that starts "its answer is X, which".
 pub fn right_number(answer: &str) -> Result<BigRational, &'static str> {
-    static DECIMAL_COMMA: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\D*[0-9.]+,[0-9]+\D*$"));
-    static ACCOUNTANTS_MINUS: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"^\(\W?[0-9][0-9,.]*\)$|[0-9]-$"));
+    let decimal_comma = regex!(r"^\D*[0-9.]+,[0-9]+\D*$");
+    let accountants_minus = regex!(r"^\(\W?[0-9][0-9,.]*\)$|[0-9]-$");
     const MISREAD: &str = "`number` would misread. Write it as in -1234.5, or use another `match`";
     let text = rewritten(answer);
     let all: Vec<_> = numbers(&text).collect();
@@ -173,10 +168,10 @@ pub fn right_number(answer: &str) -> Result<BigRational, &'static str> {
         .filter(|word| word.contains(char::is_alphabetic));
     let is_clear = all.len() == 1 || words.count() >= WORDS_OF_A_SENTENCE;
     match value(last) {
-        None if DECIMAL_COMMA.is_match(&text) => {
+        None if decimal_comma.is_match(&text) => {
             Err("seems to have a decimal comma. Write a point")
         }
-        Some(_) if last.name("scale").is_some() || ACCOUNTANTS_MINUS.is_match(&text) => {
+        Some(_) if last.name("scale").is_some() || accountants_minus.is_match(&text) => {
             Err(MISREAD)
         }
         number => number.filter(|_| is_clear).ok_or(MISREAD),

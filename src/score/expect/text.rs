@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Regex, regex};
 use unicode_normalization::UnicodeNormalization;
 
 pub fn pattern(text: &str) -> Regex {
@@ -36,13 +36,13 @@ const WRAPPERS: [(&str, &str); 16] = [
 
 /// One form for each character that Unicode has several for. A power stays one: 10² is not 102.
 pub fn plain_characters(text: &str) -> String {
-    static RAISED: LazyLock<Regex> = LazyLock::new(|| pattern("[⁻⁰¹²³⁴-⁹]+"));
-    static FRACTION: LazyLock<Regex> = LazyLock::new(|| pattern("([0-9])([¼-¾⅐-⅞])"));
+    let raised = regex!("[⁻⁰¹²³⁴-⁹]+");
+    let fraction = regex!("([0-9])([¼-¾⅐-⅞])");
     if text.is_ascii() {
         return text.to_owned();
     }
-    let text = RAISED.replace_all(text, "^$0");
-    let text = FRACTION.replace_all(&text, "$1 $2");
+    let text = raised.replace_all(text, "^$0");
+    let text = fraction.replace_all(&text, "$1 $2");
     let plain = |character| match character {
         '‘' | '’' => Some('\''),
         '“' | '”' | '„' => Some('"'),

@@ -103,7 +103,7 @@ impl Checker {
             let batch: Vec<_> = places.iter().map(|place| items[*place].clone()).collect();
             (places, self.check_batch(root, &batch))
         };
-        // A bridge starts the batches in their order.
+        // `par_bridge` starts the batches in order, so the largest go first. `par_iter` would not.
         let batches = self.batches(root, items).into_iter().par_bridge();
         let mut counts = vec![Err(String::new()); items.len()];
         let mut cpu = Micros(0);

@@ -5,6 +5,7 @@ use std::path::Path;
 use reqwest::Url;
 use serde_json::Value;
 
+use crate::model::list;
 use crate::model::{CheckerFormat, RelPath};
 use crate::workspace::process::Output;
 
@@ -71,10 +72,6 @@ fn required(list: &Value) -> Result<&Vec<Value>, Unread> {
     list.as_array().ok_or(Unread::Malformed)
 }
 
-fn optional(list: &Value) -> &[Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
-}
-
 fn name(file: &Value) -> Option<String> {
     file.as_str().map(str::to_owned)
 }
@@ -125,9 +122,7 @@ fn sarif(report: &Value, root: &Path) -> Result<Files, Unread> {
     }
     let mut files = Files::new();
     for run in runs {
-        optional(&run["invocations"])
-            .iter()
-            .try_for_each(went_well)?;
+        list(&run["invocations"]).iter().try_for_each(went_well)?;
         let results = required(&run["results"])?.iter();
         files.extend(results.filter(|result| is_finding(result)).map(file));
     }
@@ -141,7 +136,7 @@ fn went_well(invocation: &Value) -> Result<(), Unread> {
         "toolConfigurationNotifications",
     ]
     .iter()
-    .flat_map(|kind| optional(&invocation[kind]))
+    .flat_map(|kind| list(&invocation[kind]))
     .find(|notification| notification["level"] == "error");
     match error {
         Some(error) => Err(reported(&error["message"]["text"])),
@@ -152,7 +147,7 @@ fn went_well(invocation: &Value) -> Result<(), Unread> {
 
 fn is_finding(result: &Value) -> bool {
     let is_accepted = |one: &Value| matches!(one["status"].as_str(), None | Some("accepted"));
-    let suppressions = optional(&result["suppressions"]);
+    let suppressions = list(&result["suppressions"]);
     let is_suppressed = !suppressions.is_empty() && suppressions.iter().all(is_accepted);
     let is_no_fault = matches!(
         result["kind"].as_str(),

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::checker::{Checker, Count};
@@ -94,7 +95,7 @@ impl Grader {
         let mut changes = changes.to_vec();
         changes.retain(|change| !self.checker.is_config(&change.path));
         let key = Hash::of(format!("{changes:?}"));
-        let graded = || self.graded.lock().expect("no panic while grading");
+        let graded = || self.graded.lock();
         if let Some(known) = graded().get(&key) {
             return Ok(known.clone());
         }

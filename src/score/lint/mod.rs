@@ -10,7 +10,7 @@ mod script;
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Instant;
 
 pub use checker::Checker;
@@ -148,7 +148,7 @@ impl Lint {
                 checker: checker.clone(),
                 findings: findings.clone(),
                 workspaces: workspaces.clone(),
-                graded: Mutex::default(),
+                graded: Default::default(),
             },
             checker,
             allow_suppressions,

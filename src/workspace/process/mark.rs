@@ -44,9 +44,3 @@ fn put(process: Option<Pid>, number: u64) {
 
 #[cfg(not(target_os = "linux"))]
 fn put(_: Option<Pid>, _: u64) {}
-
-/// Whether the text of a process's `limits` shows this mark.
-pub fn is_in(limits: &str, number: u64) -> bool {
-    let values = limits.lines().find_map(|line| line.strip_prefix(LINE));
-    values.and_then(|values| values.split_whitespace().next()?.parse().ok()) == Some(number)
-}

@@ -16,6 +16,7 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 
 use std::time::{Duration, Instant};
 
+use rustix::io::Errno;
 use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, setrlimit};
 use wait4::Wait4;
 
@@ -44,6 +45,24 @@ pub fn is_cancelled_within(cancel: &Cancel, limit: Duration) -> bool {
         std::thread::sleep(pipes::TICK);
     }
     cancel.is_cancelled()
+}
+
+/// The error, if the machine and not the command is to blame for how a child ended.
+pub fn machine_fault(ran: &io::Result<Output>) -> Option<io::Error> {
+    let errno = match ran {
+        Ok(output) => output.met_full_disk().then_some(Errno::NOSPC),
+        Err(error) => Errno::from_io_error(error),
+    };
+    let shortages = [
+        Errno::AGAIN,
+        Errno::NOMEM,
+        Errno::NOSPC,
+        Errno::MFILE,
+        Errno::NFILE,
+    ];
+    errno
+        .filter(|errno| shortages.contains(errno))
+        .map(Into::into)
 }
 
 pub fn cores() -> usize {

@@ -7,9 +7,9 @@ use std::os::unix::fs::{DirBuilderExt, FileExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use parking_lot::Mutex;
 use rustix::process::Pid;
 
 use super::sandbox::{PRIVATE, Policy, Sandbox};
@@ -196,7 +196,7 @@ impl Scratch {
 
     pub(super) fn list_group(&self, group: Pid) -> Listed<'_> {
         mark::put_on(group, mark_of(&self.id));
-        let mut taken = self.taken.lock().expect("no panic while listing a group");
+        let mut taken = self.taken.lock();
         let line = taken.iter().position(|taken| !taken).unwrap_or_else(|| {
             taken.push(false);
             taken.len() - 1
@@ -217,9 +217,7 @@ impl Scratch {
 impl Drop for Listed<'_> {
     fn drop(&mut self) {
         self.0.write_line(self.1, "");
-        if let Ok(mut taken) = self.0.taken.lock() {
-            taken[self.1] = false;
-        }
+        self.0.taken.lock()[self.1] = false;
     }
 }
 

@@ -1,12 +1,7 @@
 //! Finding a child's descendants, also those that left its process group. Only Linux has the
 //! `/proc` that this reads; elsewhere the group is all that is reached.
 
-use std::fs;
-use std::path::Path;
-
-use rustix::process::{Pid, Signal, getpid, kill_process, kill_process_group};
-
-use super::mark;
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
 /// A process can start another between being listed and being killed.
 const MOST_SWEEPS: usize = 20;
@@ -16,53 +11,56 @@ pub const TAG: &str = "ROUTEBENCH_TAG";
 
 /// The processes whose tag starts with `tag`, and the descendants of those and of `root`.
 pub fn members(root: Option<Pid>, tag: &str) -> Vec<Pid> {
-    with_descendants(root, |process| has_tag(process, tag))
+    with_descendants(root, tag, None)
 }
 
-fn has_tag(process: &Path, tag: &str) -> bool {
-    let wanted = format!("{TAG}={tag}");
-    let environment = fs::read(process.join("environ")).unwrap_or_default();
-    environment
-        .split(|byte| *byte == 0)
-        .any(|variable| variable.starts_with(wanted.as_bytes()))
+/// Each other live process with its parent, and whether it has the tag or the mark.
+#[cfg(target_os = "linux")]
+fn processes(tag: &str, mark: Option<u64>) -> Vec<(Pid, i32, bool)> {
+    use procfs::process::{LimitValue, Process, all_processes};
+
+    let has_tag = |process: &Process| {
+        let variables = process.environ().unwrap_or_default();
+        let value = variables.get(std::ffi::OsStr::new(TAG));
+        value.is_some_and(|value| value.as_encoded_bytes().starts_with(tag.as_bytes()))
+    };
+    let mark_of = |process: &Process| match process.limits().ok()?.max_file_locks.soft_limit {
+        LimitValue::Value(number) => Some(number),
+        LimitValue::Unlimited => None,
+    };
+    let describe = |process: Process| {
+        let pid = Pid::from_raw(process.pid).filter(|pid| *pid != rustix::process::getpid())?;
+        // A zombie has ended, and only waits to be reaped.
+        let stat = process.stat().ok().filter(|stat| stat.state != 'Z')?;
+        let is_ours = has_tag(&process) || mark.is_some() && mark_of(&process) == mark;
+        Some((pid, stat.ppid, is_ours))
+    };
+    all_processes()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(describe)
+        .collect()
 }
 
-/// `is_wanted` is given each live process's folder in `/proc`.
-fn with_descendants(root: Option<Pid>, is_wanted: impl Fn(&Path) -> bool) -> Vec<Pid> {
-    let mut found: Vec<Pid> = root.into_iter().collect();
-    let mut others = Vec::new();
-    for entry in fs::read_dir("/proc").into_iter().flatten().flatten() {
-        let number = entry
-            .file_name()
-            .to_str()
-            .and_then(|name| name.parse().ok());
-        let Some(pid) = number
-            .and_then(Pid::from_raw)
-            .filter(|pid| *pid != getpid())
-        else {
-            continue;
-        };
-        let stat = fs::read_to_string(entry.path().join("stat")).unwrap_or_default();
-        match parent_of_live(&stat) {
-            Some(_) if is_wanted(&entry.path()) => found.push(pid),
-            Some(parent) => others.push((pid, parent)),
-            None => {}
-        }
-    }
+#[cfg(not(target_os = "linux"))]
+fn processes(_: &str, _: Option<u64>) -> Vec<(Pid, i32, bool)> {
+    Vec::new()
+}
+
+fn with_descendants(root: Option<Pid>, tag: &str, mark: Option<u64>) -> Vec<Pid> {
+    let mut others = processes(tag, mark);
+    let ours = others
+        .extract_if(.., |(_, _, is_ours)| *is_ours)
+        .map(|(pid, ..)| pid);
+    let mut found: Vec<Pid> = root.into_iter().chain(ours).collect();
     let mut next = 0;
     while let Some(pid) = found.get(next).map(|pid| pid.as_raw_pid()) {
-        let children = others.extract_if(.., |(_, parent)| *parent == pid);
-        found.extend(children.map(|(child, _)| child));
+        let children = others.extract_if(.., |(_, parent, _)| *parent == pid);
+        found.extend(children.map(|(child, ..)| child));
         next += 1;
     }
     found
-}
-
-/// `None` for a process that has ended, and only waits to be reaped.
-fn parent_of_live(stat: &str) -> Option<i32> {
-    let mut fields = stat.rsplit_once(')')?.1.split_whitespace();
-    fields.next().filter(|state| *state != "Z")?;
-    fields.next()?.parse().ok()
 }
 
 /// A process that has already gone is no error.
@@ -82,12 +80,8 @@ pub fn kill_tagged(tag: &str) {
 /// Kills all that carries the session's tag or its mark.
 pub fn kill_session(id: &str, number: u64) {
     let tag = format!("{id}-");
-    let is_ours = |process: &Path| {
-        let limits = fs::read_to_string(process.join("limits")).unwrap_or_default();
-        mark::is_in(&limits, number) || has_tag(process, &tag)
-    };
     for _ in 0..MOST_SWEEPS {
-        let left = with_descendants(None, is_ours);
+        let left = with_descendants(None, &tag, Some(number));
         if left.is_empty() {
             return;
         }

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::format::{Format, Sink};
 use super::messages::Logged;
 use super::span::{Call, Span};
+use super::span::{Format, Sink};
 use super::usage::usage;
 use super::values::text;
 

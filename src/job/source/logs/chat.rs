@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::format::{Format, Sink};
 use super::messages::{Exchange, Logged, Message};
 use super::span::{Call, Span, Usage};
+use super::span::{Format, Sink};
 use super::usage::usage;
 use super::values::{first, moment, text};
 use crate::model::Buckets;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::format::{Format, Sink};
+use super::span::{Format, Sink};
 use super::{
     batch::Batch, chat::Chat, langfuse::Langfuse, langsmith::LangSmith, litellm::LiteLlm,
     otlp::Otlp, tape::Tape,

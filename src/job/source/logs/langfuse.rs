@@ -2,11 +2,12 @@
 
 use serde_json::Value;
 
-use super::format::{Format, Sink};
 use super::messages::Logged;
 use super::span::{Call, Span};
+use super::span::{Format, Sink};
 use super::usage::usage;
-use super::values::{decoded, first, list, period, text};
+use super::values::{decoded, first, period, text};
+use crate::model::list;
 
 pub struct Langfuse;
 

@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use super::format::{Format, Sink};
 use super::messages::Logged;
 use super::span::{Call, Span};
+use super::span::{Format, Sink};
 use super::usage::usage;
 use super::values::{first, period, text};
 

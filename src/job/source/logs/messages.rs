@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::values::{decoded, first, list, text};
+use super::values::{decoded, first, text};
+use crate::model::list;
 
 use crate::model::{cell_text, sorted_json};
 

@@ -5,13 +5,11 @@
 mod batch;
 mod chat;
 mod files;
-mod format;
 mod langfuse;
 mod langsmith;
 mod litellm;
 mod messages;
 mod otlp;
-mod otlp_attributes;
 mod span;
 mod tape;
 mod usage;

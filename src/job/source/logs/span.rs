@@ -1,7 +1,8 @@
-//! What every format of log is read into.
+//! What every format of log implements, and what it is read into.
 
 use super::messages::{Content, Lack};
 use crate::model::{Buckets, Terms};
+use serde_json::Value;
 
 /// A model call, or a stretch of an app's work that holds some.
 #[derive(Default)]
@@ -64,4 +65,24 @@ pub struct Usage {
     /// Some billed tokens are not in the buckets.
     pub is_partial: bool,
     pub is_estimate: bool,
+}
+
+/// Where spans go.
+pub type Sink<'a> = &'a mut dyn FnMut(Span);
+
+/// One kind of log.
+pub trait Format {
+    fn name(&self) -> &'static str;
+
+    /// How to make its library log prompts and replies.
+    fn content_setting(&self) -> &'static str {
+        ""
+    }
+
+    fn recognises(&self, record: &Value) -> bool;
+
+    fn read(&mut self, record: &Value, sink: Sink);
+
+    /// Hands over what still waited for a later record.
+    fn finish(&mut self, _sink: Sink) {}
 }

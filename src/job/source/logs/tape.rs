@@ -3,9 +3,9 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::format::{Format, Sink};
 use super::messages::Logged;
 use super::span::{Call, Span};
+use super::span::{Format, Sink};
 use super::usage::{Counts, count};
 use super::values::{first, number, text};
 use crate::llm::protocol::Tally;

@@ -17,10 +17,6 @@ pub fn text(value: &Value) -> Option<String> {
         .map(str::to_owned)
 }
 
-pub fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
 /// JSON that a log keeps as a string, however often it was encoded. Anything else stays as it is.
 pub fn decoded(value: &Value) -> Cow<'_, Value> {
     let encoded = value

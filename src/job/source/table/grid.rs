@@ -3,9 +3,9 @@
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use regex::Regex;
+use regex::regex;
 
 use super::line::{Cell, Line, Place, Problem, Take};
 use crate::model::column_key;
@@ -90,23 +90,22 @@ fn is_data(head: &Record, below: &[Record]) -> bool {
 }
 
 fn is_number(cell: &str) -> bool {
-    static NUMBER: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"^[-$€£]*[0-9][0-9.,' ]*[%€]?$").expect("a valid pattern"));
-    NUMBER.is_match(cell)
+    let number = regex!(r"^[-$€£]*[0-9][0-9.,' ]*[%€]?$");
+    number.is_match(cell)
 }
 
 /// Whether a row is a spreadsheet's sum of those above it.
 fn is_total(row: &Record) -> bool {
-    static TOTAL: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i)^((grand |sub)?totals?|sum|summe|gesamt|average):?$")
-            .expect("a valid pattern")
-    });
+    let total_pattern = regex!(r"(?i)^((grand |sub)?totals?|sum|summe|gesamt|average):?$");
     let mut cells = row
         .cells
         .iter()
         .map(|cell| cell.trim())
         .filter(|cell| !cell.is_empty());
-    cells.next().is_some_and(|first| TOTAL.is_match(first)) && cells.all(is_number)
+    cells
+        .next()
+        .is_some_and(|first| total_pattern.is_match(first))
+        && cells.all(is_number)
 }
 
 struct Header {

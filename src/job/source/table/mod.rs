@@ -3,7 +3,6 @@
 //! Each format is a file that hands over one [`Line`] at a time. `select` keeps those that an
 //! experiment asks for, so a sample of a large file takes little memory.
 
-mod cell;
 mod delimited;
 mod grid;
 mod images;
@@ -17,7 +16,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-pub use cell::Use;
+pub use line::Use;
 pub use line::{Cell, Problem};
 pub use select::{Request, Selection, fingerprint, sample, select};
 

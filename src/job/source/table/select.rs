@@ -7,7 +7,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::cell::Use;
+use super::line::Use;
 use super::line::{Cell, Line, Place, Problem};
 use crate::config::nearest;
 use crate::model::{Fields, Hash, ItemId, Row, column_key, sorted_json};

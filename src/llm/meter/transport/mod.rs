@@ -3,6 +3,7 @@
 mod live;
 mod offline;
 
+use super::http;
 use axum::http::{HeaderMap, Method, StatusCode, header};
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
@@ -56,6 +57,24 @@ impl Incoming {
             headers: HeaderMap::from_iter([(header::CONTENT_TYPE, content_type)]),
             length: Some(body.len() as u64),
             body: stream::iter([Ok(body.into())]).boxed(),
+        }
+    }
+}
+
+impl Outgoing {
+    /// A client's request, without the headers that belong to its connection.
+    pub fn new(head: axum::http::request::Parts, path: String, body: Bytes) -> Self {
+        let query = head.uri.query().into_iter().flat_map(|all| all.split('&'));
+        let mut headers = http::end_to_end(head.headers);
+        http::remove(&mut headers, &["content-length", "upgrade"]);
+        Self {
+            method: head.method,
+            path,
+            query: query.map(str::to_owned).collect(),
+            headers,
+            body,
+            is_stream: false,
+            on_used_connection: false,
         }
     }
 }

@@ -109,19 +109,8 @@ fn repositories(path: &Path) -> impl Iterator<Item = PathBuf> {
     found.filter_map(real)
 }
 
-/// Without links in the part of it that exists.
 fn real(path: &Path) -> Option<PathBuf> {
-    let path = std::path::absolute(path).ok()?;
-    let of_part = |part: &Path| {
-        Some(
-            part.canonicalize()
-                .ok()?
-                .join(path.strip_prefix(part).ok()?)
-                .components()
-                .collect(),
-        )
-    };
-    path.ancestors().find_map(of_part)
+    Some(crate::workspace::resolved(&std::path::absolute(path).ok()?))
 }
 
 /// `out` is the run folder. Earlier runs are searched for near it, and near the user's `folders`.

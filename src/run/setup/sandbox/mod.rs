@@ -35,10 +35,6 @@ pub fn runs_users_commands(settings: &Settings, arms: &[Arm]) -> bool {
     let is_program = |arm: &Arm| !matches!(arm.source, ArmSource::Files { .. });
     let mut nodes = arms.iter().flat_map(|arm| arm.graph.all_nodes());
     let mut agents = settings.agents.values().filter(|_| !arms.is_empty());
-    let scoring = settings
-        .rows
-        .as_ref()
-        .and_then(|rows| rows.scoring.as_ref());
     let only_reads = |words: &Vec<String>| {
         words[0] == "shellcheck" || words[0] == "bash" && words.iter().any(|word| word == "-n")
     };
@@ -46,11 +42,12 @@ pub fn runs_users_commands(settings: &Settings, arms: &[Arm]) -> bool {
         .judge
         .checker
         .iter()
-        .flat_map(|checker| checker.parse.iter().chain([&checker.run]));
+        .flat_map(|checker| checker.parse.iter().chain([&checker.run, &checker.version]))
+        .filter(|words| !words.is_empty());
     arms.iter().any(is_program)
         || nodes.any(|node| matches!(node.work, Work::Command(_)))
         || agents.any(|agent| agent.shell || agent.kind != AgentKind::Builtin)
-        || matches!(scoring, Some(Scoring::Check { .. }))
+        || matches!(settings.scoring(), Some(Scoring::Check { .. }))
         || settings.judge.behaviour.is_some()
         || settings.corpus.setup.is_some()
         || !checkers.all(only_reads)

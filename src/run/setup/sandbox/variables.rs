@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Regex, regex};
 
 use crate::graph::node::LOGIN_VARIABLES;
 
@@ -24,9 +24,8 @@ fn looks_secret(name: &str, value: &str) -> bool {
         ))
     });
     // A switch or a count is no secret, and git fails without the names of its settings.
-    static HARMLESS: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"(?i)^(?:\d{0,3}|true|false|yes|no|on|off)$"));
-    let is_harmless = HARMLESS.is_match(value) || name.starts_with("GIT_CONFIG_KEY_");
+    let harmless = regex!(r"(?i)^(?:\d{0,3}|true|false|yes|no|on|off)$");
+    let is_harmless = harmless.is_match(value) || name.starts_with("GIT_CONFIG_KEY_");
     !is_harmless && (NAME.is_match(name) || VALUE.is_match(value))
 }
 

@@ -7,13 +7,13 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::{DirEntryExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
-use std::sync::Mutex;
 use std::thread;
 
 use landlock::{
     ABI, AccessFs, BitFlags, CompatLevel, Compatible, PathBeneath, PathFd, Ruleset, RulesetAttr,
     RulesetCreated, RulesetCreatedAttr, RulesetError,
 };
+use parking_lot::Mutex;
 
 use rustix::thread::{CapabilitySet, remove_capability_from_bounding_set};
 
@@ -78,7 +78,8 @@ fn all_but(hidden: &[PathBuf]) -> Vec<PathBuf> {
     let is_open = |entry: &fs::DirEntry| {
         let path = entry.path();
         let is_split = hidden.contains(&*path) || above.contains(&*path);
-        // A link is judged where it leads. The marker is that of any other run's folders.
+        // Skip symlinks, since Landlock checks their targets. Skip folders with `MARKER`, which
+        // belong to other runs.
         entry.file_type().is_ok_and(|kind| !kind.is_symlink())
             && !is_split
             && !linked.contains(&entry.ino())
@@ -163,7 +164,7 @@ impl Sandbox {
     }
 
     fn ruleset(&self, access: &Access) -> io::Result<RulesetCreated> {
-        let kept = || self.kept.lock().expect("no panic while keeping a ruleset");
+        let kept = || self.kept.lock();
         if let Some((_, ruleset)) = kept().iter().find(|(other, _)| other == access) {
             return ruleset.try_clone();
         }

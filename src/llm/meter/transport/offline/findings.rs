@@ -1,5 +1,6 @@
 //! A checker's report as the offline model reads it from a tool's answer.
 
+use crate::model::list;
 use serde_json::Value;
 
 /// A line and a column, both from 1.
@@ -29,10 +30,6 @@ pub struct Report {
     pub parses: bool,
 }
 
-fn each(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().into_iter().flatten()
-}
-
 /// `keys` name the line and the column of the start, then of the end.
 fn span(value: &Value, keys: [&str; 4]) -> (Place, Place) {
     let [line, column, end_line, end_column] =
@@ -54,7 +51,8 @@ fn replacement((from, to): (Place, Place), text: &Value) -> Replacement {
 
 fn from_shellcheck(comment: &Value) -> Finding {
     let span = |value| span(value, ["line", "column", "endLine", "endColumn"]);
-    let fix = each(&comment["fix"]["replacements"])
+    let fix = list(&comment["fix"]["replacements"])
+        .iter()
         .map(|one| replacement(span(one), &one["replacement"]))
         .collect();
     Finding {
@@ -68,7 +66,7 @@ fn from_shellcheck(comment: &Value) -> Finding {
 fn from_sarif(result: &Value) -> Finding {
     let span = |value| span(value, ["startLine", "startColumn", "endLine", "endColumn"]);
     let (from, to) = span(&result["locations"][0]["physicalLocation"]["region"]);
-    let fix = each(&result["fixes"][0]["artifactChanges"][0]["replacements"]);
+    let fix = list(&result["fixes"][0]["artifactChanges"][0]["replacements"]).iter();
     let fix = fix
         .map(|one| replacement(span(&one["deletedRegion"]), &one["insertedContent"]["text"]))
         .collect();
@@ -89,14 +87,16 @@ impl Report {
                 .ok()
         });
         let json: Value = json.unwrap_or_default();
-        let sarif = each(&json["runs"])
-            .flat_map(|run| each(&run["results"]))
+        let sarif = list(&json["runs"])
+            .iter()
+            .flat_map(|run| list(&run["results"]).iter())
             .map(from_sarif);
         let code = answer
             .rsplit_once("exit code: ")
             .and_then(|(_, rest)| rest.split_whitespace().next()?.parse().ok());
         Self {
-            findings: each(&json["comments"])
+            findings: list(&json["comments"])
+                .iter()
                 .map(from_shellcheck)
                 .chain(sarif)
                 .collect(),

@@ -3,9 +3,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
 
 use super::findings::{Finding, Place, Report};
 use super::shell;
@@ -107,12 +106,9 @@ pub fn repair(file: &str, report: &Report, may_repair: bool) -> String {
 }
 
 fn edits_for(text: &Text, finding: &Finding) -> Option<Vec<Edit>> {
-    static DECLARED: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"^(\s*)(local|export|readonly) (\w+)=("?(?:\$\([^;&#]*\)|`[^`]*`)"?)$"#)
-            .expect("a valid pattern")
-    });
-    static VARIABLE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\$\{(\w+)\}|\$(\w+)").expect("a valid pattern"));
+    let declared =
+        regex!(r#"^(\s*)(local|export|readonly) (\w+)=("?(?:\$\([^;&#]*\)|`[^`]*`)"?)$"#);
+    let variable = regex!(r"\$\{(\w+)\}|\$(\w+)");
     if !finding.fix.is_empty() {
         return finding
             .fix
@@ -128,11 +124,11 @@ fn edits_for(text: &Text, finding: &Finding) -> Option<Vec<Edit>> {
         "SC2162" if found.starts_with("read") => found.replacen("read", "read -r", 1),
         "SC2196" => found.replacen("egrep", "grep -E", 1),
         "SC2197" => found.replacen("fgrep", "grep -F", 1),
-        "SC2115" => VARIABLE.replace_all(found, "$${${1}${2}:?}").into_owned(),
+        "SC2115" => variable.replace_all(found, "$${${1}${2}:?}").into_owned(),
         "SC2155" => {
             let line = text.lines[finding.from.0 - 1];
             let start = text.starts[finding.from.0 - 1];
-            let (_, [indent, word, name, value]) = DECLARED.captures(line)?.extract();
+            let (_, [indent, word, name, value]) = declared.captures(line)?.extract();
             let declare = format!("{indent}{word} {name}");
             let assign = format!("{indent}{name}={value}");
             let split = if word == "local" {

@@ -1,8 +1,6 @@
 //! Using whichever tools a client offers: the built-in agent's, or a coding CLI's.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 use serde_json::{Value, json};
 use similar::TextDiff;
 
@@ -98,10 +96,9 @@ impl<'a> Toolbox<'a> {
 
     /// The file's text within what the reading tool answered.
     pub fn file_in(&self, answer: &str) -> String {
-        static NUMBERED: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"(?m)^ *\d+(?:\t|→|$)(.*)").expect("a valid pattern"));
+        let numbered = regex!(r"(?m)^ *\d+(?:\t|→|$)(.*)");
         match self.find(&READERS).map(|tool| tool.name.as_str()) {
-            Some("Read") => NUMBERED
+            Some("Read") => numbered
                 .captures_iter(answer)
                 .map(|line| line[1].to_owned())
                 .collect::<Vec<_>>()

@@ -3,10 +3,13 @@
 //! The public results are assembled here: figures from `analysis` and `simulate`, words from
 //! `report`.
 
+mod errors;
+pub mod verify;
+
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use crate::analysis::{self, Audit, AuditedTrial, Gate, Judgment, Record};
+use crate::analysis::{self, Gate, Record};
 use crate::error::{Error, ErrorKind};
 use crate::experiment::{self, Experiment, Margin, Options};
 use crate::graph::arm::Schedule;
@@ -14,7 +17,7 @@ use crate::plan::search;
 use crate::plan::simulate::{self, Scenario};
 use crate::report::{self, Format, Simulation, SummaryView};
 use crate::run::{self, Control};
-use crate::store::{Problem, RunFolder};
+use crate::store::RunFolder;
 use crate::workspace::process::Cancel;
 
 impl Experiment {
@@ -40,11 +43,6 @@ impl Experiment {
         let run = Run::open(out.as_ref())?;
         run.store_reports()?;
         Ok(run)
-    }
-
-    /// The judge's verdict on a copy of the corpus that was edited elsewhere.
-    pub(crate) fn judge(&self, edited: &Path, cancel: &Cancel) -> Result<Judgment, Error> {
-        Ok(run::judge_trees(self, edited, cancel)?)
     }
 }
 
@@ -140,73 +138,6 @@ impl Run {
         Ok(Simulation::new(forecast, self.summary()))
     }
 
-    /// Checks the folder against its journal, and judges each end state again.
-    ///
-    /// This runs the checker and the behaviour check that the folder names.
-    pub fn verify(&self) -> Result<Audit, Error> {
-        self.verify_within(&run::Changed::default(), &Cancel::default())
-    }
-
-    pub(crate) fn verify_within(
-        &self,
-        changed: &run::Changed,
-        cancel: &Cancel,
-    ) -> Result<Audit, Error> {
-        self.audit(changed, cancel).or_else(audit_of_damage)
-    }
-
-    fn audit(&self, changed: &run::Changed, cancel: &Cancel) -> Result<Audit, Error> {
-        let folder = &self.record.folder;
-        let journal = &self.record.journal;
-        let arms = &journal.header.settings.arms;
-        let seed = folder.open_seed(journal.header.fingerprint)?;
-        let mut problems = folder.audit(journal, &seed)?;
-        for path in crate::llm::tape::edited_tapes(folder, journal) {
-            let name = path.strip_prefix(folder.path()).unwrap_or(&path);
-            problems.push(Problem::Edited(name.display().to_string()));
-        }
-        let rejudged = run::judge_again(folder, journal, changed, cancel)?;
-        problems.extend((!rejudged.seed_agrees).then_some(Problem::OtherFindings));
-        let ends = journal.trials.iter().flat_map(|trial| &trial.end);
-        let mut trials = Vec::new();
-        for ((end, verdict), rescored) in ends.zip(&rejudged.verdicts).zip(&rejudged.rescored) {
-            let arm = &arms[end.trial.arm].name;
-            let (rows, differing) = rescored;
-            if !differing.is_empty() {
-                let items = differing.iter().map(ToString::to_string).collect();
-                problems.push(Problem::OtherScores(
-                    RunFolder::trial_dir(end.trial, arm),
-                    items,
-                ));
-            }
-            if !verdict.agrees_with(&end.verdict) {
-                problems.push(Problem::OtherVerdict(RunFolder::trial_dir(end.trial, arm)));
-            }
-            let judgment = Judgment::new(verdict.clone(), &end.changes, journal.header.items.len());
-            trials.push(AuditedTrial {
-                arm: arm.clone(),
-                cap: end.trial.cap,
-                repeat: end.trial.repeat,
-                reasons: judgment.reasons(),
-                judgment,
-                rows: journal.header.settings.rows.is_some().then_some(*rows),
-            });
-        }
-        let mut unfinished = journal.unfinished().len();
-        // Writing over the reports of a folder with problems would hide them.
-        if rejudged.has_written && problems.is_empty() {
-            let reopened = Self::open(folder.path())?;
-            reopened.store_reports()?;
-            unfinished = reopened.record.journal.unfinished().len();
-        }
-        let problems = problems.iter().map(report::problem).collect();
-        let mut audit = Audit::new(problems, unfinished, trials);
-        if audit.rows(|rows| rows.no_verdict) > 0 {
-            audit.stop_reason = rejudged.stop_reason.as_ref().map(report::stop_of_verify);
-        }
-        Ok(audit)
-    }
-
     /// What became of the item with this id.
     pub(crate) fn item(&self, id: &str) -> Result<report::Document, Error> {
         let mut ids = self.record.findings.0.iter().map(|(item, _)| item.as_str());
@@ -252,13 +183,4 @@ impl Run {
         let html = self.render(Format::Html)?;
         Ok(self.record.folder.put_reports([json, markdown, html])?)
     }
-}
-
-/// Damage is what an audit is there to find, and so is its result and no error.
-pub(crate) fn audit_of_damage(error: Error) -> Result<Audit, Error> {
-    if error.kind() != ErrorKind::Damaged {
-        return Err(error);
-    }
-    let problem = report::problem(&Problem::Damaged(error.to_string()));
-    Ok(Audit::new(vec![problem], 0, Vec::new()))
 }

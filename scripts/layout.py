@@ -1,4 +1,8 @@
-"""Fails if files under src/ use each other in a circle. A name that a module re-exports is traced to its file."""
+"""Holds src/ to the layout in docs/architecture.md. A name that a module re-exports is traced to its file.
+
+No files use each other in a circle, no module uses one on a higher floor, and neither `analysis` nor `report` asks
+what kind of job a run had.
+"""
 
 import graphlib
 import re
@@ -8,6 +12,8 @@ from pathlib import Path
 
 Module = tuple[str, ...]
 SOURCE = Path(__file__).parent.parent / "src"
+ARCHITECTURE = SOURCE.parent / "docs" / "architecture.md"
+KIND_OF_JOB = re.compile(r"(settings(\(\))?|header(\(\))?)\s*\.(rows|tasks|task\(\))|RowSettings|TaskSettings")
 USE = re.compile(r"(pub(?:\(\w+\))? )?use ([^;]+);")
 PATH = re.compile(r"(?<![:\w])[a-z_]+(?:::\w+)+")
 INNERMOST_GROUP = re.compile(r"([\w:]*)\{([^{}]*)\}")
@@ -75,13 +81,34 @@ def dependencies(module: Module) -> set[Module]:
     return {other for other in homes if other is not None and other != module}
 
 
-def main() -> None:
+def floors() -> dict[Module, int]:
+    rows = re.findall(r"^\| (\d) \| (.*?) \|", ARCHITECTURE.read_text(), re.MULTILINE)
+    return {tuple(name.split("::")): int(floor) for floor, names in rows for name in re.findall("`(.*?)`", names)}
+
+
+FLOORS = floors()
+
+
+def floor(module: Module) -> int | None:
+    """`None` for a file that only lists modules of several floors."""
+    prefixes = (module[:length] for length in range(len(module), 0, -1))
+    return next((FLOORS[prefix] for prefix in prefixes if prefix in FLOORS), None)
+
+
+def problems() -> Iterator[str]:
+    used = {module: dependencies(module) for module in CODE}
     try:
-        graphlib.TopologicalSorter({module: dependencies(module) for module in CODE}).prepare()
+        graphlib.TopologicalSorter(used).prepare()
     except graphlib.CycleError as error:
-        circle = " uses ".join("::".join(module) for module in reversed(error.args[1]))
-        sys.exit(f"These files form a circle: {circle}")
+        yield "These files form a circle: " + " uses ".join("::".join(module) for module in reversed(error.args[1]))
+    for module, others in sorted(used.items()):
+        name = "::".join(module)
+        for other in sorted(others):
+            if (floor(other) or 0) > (floor(module) or 0):
+                yield f"{name} uses {'::'.join(other)}, which is on a higher floor."
+        if module[:1] in (("analysis",), ("report",)) and KIND_OF_JOB.search(CODE[module]):
+            yield f"{name} asks what kind of job it was. Read the table of results, or a field of `Job`."
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit("\n".join(problems()) or 0)
