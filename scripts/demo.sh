@@ -7,8 +7,9 @@ set -euo pipefail
 . "$(dirname "$0")/tools.sh"
 
 need_shellcheck
-cargo build --release --locked
-routebench=$build/release/routebench
+# The tests' build, which takes a third of the time of an optimised one.
+cargo build --locked
+routebench=$build/debug/routebench
 "$routebench" run "$@"
 
 if [ $# = 0 ]; then

@@ -27,13 +27,12 @@ git init -q "$away/origin"
 git archive HEAD | tar x -C "$away/origin"
 git -C "$away/origin" add --force .
 git -C "$away/origin" -c user.name=routebench -c user.email= commit -q --no-gpg-sign -m 'The last commit'
-# With --debug it shares the tests' dependencies, so that there is only one optimised build.
+# With --debug each install shares the tests' build of the dependencies.
 # Without the cleaning, cargo would take the tests' binary for this one.
 cargo clean --package routebench
 cargo install --locked --debug --git "file://$away/origin" --root "$away/from-git" --target-dir "$build" routebench
 run_demos "$away/from-git"
 
-# This is a debug build too, since only the packaging differs.
 from_pypi maturin maturin==1.17.3
 maturin build --locked --target-dir "$build" --out "$away/wheels"
 python3 -m venv "$away/from-wheel"
@@ -42,8 +41,10 @@ run_demos "$away/from-wheel"
 
 cargo package --locked --no-verify --allow-dirty --target-dir "$away/target"
 tar xf "$away"/target/package/routebench-*.crate -C "$away"
-# The dependencies' build is shared, but cargo could take an earlier binary for this one.
-cargo clean --release --package routebench
-cargo install --locked --path "$away"/routebench-*/ --root "$away/from-package" --target-dir "$build"
+# Without debug assertions and overflow checks, as a release is built.
+cargo clean --package routebench
+cargo install --locked --debug --path "$away"/routebench-*/ --root "$away/from-package" --target-dir "$build" \
+  --config profile.dev.package.routebench.debug-assertions=false \
+  --config profile.dev.package.routebench.overflow-checks=false
 rm -r "$away"/routebench-*/
 run_demos "$away/from-package"

@@ -79,7 +79,7 @@ fn comparisons(journal: &Journal) -> impl Iterator<Item = (&str, Vec<&TrialRecor
     let holdout = journal.rounds.iter().position(|round| round.is_last);
     let mut trials = BTreeMap::<_, Vec<_>>::new();
     for trial in &journal.trials {
-        let is_held_out = holdout.is_some_and(|place| place + 1 == trial.id.round as usize);
+        let is_held_out = holdout.is_some_and(|index| index + 1 == trial.id.round as usize);
         if trial.id.arm > 0 || settings.arms.len() == 1 {
             trials
                 .entry((trial.id.arm, is_held_out))

@@ -23,7 +23,7 @@ pub use compare::{Comparison, Difference, compare};
 pub use cost::bill::{Latency, NodeBill, Spent};
 pub use decision::{Gate, GateCheck, GateResult, Objection, PassedOver, Rule};
 pub use diagnostics::audit::{Audit, AuditedTrial, Rescored};
-pub use diagnostics::forewarning::Forewarning;
+pub use diagnostics::start_warning::StartWarning;
 pub use earlier::earlier_comparisons;
 pub use quality::classes::LostClass;
 pub use quality::judgment::{Grades, Judgment};
@@ -61,4 +61,4 @@ pub use timing::{critical_path, slots};
 pub use trial::Trial;
 
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;

@@ -14,8 +14,8 @@ use crate::job::Job;
 use crate::job::files::Findings;
 use crate::llm::price::reprice;
 use crate::model::{
-    AgentSettings, ArmSource, Groups, Header, ItemId, Journal, OwnPrice, Request, Row, RunLabels,
-    Settings, TrialId,
+    AgentSettings, ArmSource, CustomPrice, Groups, Header, ItemId, Journal, Request, Row,
+    RunLabels, Settings, TrialId,
 };
 use crate::results::{Table, join_clocks};
 use crate::store::{self, RunFolder};
@@ -87,13 +87,8 @@ impl Record {
     }
 
     /// The same run, read through another table. It has no labels.
-    pub fn with_table(&self, results: Table) -> Result<Self, Error> {
-        Self::from_table(
-            self.folder.clone(),
-            self.journal.clone(),
-            results,
-            self.rows()?,
-        )
+    pub fn with_table(&self, results: Table, rows: Vec<Row>) -> Result<Self, Error> {
+        Self::from_table(self.folder.clone(), self.journal.clone(), results, rows)
     }
 
     fn from_table(
@@ -141,7 +136,7 @@ impl Record {
     }
 
     /// Lays these prices over the stored rates. The run folder stays as it is.
-    pub fn reprice(&mut self, prices: &BTreeMap<String, OwnPrice>) {
+    pub fn reprice(&mut self, prices: &BTreeMap<String, CustomPrice>) {
         // The trials share the journal, which would otherwise be copied.
         self.results.trials.clear();
         let journal = Arc::make_mut(&mut self.journal);
@@ -213,13 +208,13 @@ impl Record {
         self.findings.items()
     }
 
-    /// The place of an arm other than the baseline.
+    /// The index of an arm other than the baseline.
     pub fn rival_named(&self, name: &str) -> Result<usize, Error> {
         let mut rivals = self.arms[1..].iter().map(|arm| arm.name.as_str());
         let remedy = crate::config::nearest(name, rivals.clone());
         rivals
             .position(|rival| rival == name)
-            .map(|place| place + 1)
+            .map(|index| index + 1)
             .ok_or(Error::NoArm(name.into(), remedy))
     }
 

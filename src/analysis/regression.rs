@@ -12,7 +12,7 @@ pub fn side_by_side(
     (old, old_arm): (&Record, usize),
     (new, arm): (&Record, usize),
 ) -> Result<Record, Error> {
-    new.with_table(new.results.against(arm, &old.results, old_arm))
+    new.with_table(new.results.against(arm, &old.results, old_arm), new.rows()?)
 }
 
 /// The recordings that answered an arm, or that it made.
@@ -25,9 +25,9 @@ fn recordings((record, arm): (&Record, usize)) -> BTreeSet<Hash> {
         .collect();
     // A run without a tape made no recording.
     let _ = each_recording(record.folder.path(), |recording| {
-        let is_own = recording.place.arm.as_ref() == Some(&record.arms[arm].name)
+        let is_of_arm = recording.place.arm.as_ref() == Some(&record.arms[arm].name)
             && recording.place.node.as_deref() != Some(crate::model::Settings::JUDGE);
-        ids.extend((is_own && !recording.is_spare).then_some(recording.id));
+        ids.extend((is_of_arm && !recording.is_spare).then_some(recording.id));
     });
     ids
 }

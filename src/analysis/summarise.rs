@@ -64,7 +64,7 @@ pub fn summarise(record: &Record) -> Summary {
             .filter_map(|session| session.confinement)
             .max(),
         replayed: replayed::sources(journal),
-        spent: Spent::of(journal),
+        spent: Spent::new(journal),
         trials: record
             .results
             .trials
@@ -109,18 +109,18 @@ pub fn summarise(record: &Record) -> Summary {
 fn scorecards(summary: &Summary, record: &Record) -> Vec<Scorecard> {
     let at_cap = |&cap| summary.arms.iter().map(move |arm| summary.means(arm, cap));
     (summary.caps.iter().flat_map(at_cap))
-        .filter_map(|means| Scorecard::of(record, &means))
+        .filter_map(|means| Scorecard::new(record, &means))
         .collect()
 }
 
 fn compare_arms(summary: &mut Summary, record: &Record) {
     let baseline = &summary.arms[0];
-    // These come last, so that the older savings keep their places in the list.
+    // These come last, so that the older savings keep their indices in the list.
     let mut per_solved = Vec::new();
     let mut adjusted = Vec::new();
     for &cap in &summary.caps {
-        for (place, arm) in summary.arms.iter().enumerate().skip(1) {
-            let paired = Paired::new(record, &summary.trials, (0, cap), (place, cap));
+        for (index, arm) in summary.arms.iter().enumerate().skip(1) {
+            let paired = Paired::new(record, &summary.trials, (0, cap), (index, cap));
             let saving = |metric| Saving {
                 baseline: baseline.clone(),
                 arm: arm.clone(),
@@ -158,7 +158,7 @@ fn compare_arms(summary: &mut Summary, record: &Record) {
                 baseline: baseline.clone(),
                 arm: arm.clone(),
                 cap,
-                same_end_state: (!paired.places.is_empty()).then_some(is_same && !is_scored_apart),
+                same_end_state: (!paired.indices.is_empty()).then_some(is_same && !is_scored_apart),
                 differing: differences.files.into_iter().collect(),
                 repaired_differently: differences.repaired.into_iter().collect(),
                 differing_answers: differences.answers.into_iter().collect(),
@@ -178,9 +178,9 @@ fn compare_caps(summary: &mut Summary, record: &Record) {
         confidence: Confidence::SINGLE,
         ..record.method()
     };
-    for (place, arm) in summary.arms.iter().enumerate() {
+    for (index, arm) in summary.arms.iter().enumerate() {
         for &cap in &summary.caps[1..] {
-            let lanes = [(place, baseline_cap), (place, cap)];
+            let lanes = [(index, baseline_cap), (index, cap)];
             let paired = Paired::by_method(record, &summary.trials, lanes, method);
             summary
                 .cap_savings

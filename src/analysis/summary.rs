@@ -295,7 +295,8 @@ impl Summary {
 
     /// The arm's trials at any cap that finished with no work failed by the provider.
     pub(crate) fn whole_trials(&self, arm: &str) -> ArmMeans<'_> {
-        let is_whole = |trial: &&Trial| trial.finished && !trial.is_spoiled() && trial.arm == arm;
+        let is_whole =
+            |trial: &&Trial| trial.finished && !trial.was_failed_by_provider() && trial.arm == arm;
         ArmMeans(self.trials.iter().filter(is_whole).collect())
     }
 

@@ -1,7 +1,7 @@
 //! The figures, held against hand calculations. `scripts/mutants.sh` runs these tests for every
 //! mutant, so they build their journals in memory and start no process.
 
-mod staging;
+pub mod staging;
 
 mod advice_rates;
 mod agreement;

@@ -38,14 +38,14 @@ impl Timing {
 pub fn slots(spans: impl Iterator<Item = (Micros, Micros)>) -> (Vec<usize>, usize) {
     let mut spans: Vec<_> = spans
         .enumerate()
-        .map(|(place, (start, end))| (start, end, place))
+        .map(|(index, (start, end))| (start, end, index))
         .collect();
     spans.sort_unstable();
     let mut slots = vec![0; spans.len()];
     let mut count = 0;
     let mut busy = BinaryHeap::<Reverse<(Micros, usize)>>::new();
     let mut free = BinaryHeap::new();
-    for (start, end, place) in spans {
+    for (start, end, index) in spans {
         while let Some(Reverse((_, slot))) = busy
             .peek()
             .copied()
@@ -54,9 +54,9 @@ pub fn slots(spans: impl Iterator<Item = (Micros, Micros)>) -> (Vec<usize>, usiz
             busy.pop();
             free.push(Reverse(slot));
         }
-        slots[place] = free.pop().map_or(count, |Reverse(slot)| slot);
-        count = count.max(slots[place] + 1);
-        busy.push(Reverse((end, slots[place])));
+        slots[index] = free.pop().map_or(count, |Reverse(slot)| slot);
+        count = count.max(slots[index] + 1);
+        busy.push(Reverse((end, slots[index])));
     }
     (slots, count)
 }
@@ -65,12 +65,12 @@ pub fn slots(spans: impl Iterator<Item = (Micros, Micros)>) -> (Vec<usize>, usiz
 /// that one began, and so on.
 pub fn critical_path(spans: &[(Micros, Micros)]) -> Vec<usize> {
     let mut by_end: Vec<_> = (0..spans.len()).collect();
-    by_end.sort_by_key(|place| (spans[*place].1, spans[*place].0));
+    by_end.sort_by_key(|index| (spans[*index].1, spans[*index].0));
     let mut path = Vec::new();
     let mut earlier = &by_end[..];
     while let Some((&last, rest)) = earlier.split_last() {
         path.push(last);
-        earlier = &rest[..rest.partition_point(|place| spans[*place].1 <= spans[last].0)];
+        earlier = &rest[..rest.partition_point(|index| spans[*index].1 <= spans[last].0)];
     }
     path.reverse();
     path

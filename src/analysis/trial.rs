@@ -117,7 +117,7 @@ struct Calls {
 }
 
 impl Calls {
-    fn of(trial: &TrialResults, steps: &[Step]) -> Self {
+    fn new(trial: &TrialResults, steps: &[Step]) -> Self {
         let is_opaque = |step: &Step| step.run.kind == NodeKind::Program && !step.is_call;
         let agents = trial.nodes().filter(|run| run.kind == NodeKind::Agent);
         let editing = agents.filter(|run| run.is_work());
@@ -142,8 +142,8 @@ impl Trial {
     pub(crate) fn new(record: &Record, trial: &TrialResults) -> Self {
         let steps = trial.steps();
         let timing = Timing::new(trial, &steps);
-        let routing = Routing::of(record, trial, &steps, timing.wall);
-        let calls = Calls::of(trial, &steps);
+        let routing = Routing::new(record, trial, &steps, timing.wall);
+        let calls = Calls::new(trial, &steps);
         let service = Service::new(&steps, trial.nodes());
         let claims = before_claims(record, trial);
         let usage = Usage::of_steps(steps.iter());
@@ -219,7 +219,7 @@ impl Trial {
     }
 
     /// Whether the provider kept some of its work from being done.
-    pub(crate) fn is_spoiled(&self) -> bool {
+    pub(crate) fn was_failed_by_provider(&self) -> bool {
         self.lost_requests > 0 || !self.spoiled.is_empty()
     }
 

@@ -142,7 +142,7 @@ impl Run {
     pub(crate) fn item(&self, id: &str) -> Result<report::Document, Error> {
         let mut ids = self.record.findings.0.iter().map(|(item, _)| item.as_str());
         let all = ids.clone();
-        let Some(place) = ids.position(|item| item == id) else {
+        let Some(index) = ids.position(|item| item == id) else {
             let is_in_run = self
                 .record
                 .journal
@@ -165,8 +165,8 @@ impl Run {
         Ok(report::item(
             &self.record,
             self.summary(),
-            place,
-            rows.get(place),
+            index,
+            rows.get(index),
         ))
     }
 

@@ -13,18 +13,18 @@ impl Run {
     ///
     /// This runs the checker and the behaviour check that the folder names.
     pub fn verify(&self) -> Result<Audit, Error> {
-        self.verify_within(&run::Changed::default(), &Cancel::default())
+        self.verify_within(&run::ResumeOverrides::default(), &Cancel::default())
     }
 
     pub(crate) fn verify_within(
         &self,
-        changed: &run::Changed,
+        changed: &run::ResumeOverrides,
         cancel: &Cancel,
     ) -> Result<Audit, Error> {
         self.audit(changed, cancel).or_else(audit_of_damage)
     }
 
-    fn audit(&self, changed: &run::Changed, cancel: &Cancel) -> Result<Audit, Error> {
+    fn audit(&self, changed: &run::ResumeOverrides, cancel: &Cancel) -> Result<Audit, Error> {
         let folder = &self.record.folder;
         let journal = &self.record.journal;
         let arms = &journal.header.settings.arms;

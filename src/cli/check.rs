@@ -51,7 +51,7 @@ impl Args {
             (Some((node, state)), [arm]) => try_router(arm, &node, &state, &self.answer)?,
             (Some(_), _) => return Err(invalid("--node tries one router. Name one arm")),
             (None, _) => {
-                let views: Vec<_> = arms.iter().map(ArmView::of).collect();
+                let views: Vec<_> = arms.iter().map(ArmView::new).collect();
                 let differences: Vec<_> = arms[1..]
                     .iter()
                     .flat_map(|arm| differences(&arms[0], arm))
@@ -98,7 +98,7 @@ fn of_experiment(path: &Path, vary: &[String]) -> Result<Vec<Arm>, Error> {
 fn of_files(specs: &[String], vary: &[String]) -> Result<Vec<Arm>, Error> {
     let variants = Variants {
         vary: &Vary::new(Fields::new(), vary)?,
-        load: &|place, params| load(&specs[place], params),
+        load: &|index, params| load(&specs[index], params),
         table_of: &str::to_owned,
     };
     let written = specs.iter().map(|spec| load(spec, &Fields::new()));

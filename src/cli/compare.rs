@@ -26,13 +26,13 @@ pub struct Args {
 }
 
 /// For each arm that both runs have, the result of each gate that holds it.
-fn hold(gates: &[Gate], old: &Run, new: &Run) -> Result<Vec<GateView>, Error> {
+fn evaluate_gates(gates: &[Gate], old: &Run, new: &Run) -> Result<Vec<GateView>, Error> {
     let arms = &new.summary().arms;
-    let shared = arms.iter().enumerate().filter_map(|(place, arm)| {
+    let shared = arms.iter().enumerate().filter_map(|(index, arm)| {
         Some((
             arm.as_str(),
             old.summary().arms.iter().position(|other| other == arm)?,
-            place,
+            index,
         ))
     });
     let names: Vec<_> = shared.clone().map(|(arm, ..)| arm).collect();
@@ -79,7 +79,7 @@ impl Args {
                     "the runs were judged differently, or only one was simulated, so no gate can compare them",
                 ));
             }
-            gates = hold(&self.gate, &old, &new)?;
+            gates = evaluate_gates(&self.gate, &old, &new)?;
         }
         let comparison = ComparisonView::new(comparison, [before, after], gates);
         self.answer

@@ -50,7 +50,7 @@ struct Case<'a> {
 }
 
 impl<'a> Case<'a> {
-    fn of(sample: &'a Sample) -> Option<Self> {
+    fn new(sample: &'a Sample) -> Option<Self> {
         let messages = sample
             .exchange
             .messages
@@ -136,7 +136,7 @@ fn arm(agent: &str) -> String {
 
 impl Logs {
     fn step(&self, requests: &Requests) -> Result<(String, u64), Error> {
-        let profile = requests.profile(Prices::with_own(BTreeMap::new()));
+        let profile = requests.profile(Prices::with_custom(BTreeMap::new()));
         let names = profile.steps.iter().map(|step| step.name.as_str());
         let found = match (&self.step, &profile.steps[..]) {
             (Some(name), steps) => {
@@ -205,7 +205,7 @@ impl Logs {
         let (step, logged) = self.step(&requests)?;
         let samples = requests.samples(|name| name == step, MOST_ROWS)?;
         let mut by_model = BTreeMap::<_, Vec<_>>::new();
-        for case in samples.iter().filter_map(Case::of) {
+        for case in samples.iter().filter_map(Case::new) {
             by_model.entry(case.sample.model).or_default().push(case);
         }
         let (model, cases) = by_model.into_iter().max_by_key(|(_, cases)| cases.len()).ok_or_else(|| {

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use super::exit::{Exit, invalid, signals};
-use super::output::{Showing, tell};
+use super::output::{OutputArgs, tell};
 use crate::analysis::Status;
 use crate::api::Run;
 use crate::error::Error;
@@ -40,12 +40,12 @@ pub struct Args {
     #[arg(long, value_name = "FILE", conflicts_with_all = ["export", "count", "arm"])]
     import: Option<PathBuf>,
     #[command(flatten)]
-    showing: Showing,
+    output_args: OutputArgs,
 }
 
 impl Args {
     pub fn run(self) -> Result<Exit, Error> {
-        self.showing.check()?;
+        self.output_args.check()?;
         let run = Run::open(&self.run)?;
         if run.summary().status == Status::Incomplete {
             return Err(invalid(
@@ -60,7 +60,7 @@ impl Args {
                 plural(blank, "blank row")
             ));
             return self
-                .showing
+                .output_args
                 .conclude(&self.run, &crate::run::Finish::Complete);
         }
 
@@ -86,7 +86,7 @@ impl Args {
                 plural(size, "pair")
             ));
         })?;
-        self.showing
+        self.output_args
             .conclude(&self.run, &crate::run::Finish::Complete)
     }
 

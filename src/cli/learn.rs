@@ -108,7 +108,7 @@ impl Args {
             header,
             later_prices: &source.journal.later_prices,
             folder: &self.run.canonicalize().unwrap_or(self.run.clone()),
-            arms: [0, arm].map(|place| (&header.settings.arms[place], &source.arms[place])),
+            arms: [0, arm].map(|index| (&header.settings.arms[index], &source.arms[index])),
             holdout: &rows,
         }
         .files(&router);

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use clap::ArgMatches;
 
 use super::exit::{Exit, signals};
-use super::output::Showing;
-use super::progress::attend;
+use super::output::OutputArgs;
+use super::progress::with_progress;
 use crate::experiment::Caps;
 use crate::{ArmSpec, Error, Experiment, Options, run};
 
@@ -35,21 +35,21 @@ pub struct Measure {
     #[command(flatten)]
     pub options: Options,
     #[command(flatten)]
-    showing: Showing,
+    output_args: OutputArgs,
 }
 
 impl Measure {
     pub fn run(self, matches: &ArgMatches) -> Result<Exit, Error> {
-        self.showing.check()?;
+        self.output_args.check()?;
         // Arms and programs keep the order in which they were typed, since the first is the
         // baseline.
-        let places = |id| matches.indices_of(id).into_iter().flatten();
-        let mut arms: Vec<_> = places("arm")
+        let indices = |id| matches.indices_of(id).into_iter().flatten();
+        let mut arms: Vec<_> = indices("arm")
             .zip(self.arm.into_iter().map(ArmSpec::Graph))
             .collect();
-        arms.extend(places("program").zip(self.program.into_iter().map(ArmSpec::Program)));
-        arms.extend(places("worker").zip(self.worker.into_iter().map(ArmSpec::Worker)));
-        arms.sort_by_key(|(place, _)| *place);
+        arms.extend(indices("program").zip(self.program.into_iter().map(ArmSpec::Program)));
+        arms.extend(indices("worker").zip(self.worker.into_iter().map(ArmSpec::Worker)));
+        arms.sort_by_key(|(index, _)| *index);
         let options = Options {
             arms: arms.into_iter().map(|(_, arm)| arm).collect(),
             caps: self.cap.into_iter().flat_map(|caps| caps.0).collect(),
@@ -57,20 +57,20 @@ impl Measure {
         };
         let experiment = Experiment::load(self.experiment.as_deref(), &options)?;
         let arms = experiment.settings.arms.iter().map(|arm| arm.name.clone());
-        self.showing.check_arms(&Vec::from_iter(arms))?;
+        self.output_args.check_arms(&Vec::from_iter(arms))?;
         if self.dry_run {
             let plan = run::plan(&experiment, &signals()?)?;
             return self
-                .showing
+                .output_args
                 .for_answer()
                 .print(&plan, super::dry_run::describe(&plan))
                 .map(|()| Exit::Done);
         }
         let out = self.out.unwrap_or_else(new_folder);
-        let finish = attend(|control| run::start(&experiment, &out, control))?;
+        let finish = with_progress(|control| run::start(&experiment, &out, control))?;
         // Its rows make room for the journal, which is read next.
         drop(experiment);
-        self.showing.conclude(&out, &finish)
+        self.output_args.conclude(&out, &finish)
     }
 }
 

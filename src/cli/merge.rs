@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::exit::Exit;
-use super::output::Showing;
+use super::output::OutputArgs;
 use crate::Error;
 use crate::run::Finish;
 use crate::store::{self, RunFolder};
@@ -25,16 +25,16 @@ pub struct Args {
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
     #[command(flatten)]
-    showing: Showing,
+    output_args: OutputArgs,
 }
 
 impl Args {
     pub fn run(self) -> Result<Exit, Error> {
-        self.showing.check()?;
+        self.output_args.check()?;
         store::merge(
             &self.runs.iter().map(RunFolder::at).collect::<Vec<_>>(),
             &RunFolder::at(&self.out),
         )?;
-        self.showing.conclude(&self.out, &Finish::Complete)
+        self.output_args.conclude(&self.out, &Finish::Complete)
     }
 }

@@ -72,7 +72,7 @@ enum SummaryFormat {
 /// How a summary is shown, and what it must show.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output")]
-pub struct Showing {
+pub struct OutputArgs {
     /// How to print the summary
     #[arg(long, value_enum, default_value = "text", ignore_case = true)]
     format: SummaryFormat,
@@ -87,7 +87,7 @@ pub struct Showing {
     gate: Vec<Gate>,
 }
 
-impl Showing {
+impl OutputArgs {
     /// Called before anything is spent.
     pub fn check(&self) -> Result<(), Error> {
         match self.per {

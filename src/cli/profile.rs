@@ -17,7 +17,7 @@ use crate::analysis::profile::{Profile, Requests};
 use crate::error::Error;
 use crate::experiment::read_prices;
 use crate::llm::price::Prices;
-use crate::model::OwnPrice;
+use crate::model::CustomPrice;
 use crate::report::words::{plural, start_of};
 use crate::report::{self, word};
 use crate::run::observe::observe;
@@ -102,7 +102,7 @@ fn add_examples(profile: &mut Profile, requests: &Requests) -> Result<(), Error>
 
 impl Args {
     /// Those of the run folders, and over them the file's.
-    fn own_prices(&self) -> Result<BTreeMap<String, OwnPrice>, Error> {
+    fn custom_prices(&self) -> Result<BTreeMap<String, CustomPrice>, Error> {
         let mut prices = BTreeMap::new();
         for folder in self
             .logs
@@ -183,7 +183,7 @@ impl Args {
     }
 
     pub fn run(self) -> Result<Exit, Error> {
-        let prices = Prices::with_own(self.own_prices()?);
+        let prices = Prices::with_custom(self.custom_prices()?);
         if !self.command.is_empty() {
             std::process::exit(self.run_app(prices)?);
         }

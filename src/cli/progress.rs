@@ -17,7 +17,7 @@ use crate::{Error, report};
 const STEPS: f64 = 10_000.0;
 
 /// Gives `session` a progress bar, and stops it on Ctrl-C or SIGTERM.
-pub fn attend(
+pub fn with_progress(
     session: impl FnOnce(Control) -> Result<Finish, run::Error>,
 ) -> Result<Finish, Error> {
     let style = ProgressStyle::with_template("[{bar:12}] {prefix}{wide_msg}")

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::exit::Exit;
 use super::flags::whole_number;
-use super::output::Showing;
+use super::output::OutputArgs;
 use crate::Error;
 use crate::experiment::Margin;
 
@@ -43,13 +43,13 @@ pub struct Args {
     #[arg(long, value_name = "ID", conflicts_with_all = ["gate", "by", "volume"])]
     item: Option<String>,
     #[command(flatten)]
-    showing: Showing,
+    output_args: OutputArgs,
 }
 
 impl Args {
     pub fn run(self) -> Result<Exit, Error> {
-        self.showing.check()?;
-        let mut run = self.showing.open(&self.run)?;
+        self.output_args.check()?;
+        let mut run = self.output_args.open(&self.run)?;
         if let Some(file) = self.prices {
             run = run.with_prices(file)?;
         }
@@ -66,12 +66,12 @@ impl Args {
             run = run.with_volume(items);
         }
         if let Some(id) = &self.item {
-            self.showing
+            self.output_args
                 .show_document(&run.item(id)?, &format!("routebench: {id}"))?;
             return Ok(Exit::Done);
         }
-        self.showing.check_arms(&run.summary().arms)?;
-        Ok(if self.showing.show(&run)? {
+        self.output_args.check_arms(&run.summary().arms)?;
+        Ok(if self.output_args.show(&run)? {
             Exit::Done
         } else {
             Exit::Failed

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use super::exit::Exit;
 use super::flags::Budget;
-use super::output::Showing;
-use super::progress::attend;
+use super::output::OutputArgs;
+use super::progress::with_progress;
 use crate::store::RunFolder;
 use crate::{Error, experiment, run};
 
@@ -34,14 +34,14 @@ pub struct Args {
     #[command(flatten)]
     budget: Budget,
     #[command(flatten)]
-    showing: Showing,
+    output_args: OutputArgs,
 }
 
 impl Args {
     pub fn run(self) -> Result<Exit, Error> {
-        self.showing.check()?;
+        self.output_args.check()?;
         let prices = self.prices.as_deref().map(experiment::read_prices);
-        let changed = run::Changed {
+        let changed = run::ResumeOverrides {
             on_miss: self.on_miss,
             no_sandbox: self.sandbox.no_sandbox,
             key_env: self
@@ -53,7 +53,8 @@ impl Args {
             budget: self.budget.limits()?,
             prices: prices.transpose()?.unwrap_or_default(),
         };
-        let finish = attend(|control| run::resume(&RunFolder::at(&self.run), changed, control))?;
-        self.showing.conclude(&self.run, &finish)
+        let finish =
+            with_progress(|control| run::resume(&RunFolder::at(&self.run), changed, control))?;
+        self.output_args.conclude(&self.run, &finish)
     }
 }

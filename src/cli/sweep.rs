@@ -9,7 +9,7 @@ use super::flags::Items;
 use super::output::AnswerFormat;
 use crate::report::{Document, corpus_line};
 use crate::run::Prepared;
-use crate::run::forewarnings;
+use crate::run::start_warnings;
 use crate::{Error, Experiment};
 
 const EXAMPLES: &str = "\
@@ -48,7 +48,7 @@ impl Args {
 
         let mut doc = Document::default();
         doc.lead(corpus_line(&counts));
-        forewarnings(&prepared, &experiment)
+        start_warnings(&prepared, &experiment)
             .iter()
             .for_each(|warning| doc.notice(warning));
         doc.paragraph(format!("Fingerprint: {}", counts.fingerprint));

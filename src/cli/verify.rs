@@ -96,7 +96,7 @@ fn stored_run(
     sandbox: &Sandbox,
     answer: &AnswerFormat,
 ) -> Result<Exit, Error> {
-    let changed = crate::run::Changed {
+    let changed = crate::run::ResumeOverrides {
         budget: budget.limits()?,
         no_sandbox: sandbox.no_sandbox,
         ..Default::default()

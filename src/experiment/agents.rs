@@ -26,7 +26,7 @@ pub fn resolve(
     arms: &[Candidate],
 ) -> Result<BTreeMap<String, AgentSettings>, Error> {
     let presets = presets::resolve(file)?;
-    let providers = Providers::of(file)?;
+    let providers = Providers::from_file(file)?;
     let mut used = BTreeMap::new();
     for candidate in arms {
         let tables = tables_for(file, &candidate.variant.settings)?;
@@ -75,7 +75,7 @@ fn of_arm(
             Work::Program(_) => (Settings::PROGRAM_AGENT, false),
             _ => continue,
         };
-        let place = format!("the node `{}` of the arm {}", node.name, arm.name);
+        let index = format!("the node `{}` of the arm {}", node.name, arm.name);
         let Some(agent) = declared
             .get(name)
             .filter(|_| name != Settings::PROGRAM_AGENT || matches!(node.work, Work::Program(_)))
@@ -88,7 +88,7 @@ fn of_arm(
                     .filter(|name| *name != Settings::PROGRAM_AGENT),
             );
             return invalid(format!(
-                "{place} needs `[agents.{name}]` in the experiment; {remedy}"
+                "{index} needs `[agents.{name}]` in the experiment; {remedy}"
             ));
         };
         // Only now, since flags for a program may not fit the default agent, which it does not use.
@@ -97,11 +97,11 @@ fn of_arm(
             agent.rehearses = named_model(tables.get(table_of(file, name)));
         }
         if let Some(why) = misfit(&node.work, &agent) {
-            return invalid(format!("{place} {why}"));
+            return invalid(format!("{index} {why}"));
         }
         if keep && agent.kind != AgentKind::Builtin {
             return invalid(format!(
-                "{place} has `context = \"keep\"`, which only the built-in agent can do. Use it, \
+                "{index} has `context = \"keep\"`, which only the built-in agent can do. Use it, \
                  or \"fresh\""
             ));
         }
@@ -161,7 +161,12 @@ pub fn for_check(file: &ExperimentFile, options: &Options) -> Result<AgentSettin
         pass_env: table.pass_env.clone(),
         ..AgentFile::default()
     };
-    settings(JUDGE_TABLE, &agent, &BTreeMap::new(), &Providers::of(file)?)
+    settings(
+        JUDGE_TABLE,
+        &agent,
+        &BTreeMap::new(),
+        &Providers::from_file(file)?,
+    )
 }
 
 /// The model that judges under a rubric or in a comparison.
@@ -182,7 +187,7 @@ pub fn for_model_judge(file: &ExperimentFile, options: &Options) -> Result<Agent
         JUDGE_TABLE,
         &declared[JUDGE_TABLE],
         &BTreeMap::new(),
-        &Providers::of(file)?,
+        &Providers::from_file(file)?,
     )?;
     if agent.model == Model::Offline {
         agent.rehearses = named_model(written);

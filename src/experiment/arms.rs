@@ -53,8 +53,8 @@ impl<'a> Listing<'a> {
     /// Each as it is written, under a name of its own.
     pub fn load_all(&self) -> Result<Vec<Arm>, Error> {
         let mut arms: Vec<Arm> = Vec::new();
-        for place in 0..self.entries.len() {
-            let mut arm = self.load(place, &Fields::new())?;
+        for index in 0..self.entries.len() {
+            let mut arm = self.load(index, &Fields::new())?;
             let stem = arm.name.clone();
             let mut suffix = 1;
             while arms.iter().any(|other| other.name == arm.name) {
@@ -66,8 +66,8 @@ impl<'a> Listing<'a> {
         Ok(arms)
     }
 
-    pub fn load(&self, place: usize, params: &Fields) -> Result<Arm, arm::Error> {
-        match &self.entries[place] {
+    pub fn load(&self, index: usize, params: &Fields) -> Result<Arm, arm::Error> {
+        match &self.entries[index] {
             ArmEntry::Arm(spec) if self.has_rows => Arm::load_for_rows(spec, self.base, params),
             ArmEntry::Arm(spec) => Arm::load_for_files(spec, self.base, params),
             entry @ (ArmEntry::Program { program, name }

@@ -33,7 +33,7 @@ pub fn find_groups<'a>(
     };
     let mut groups = UnionFind::new(rows.len());
     let is_used = column.is_some_and(|column| join_equal(&mut groups, rows, &[column]));
-    let inputs = Inputs::of(settings, arms);
+    let inputs = Inputs::new(settings, arms);
     let is_input = |name: &&String| inputs.include(name, rows, row_settings);
     let read: Vec<_> = columns.iter().copied().filter(is_input).collect();
     if !inputs.hold_id(rows, &read) {
@@ -43,7 +43,7 @@ pub fn find_groups<'a>(
     let labels = groups.into_labeling().into_iter().enumerate();
     Groups {
         first_items: labels
-            .map(|(place, label)| *firsts.entry(label).or_insert(place))
+            .map(|(index, label)| *firsts.entry(label).or_insert(index))
             .collect(),
         column: column.filter(|_| is_used).cloned(),
     }
@@ -60,7 +60,7 @@ struct Inputs {
 }
 
 impl Inputs {
-    fn of<'a>(settings: &Settings, arms: impl IntoIterator<Item = &'a Arm>) -> Self {
+    fn new<'a>(settings: &Settings, arms: impl IntoIterator<Item = &'a Arm>) -> Self {
         let read = |template: &str| variables(template).unwrap_or_default();
         let mut of_workspace = BTreeSet::new();
         if let Some(task) = settings.task() {
@@ -107,13 +107,13 @@ impl Inputs {
 fn join_equal(groups: &mut UnionFind<usize>, rows: &[Row], columns: &[&String]) -> bool {
     let mut firsts = HashMap::new();
     let mut has_joined = false;
-    for (place, row) in rows.iter().enumerate() {
+    for (index, row) in rows.iter().enumerate() {
         let words =
             |column: &&String| Vec::from_iter(row.text(column).split_whitespace()).join(" ");
         let cells: Vec<_> = columns.iter().map(words).collect();
         if cells.iter().any(|cell| !cell.is_empty()) {
-            let first = *firsts.entry(Hash::of_parts(cells)).or_insert(place);
-            has_joined |= groups.union(first, place);
+            let first = *firsts.entry(Hash::of_parts(cells)).or_insert(index);
+            has_joined |= groups.union(first, index);
         }
     }
     has_joined

@@ -36,3 +36,6 @@ pub use tasks::{TaskSource, TaskSources};
 pub use values::{Caps, KeyVariable, Margin, MaxCost, Tokens};
 pub use variants::Variants;
 pub use vary::Vary;
+
+#[cfg(test)]
+mod tests;

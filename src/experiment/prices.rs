@@ -9,7 +9,7 @@ use super::error::{Error, invalid};
 use super::file::PriceFile;
 use super::values::Dollars;
 use crate::config::Source;
-use crate::model::{Money, OwnPrice, Rates};
+use crate::model::{CustomPrice, Money, Rates};
 
 /// Any other key is let through, so that a whole experiment can serve as the file.
 #[derive(Deserialize)]
@@ -17,14 +17,16 @@ struct PricesFile {
     prices: BTreeMap<String, PriceFile>,
 }
 
-pub fn read_prices(path: &Path) -> Result<BTreeMap<String, OwnPrice>, Error> {
+pub fn read_prices(path: &Path) -> Result<BTreeMap<String, CustomPrice>, Error> {
     let unreadable =
         |why| Error::Invalid(format!("cannot read the prices {}: {why}", path.display()));
     let file: PricesFile = Source::read(path).map_err(unreadable)?.parse()?;
     resolve(file.prices)
 }
 
-pub fn resolve(listed: BTreeMap<String, PriceFile>) -> Result<BTreeMap<String, OwnPrice>, Error> {
+pub fn resolve(
+    listed: BTreeMap<String, PriceFile>,
+) -> Result<BTreeMap<String, CustomPrice>, Error> {
     let with_name = |(model, file): (String, PriceFile)| match price(file) {
         Ok(price) => Ok((model, price)),
         Err(why) => invalid(format!("[prices.{model:?}]: {why}")),
@@ -32,7 +34,7 @@ pub fn resolve(listed: BTreeMap<String, PriceFile>) -> Result<BTreeMap<String, O
     listed.into_iter().map(with_name).collect()
 }
 
-fn price(file: PriceFile) -> Result<OwnPrice, &'static str> {
+fn price(file: PriceFile) -> Result<CustomPrice, &'static str> {
     let lacks_rates = |file: &PriceFile| file.input.is_none() || file.output.is_none();
     if lacks_rates(&file) && file.per_hour.is_none()
         || file.above.as_deref().is_some_and(lacks_rates)
@@ -60,7 +62,7 @@ fn price(file: PriceFile) -> Result<OwnPrice, &'static str> {
         return Err("a factor is a number from 0 to 1,000");
     }
     let fees = file.fees.into_iter().flatten();
-    Ok(OwnPrice {
+    Ok(CustomPrice {
         rates: standard,
         above,
         fees: fees.map(|(field, Dollars(fee))| (field, fee)).collect(),

@@ -46,7 +46,7 @@ impl Addresses {
 }
 
 impl Providers {
-    pub fn of(file: &ExperimentFile) -> Result<Self, Error> {
+    pub fn from_file(file: &ExperimentFile) -> Result<Self, Error> {
         let of_vendor = |vendor: &Vendor| ProviderFile {
             base_url: Some(BaseUrl(vendor.base_url.into())),
             api: None,
@@ -123,7 +123,7 @@ impl Providers {
         })
     }
 
-    /// `named_url` takes the place of every provider's address, and gets no key of theirs.
+    /// `named_url` takes the index of every provider's address, and gets no key of theirs.
     pub fn addresses(
         &self,
         table: &AgentFile,

@@ -74,7 +74,7 @@ pub fn resolve(path: Option<&Path>, options: &Options) -> Result<Experiment, Err
     let listing = Listing::new(file.arms.take(), base, &options.arms, rows_file.is_some())?;
     let variants = Variants {
         vary: &Vary::new(file.vary.take().unwrap_or_default(), &options.vary)?,
-        load: &|place, params| listing.load(place, params),
+        load: &|index, params| listing.load(index, params),
         table_of: &|agent| agents::table_of(&file, agent).to_owned(),
     };
     let candidates = variants.of(listing.load_all()?, 1)?;
@@ -95,7 +95,7 @@ pub fn resolve(path: Option<&Path>, options: &Options) -> Result<Experiment, Err
         .as_ref()
         .and_then(|settings| settings.task.as_ref());
     let sources = task.zip(data.path).map(|(task, file)| {
-        TaskSources::of(task, &corpus_settings, [&rows, &left_out], base, file)
+        TaskSources::new(task, &corpus_settings, [&rows, &left_out], base, file)
     });
     let sources = sources.transpose()?;
     if (rows_file.is_none() || sources.is_some())

@@ -48,7 +48,7 @@ pub fn apply(
         seed: options.seed.unwrap_or(0),
         search: None,
         groups: members
-            .map(|(place, row)| (row.id.clone(), rows[groups.of_item(place)].id.clone()))
+            .map(|(index, row)| (row.id.clone(), rows[groups.of_item(index)].id.clone()))
             .filter(|(member, first)| member != first)
             .collect(),
     };
@@ -73,7 +73,7 @@ pub fn check_arms(arms: &[&Arm]) -> Result<Vec<String>, Error> {
     let mut warnings = BTreeSet::new();
     for arm in arms {
         let nodes = arm.graph.all_nodes().into_iter();
-        for node in nodes.filter(|node| node.gate.is_some()) {
+        for node in nodes.filter(|node| node.corpus_bit.is_some()) {
             let fact = format!(
                 "node `{}` has `scope = \"corpus\"`, so it would run for each batch of rows",
                 node.name
@@ -130,7 +130,7 @@ fn unpriced_among_several(settings: &Settings) -> Option<&str> {
         let Model::Named(provider, model) = &agent.model else {
             continue;
         };
-        let endpoint = Endpoint::of(agent, *provider);
+        let endpoint = Endpoint::new(agent, *provider);
         let served = Served::at(model, &endpoint);
         models.insert(model);
         if !prices.has_price(served) {
@@ -160,9 +160,9 @@ fn holdout(
         ));
     }
     let starts_group =
-        |place: &usize| rounds.group_of(&order[place - 1]) != rounds.group_of(&order[*place]);
+        |index: &usize| rounds.group_of(&order[index - 1]) != rounds.group_of(&order[*index]);
     let borders = (1..items).filter(starts_group);
-    let Some(holdout) = borders.min_by_key(|place| place.abs_diff(wanted)) else {
+    let Some(holdout) = borders.min_by_key(|index| index.abs_diff(wanted)) else {
         return invalid(
             "the rows are all one group, so none can be held out. Use rows that differ, or set \
              `[corpus] group = false`",

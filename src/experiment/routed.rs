@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use crate::graph::arm::Arm;
 use crate::model::{
-    AgentKind, AgentSettings, ArmSource, Fields, Grouping, Header, Model, Money, OwnPrice, Rates,
-    Row, RowSettings, Scoring, Settings, StoredArm,
+    AgentKind, AgentSettings, ArmSource, CustomPrice, Fields, Grouping, Header, Model, Money,
+    Rates, Row, RowSettings, Scoring, Settings, StoredArm,
 };
 use crate::router::{Decides, Router};
 
@@ -18,7 +18,7 @@ pub type Files = BTreeMap<String, String>;
 /// What the files are written from.
 pub struct Source<'a> {
     pub header: &'a Header,
-    pub later_prices: &'a BTreeMap<String, OwnPrice>,
+    pub later_prices: &'a BTreeMap<String, CustomPrice>,
     /// The run folder, as a whole path.
     pub folder: &'a Path,
     /// The baseline and the cheap arm.
@@ -184,7 +184,7 @@ fn rates(rates: &Rates) -> Value {
     })
 }
 
-fn price(price: &OwnPrice) -> Value {
+fn price(price: &CustomPrice) -> Value {
     let mut table = price.per_hour.map_or_else(
         || rates(&price.rates),
         |usd| json!({ "per_hour": usd.usd() }),
@@ -289,7 +289,7 @@ impl Source<'_> {
             .prices
             .iter()
             .chain(self.later_prices)
-            .map(|(model, own)| (model.clone(), price(own)))
+            .map(|(model, custom)| (model.clone(), price(custom)))
             .collect();
         let replay = if settings.tapes.record {
             vec![self.folder.to_string_lossy().into_owned()]

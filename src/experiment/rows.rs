@@ -162,7 +162,10 @@ pub fn load(
             .iter()
             .map(|name| (name.clone(), Use::Named)),
     );
-    let expectation = settings.scoring.as_ref().and_then(Expectation::of);
+    let expectation = settings
+        .scoring
+        .as_ref()
+        .and_then(Expectation::from_scoring);
     let fault_in = &|columns: &Fields| {
         let of_answer = expectation.as_ref().and_then(|expectation| {
             expectation.fault_in(columns.get(&expectation.column).unwrap_or_default())

@@ -139,7 +139,7 @@ pub fn columns(corpus: &CorpusSettings, rows: Option<&RowSettings>) -> Result<Ve
 pub fn check_arms(arms: &[&Arm]) -> Result<(), Error> {
     for arm in arms {
         let edits_all = |node: &&Arc<Node>| {
-            node.gate.is_some() && !node.read_only && matches!(node.work, Work::Agent { .. })
+            node.corpus_bit.is_some() && !node.read_only && matches!(node.work, Work::Agent { .. })
         };
         if let Some(node) = arm.graph.all_nodes().into_iter().find(edits_all) {
             return invalid(format!(
@@ -155,7 +155,7 @@ pub fn check_arms(arms: &[&Arm]) -> Result<(), Error> {
 impl TaskSources {
     /// `base` is the experiment's folder, and `file` holds the rows.
     /// A sample has `left_out` the others, whose hidden tests must stay hidden too.
-    pub fn of(
+    pub fn new(
         task: &TaskSettings,
         corpus: &CorpusSettings,
         [rows, left_out]: [&[Row]; 2],
@@ -163,7 +163,7 @@ impl TaskSources {
         file: &Path,
     ) -> Result<Self, Error> {
         let of_row = |row: &Row| {
-            let source = TaskSource::of(task, corpus, row, base);
+            let source = TaskSource::new(task, corpus, row, base);
             source.map_err(|why| Error::Invalid(format!("the task `{}`: {why}", row.id)))
         };
         let all: Vec<_> = rows.iter().map(of_row).collect::<Result<_, _>>()?;
@@ -193,7 +193,7 @@ fn is_led_out(template: &str, filled: &str) -> bool {
 }
 
 impl TaskSource {
-    fn of(
+    fn new(
         task: &TaskSettings,
         corpus: &CorpusSettings,
         row: &Row,

@@ -12,7 +12,7 @@ use crate::model::{Fields, StoredArm, Variant};
 pub struct Candidate {
     pub arm: Arm,
     pub variant: Variant,
-    /// The place of the arm that it was made from.
+    /// The index of the arm that it was made from.
     pub origin: usize,
 }
 

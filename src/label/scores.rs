@@ -29,7 +29,7 @@ pub fn read_scores(record: &Record, path: &Path) -> Result<RunLabels, Error> {
     let arms = || whole.settings.arms.iter().map(|arm| arm.name.as_str());
     let mut scores = BTreeMap::new();
     let read = table::read(path, &COLUMNS, &mut |line| {
-        let refuse = |why: String| Problem::at(line.place, why);
+        let refuse = |why: String| Problem::at(line.position, why);
         let [item, arm, score] = COLUMNS.map(|name| {
             let cell = line
                 .cells

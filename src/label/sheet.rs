@@ -64,7 +64,7 @@ pub fn import(record: &Record, path: &Path) -> Result<(usize, usize), Error> {
                 .find(|cell| column_key(&cell.column) == name)
                 .map(|cell| cell_text(&cell.value))
         };
-        let refuse = |why: String| Problem::at(line.place, why);
+        let refuse = |why: String| Problem::at(line.position, why);
         let code = cell(CODE).ok_or_else(|| {
             refuse(format!(
                 "it has no column `{CODE}`. Import the sheet that --export wrote"

@@ -59,7 +59,7 @@ pub struct Load {
 
 impl Load {
     /// `max_output` is the most output that the request asked for.
-    pub fn of(api: Option<Api>, used: Buckets, max_output: Option<u64>) -> Self {
+    pub fn from_usage(api: Option<Api>, used: Buckets, max_output: Option<u64>) -> Self {
         let input = match api {
             Some(Api::Messages) => used.input + used.cache_write,
             _ => used.all_input(),
@@ -207,7 +207,7 @@ mod tests {
             output: 4000,
             ..Buckets::default()
         };
-        let total = |api, max_output| Load::of(Some(api), used, max_output).total;
+        let total = |api, max_output| Load::from_usage(Some(api), used, max_output).total;
         assert_eq!(total(Api::Messages, Some(50_000)), 4301);
         assert_eq!(total(Api::Chat, Some(50_000)), 50_321);
         assert_eq!(total(Api::Responses, None), 4321);

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Behaviour, Budget, Change, Fields, Hash, ItemId, Micros, OwnPrice, RelPath, RequestEnd,
+    Behaviour, Budget, Change, CustomPrice, Fields, Hash, ItemId, Micros, RelPath, RequestEnd,
     RequestStart, Round, Score, Settings, Shard, StoredRows, StoredTasks, TrialId, TrialPlan,
     Verdict, Written,
 };
@@ -26,7 +26,7 @@ pub enum Event {
     ItemEnd(ItemEnd),
     TrialEnd(TrialEnd),
     /// Prices that `resume` was given. They hold for the whole run.
-    Prices(BTreeMap<String, OwnPrice>),
+    Prices(BTreeMap<String, CustomPrice>),
     Spoiled(Spoiled),
     Scores(Scores),
     Round(Round),
@@ -166,13 +166,11 @@ pub struct CorpusCounts {
     /// Items with findings.
     pub dirty: Option<usize>,
     pub findings: Option<u64>,
-    #[serde(skip)]
-    pub(crate) are_rows: bool,
 }
 
 impl CorpusCounts {
     pub(crate) fn of_run(header: &Header) -> Self {
-        Self::of(
+        Self::new(
             header.fingerprint,
             header.rows.map(|rows| rows.fingerprint),
             &header.items,
@@ -180,12 +178,11 @@ impl CorpusCounts {
     }
 
     /// `seed` and `rows` are their fingerprints.
-    pub(crate) fn of(seed: Hash, rows: Option<Hash>, items: &[(ItemId, Option<u32>)]) -> Self {
+    pub(crate) fn new(seed: Hash, rows: Option<Hash>, items: &[(ItemId, Option<u32>)]) -> Self {
         let fingerprint = rows.map_or(seed, |rows| Hash::of_parts([seed.0, rows.0]));
         Self {
             fingerprint: fingerprint.to_string(),
             items: items.len(),
-            are_rows: rows.is_some(),
             dirty: items
                 .iter()
                 .map(|(_, findings)| findings.map(|count| usize::from(count > 0)))

@@ -45,7 +45,7 @@ impl From<Fields> for Written {
 pub struct JsonText(Box<str>);
 
 impl JsonText {
-    pub fn of(value: &Value) -> Self {
+    pub fn new(value: &Value) -> Self {
         Self(value.to_string().as_str().into())
     }
 

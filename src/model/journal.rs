@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::{
-    Buckets, Change, Charge, Header, ItemId, Metering, Money, NodeRun, OwnPrice, RequestEnd,
+    Buckets, Change, Charge, CustomPrice, Header, ItemId, Metering, Money, NodeRun, RequestEnd,
     RequestStart, Round, Route, Score, Session, Settings, TrialEnd, TrialId, TrialPlan,
 };
 
@@ -19,7 +19,7 @@ pub struct Journal {
     /// Why the last session stopped early, if it said so.
     pub stop: Option<super::RunStop>,
     /// Prices that were given after the run began. They win over the rates stored with a request.
-    pub later_prices: BTreeMap<String, OwnPrice>,
+    pub later_prices: BTreeMap<String, CustomPrice>,
 }
 
 /// All that the journal holds of one trial.
@@ -32,7 +32,7 @@ pub struct TrialRecord {
     pub nodes: Vec<NodeRun>,
     /// How many of `nodes` ran before the last session that added one, and so on other clocks.
     pub carried_over: usize,
-    /// The places of the requests made for it, abandoned ones too, in the order in which they
+    /// The indices of the requests made for it, abandoned ones too, in the order in which they
     /// began.
     pub requests: Vec<usize>,
     pub routes: Vec<Route>,

@@ -71,7 +71,7 @@ impl RelPath {
     }
 
     /// The file of an item. `None` if its id is no path inside a tree, as a row's need not be.
-    pub fn of(item: &ItemId) -> Option<Self> {
+    pub fn from_id(item: &ItemId) -> Option<Self> {
         is_inside(item.as_str()).then(|| Self(item.0.clone()))
     }
 

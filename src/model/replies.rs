@@ -16,7 +16,7 @@ static MARK: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("(?i)(?P<opens>{OPENS})|{CLOSES}")).expect("a valid pattern")
 });
 
-/// The place in a text at which its last thinking ends.
+/// The index in a text at which its last thinking ends.
 pub fn end_of_thinking(text: &str) -> Option<usize> {
     let closing = MARK
         .captures_iter(text)

@@ -42,7 +42,7 @@ pub struct SearchSettings {
     pub max_evaluations: Option<u64>,
     /// The experiment as TOML, with its flags written in and whole paths. `best.toml` is cut from it.
     pub recipe: String,
-    /// For each arm, its place among the recipe's.
+    /// For each arm, its index among the recipe's.
     pub origins: Vec<usize>,
 }
 
@@ -63,7 +63,7 @@ pub struct ArmBatch {
 }
 
 impl ArmBatch {
-    pub fn places(self) -> Range<usize> {
+    pub fn indices(self) -> Range<usize> {
         self.start..self.end
     }
 }
@@ -100,7 +100,7 @@ impl Round {
     /// `number` counts from 1.
     pub fn trial_plans(&self, number: usize, cap: u32, order: &[ItemId]) -> Vec<TrialPlan> {
         let trial_plan = |batch: &ArmBatch| {
-            let mut items = order[batch.places()].to_vec();
+            let mut items = order[batch.indices()].to_vec();
             items.sort();
 
             TrialPlan {

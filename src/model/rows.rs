@@ -47,16 +47,16 @@ pub enum Grouping {
 /// The groups that a run's items fall into. By default each item is a group of its own.
 #[derive(Clone, Debug, Default)]
 pub struct Groups {
-    /// For each item, the place of the first item of its group.
+    /// For each item, the index of the first item of its group.
     pub first_items: Vec<usize>,
     /// The column that put some rows together, if one did.
     pub column: Option<String>,
 }
 
 impl Groups {
-    /// Names the group of the item at this place.
-    pub fn of_item(&self, place: usize) -> usize {
-        self.first_items.get(place).copied().unwrap_or(place)
+    /// Names the group of the item at this index.
+    pub fn of_item(&self, index: usize) -> usize {
+        self.first_items.get(index).copied().unwrap_or(index)
     }
 }
 

@@ -22,7 +22,7 @@ pub struct Settings {
     pub corpus: CorpusSettings,
     pub judge: JudgeSettings,
     pub agents: BTreeMap<String, AgentSettings>,
-    pub prices: BTreeMap<String, OwnPrice>,
+    pub prices: BTreeMap<String, CustomPrice>,
     pub offline: OfflineSettings,
     /// How long to wait out a provider's outage. `None` is the default.
     pub patience: Option<Micros>,
@@ -349,7 +349,7 @@ pub struct Preset {
 
 /// A price from the user's `[prices]`.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct OwnPrice {
+pub struct CustomPrice {
     pub rates: Rates,
     /// A request with more input tokens than this is priced whole at these rates.
     pub above: Option<(u64, Rates)>,

@@ -34,7 +34,7 @@ struct Case {
 }
 
 impl ArmView {
-    pub fn of(arm: &Arm) -> Self {
+    pub fn new(arm: &Arm) -> Self {
         let router = |name: &str| {
             let (graph, node) = arm.graph.find(name)?;
             let table = node.table()?;

@@ -112,10 +112,10 @@ fn name(trial: &AuditedTrial) -> Vec<String> {
 /// A run in rounds has many parts of one trial, which share a line.
 fn scores(trials: &[AuditedTrial]) -> Vec<Vec<String>> {
     let mut sums: Vec<(Vec<String>, [usize; 4])> = Vec::new();
-    let mut places = HashMap::new();
+    let mut indices = HashMap::new();
     for trial in trials {
         let rows = trial.rows.unwrap_or_default();
-        let place = *places.entry(name(trial)).or_insert_with(|| {
+        let index = *indices.entry(name(trial)).or_insert_with(|| {
             sums.push((name(trial), [0; 4]));
             sums.len() - 1
         });
@@ -125,7 +125,7 @@ fn scores(trials: &[AuditedTrial]) -> Vec<Vec<String>> {
             rows.added,
             rows.no_verdict,
         ];
-        for (sum, count) in sums[place].1.iter_mut().zip(counts) {
+        for (sum, count) in sums[index].1.iter_mut().zip(counts) {
             *sum += count;
         }
     }

@@ -36,7 +36,7 @@ pub struct Focus<'a> {
 }
 
 impl<'a> Focus<'a> {
-    pub fn of(record: &'a Record, summary: &'a Summary) -> Self {
+    pub fn new(record: &'a Record, summary: &'a Summary) -> Self {
         let metric = metric(summary);
         let baseline = summary.arms[0].as_str();
         let rival = summary.rival.as_deref();
@@ -55,7 +55,7 @@ impl<'a> Focus<'a> {
             baseline,
             rival,
             metric,
-            unit: Unit::of(summary, metric),
+            unit: Unit::new(summary, metric),
             arms: in_order.filter(|arm| shown.contains(arm)).collect(),
         }
     }

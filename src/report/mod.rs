@@ -35,7 +35,7 @@ pub use view::{
     WithReasons,
 };
 pub use wording::common::{corpus_line, resume_command, word};
-pub use wording::forewarnings::forewarning;
 pub use wording::predictions::gain;
+pub use wording::start_warnings::start_warning;
 pub use wording::warnings::caveats;
 pub use wording::words;

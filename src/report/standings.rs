@@ -12,7 +12,7 @@ const KEYED_ON_FRONTIER: usize = 3;
 pub struct Standing<'a> {
     pub arm: &'a str,
     /// Among the run's arms. The baseline's is 0.
-    pub place: usize,
+    pub index: usize,
     pub key: Option<char>,
     pub is_on_frontier: bool,
     pub cost: Option<f64>,
@@ -24,17 +24,17 @@ pub struct Standing<'a> {
 
 impl<'a> Standing<'a> {
     /// Paired figures come before an arm's own means, so that they agree with the first sentence.
-    fn of(focus: &Focus<'a>, place: usize) -> Self {
-        let arm = focus.summary.arms[place].as_str();
+    fn new(focus: &Focus<'a>, index: usize) -> Self {
+        let arm = focus.summary.arms[index].as_str();
         let means = focus.summary.means(arm, focus.cap);
         let saving = focus.saving(arm);
         let gap = focus.gap(arm);
-        let rival = focus.rival.filter(|_| place == 0);
+        let rival = focus.rival.filter(|_| index == 0);
         let cost_as_baseline = rival.and_then(|rival| focus.saving(rival)?.baseline_mean);
         let score_as_baseline = rival.and_then(|rival| focus.gap(rival)?.baseline_score);
         Self {
             arm,
-            place,
+            index,
             key: None,
             is_on_frontier: focus.summary.frontier.iter().any(|name| name == arm),
             cost: (saving.and_then(|saving| saving.mean))
@@ -57,14 +57,14 @@ impl<'a> Standing<'a> {
 
     /// Whether it is shown however many arms there are.
     pub fn matters(&self, focus: &Focus) -> bool {
-        self.place == 0 || focus.rival == Some(self.arm)
+        self.index == 0 || focus.rival == Some(self.arm)
     }
 }
 
 /// The frontier, cheapest first, and then the rest by score.
 pub fn standings<'a>(focus: &Focus<'a>) -> Vec<Standing<'a>> {
     let arms = focus.summary.arms.len();
-    let mut all: Vec<_> = (0..arms).map(|place| Standing::of(focus, place)).collect();
+    let mut all: Vec<_> = (0..arms).map(|index| Standing::new(focus, index)).collect();
     let rank = |standing: &Standing| {
         let cost = standing.cost.unwrap_or(f64::INFINITY);
         match standing.is_on_frontier {

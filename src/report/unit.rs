@@ -16,7 +16,7 @@ pub struct Unit {
 
 impl Unit {
     /// `None` where the measured totals are shown as they are.
-    pub fn of(summary: &Summary, metric: Metric) -> Option<Self> {
+    pub fn new(summary: &Summary, metric: Metric) -> Option<Self> {
         if !metric.is_money() || metric == Metric::CostPerSolvedUsd {
             return None;
         }

@@ -17,3 +17,6 @@ pub use step::{Step, covered, span};
 pub use table::{Table, join_clocks, race_trials, reported_arms};
 pub use trial::TrialResults;
 pub use usage::{Tokens, Usage};
+
+#[cfg(test)]
+mod tests;

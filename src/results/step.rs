@@ -55,12 +55,12 @@ impl<'a> Step<'a> {
         self.end - self.start
     }
 
-    /// If the provider failed the request at this place: from its start until the next one
+    /// If the provider failed the request at this index: from its start until the next one
     /// reached the meter.
-    pub fn setback(&self, place: usize) -> Option<(Micros, Micros)> {
-        let request = Some(self.requests[place]).filter(|request| request.is_providers_fault())?;
+    pub fn setback(&self, index: usize) -> Option<(Micros, Micros)> {
+        let request = Some(self.requests[index]).filter(|request| request.is_providers_fault())?;
         let (began, ended) = span(request);
-        let later = self.requests[place + 1..].iter();
+        let later = self.requests[index + 1..].iter();
         let next = later
             .map(|retry| retry.start.start - retry.start.held)
             .find(|next| *next >= ended);

@@ -269,11 +269,11 @@ impl TrialResults {
         let hash = |item: &ItemId| {
             let answer = self.answer(item);
             // In a shared tree, a change to a file that is no other item may be this one's.
-            let may_be_its_own = |change: &&Change| {
+            let may_belong_to_it = |change: &&Change| {
                 let changed = change.path.id();
                 changed == *item || self.items.binary_search(&changed).is_err()
             };
-            let in_tree = self.changes().iter().filter(may_be_its_own);
+            let in_tree = self.changes().iter().filter(may_belong_to_it);
             let changes = in_workspaces.get(item).into_iter().flatten().chain(in_tree);
             let contents: Vec<_> = changes.map(|change| (&change.path, change.after)).collect();
             let has_result = answer.is_some() || self.is_finished();

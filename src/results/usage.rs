@@ -41,7 +41,7 @@ pub struct Usage {
 
 impl Usage {
     /// `expected` says that an agent was at work, so that silence is not the same as no cost.
-    pub(crate) fn of<'a>(
+    pub(crate) fn new<'a>(
         requests: impl Iterator<Item = &'a Request> + Clone,
         expected: bool,
     ) -> Self {
@@ -91,7 +91,7 @@ impl Usage {
 
     pub(crate) fn of_steps<'a>(steps: impl Iterator<Item = &'a Step<'a>> + Clone) -> Self {
         let expected = steps.clone().any(Step::may_ask);
-        Self::of(
+        Self::new(
             steps.flat_map(|step| step.requests.iter().copied()),
             expected,
         )

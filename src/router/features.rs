@@ -116,7 +116,7 @@ pub struct Features {
 }
 
 impl Features {
-    pub fn of(prompt: &str, reply: Option<&str>, confidence: Option<f64>) -> Self {
+    pub fn new(prompt: &str, reply: Option<&str>, confidence: Option<f64>) -> Self {
         let mut features = Self::default();
         features.add_text(Block::Prompt, prompt);
         if let Some(reply) = reply {

@@ -90,18 +90,18 @@ impl TextModel {
             .confidence
             .as_ref()
             .map(|name| number_in(state, name).unwrap_or(0.0));
-        Features::of(&text_in(state, &self.fields), reply.as_deref(), confidence)
+        Features::new(&text_in(state, &self.fields), reply.as_deref(), confidence)
     }
 
     /// The gain, and the logarithm of the cost.
     pub fn predict(&self, features: &Features) -> [f64; 2] {
         let mut sums = [self.gain.intercept, self.log_cost.intercept];
         for (bucket, value) in features.standardised(&self.scales) {
-            let Ok(place) = self.buckets.binary_search(&bucket) else {
+            let Ok(index) = self.buckets.binary_search(&bucket) else {
                 continue;
             };
             for (sum, linear) in sums.iter_mut().zip([&self.gain, &self.log_cost]) {
-                *sum += value * linear.weights.get(place).unwrap_or(&0.0);
+                *sum += value * linear.weights.get(index).unwrap_or(&0.0);
             }
         }
         sums

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::run_context::RunContext;
 use crate::graph::node::Client;
 use crate::llm::meter::{Caller, Ticket};
-use crate::llm::tape::Local;
+use crate::llm::tape::Placeholders;
 use crate::model::{ItemId, Settings, TrialId, without_thinking};
 use crate::score::{Admit, ModelAccess};
 use crate::workspace::process::Cancel;
@@ -37,9 +37,9 @@ impl<'a> JudgeAccess<'a> {
         let cancel = prepared.cancel.child_token();
         let ticket = run_context.meter.admit(Caller {
             arm: prepared.arms[trial.arm].name.clone(),
-            local: Local {
+            local: Placeholders {
                 scratch: prepared.scratch.root().to_string_lossy().into_owned(),
-                ..Local::default()
+                ..Placeholders::default()
             },
             trial,
             // No node run has this number, so no arm is billed.

@@ -20,9 +20,9 @@ pub use control::{Control, Finish, Progress};
 pub use error::Error;
 pub use plan::{Plan, PlannedRounds, plan};
 pub use rejudge::{judge_again, judge_trees};
-pub use setup::forewarnings::forewarnings;
 pub use setup::prepare::{Prepared, Purpose};
+pub use setup::start_warnings::start_warnings;
 pub use signals::cancel_on_signals;
-pub use start::{Changed, resume, start};
+pub use start::{ResumeOverrides, resume, start};
 
 pub mod observe;

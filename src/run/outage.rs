@@ -19,7 +19,7 @@ const MOST_PAID_PASSES: u32 = 3;
 
 /// What the provider did to one pass over a trial.
 #[derive(Default)]
-pub struct Damage {
+pub struct Outage {
     /// Its last failure. `None` if it spoiled nothing.
     pub fault: Option<String>,
     pub items: BTreeSet<ItemId>,
@@ -33,20 +33,20 @@ pub struct Damage {
     pub cut_short: bool,
     /// The scorer reached no verdict on some rows. Waiting does not help those.
     pub lacks_verdicts: bool,
-    spoiled_in_a_row: usize,
+    failures_in_a_row: usize,
 }
 
-impl Damage {
+impl Outage {
     pub fn note_served(&mut self) {
         self.served += 1;
-        self.spoiled_in_a_row = 0;
+        self.failures_in_a_row = 0;
     }
 
     /// An item that was spoiled before may always fail, and so says nothing of the provider.
-    pub fn note_spoiled(&mut self, items: Vec<ItemId>, before: &BTreeSet<ItemId>) {
-        self.spoiled_in_a_row += usize::from(items.iter().any(|item| !before.contains(item)));
+    pub fn note_failed(&mut self, items: Vec<ItemId>, before: &BTreeSet<ItemId>) {
+        self.failures_in_a_row += usize::from(items.iter().any(|item| !before.contains(item)));
         self.items.extend(items);
-        self.cut_short |= self.spoiled_in_a_row >= DOWN;
+        self.cut_short |= self.failures_in_a_row >= DOWN;
     }
 }
 
@@ -68,17 +68,17 @@ impl Patience {
     }
 
     /// How long to wait before the next pass. `None` if there is to be none.
-    pub fn pause_after(&mut self, damage: &Damage) -> Option<Duration> {
-        if damage.served > 0 {
+    pub fn pause_after(&mut self, outage: &Outage) -> Option<Duration> {
+        if outage.served > 0 {
             *self = Self::new(Some(self.limit));
         }
-        damage.fault.as_ref()?;
-        self.paid_passes += u32::from(damage.was_billed);
+        outage.fault.as_ref()?;
+        self.paid_passes += u32::from(outage.was_billed);
         if self.waited >= self.limit || self.paid_passes >= MOST_PAID_PASSES {
             return None;
         }
         let doubled = (self.waited + FIRST_PAUSE).min(LONGEST_PAUSE);
-        let pause = doubled.min(self.limit - self.waited).max(damage.asked_wait);
+        let pause = doubled.min(self.limit - self.waited).max(outage.asked_wait);
         self.waited += pause;
         Some(pause)
     }

@@ -4,8 +4,8 @@ use serde::Serialize;
 
 use super::error::Error;
 use super::setup::access::{access, check_prices, provider_of};
-use super::setup::forewarnings::forewarnings;
 use super::setup::prepare::Prepared;
+use super::setup::start_warnings::start_warnings;
 use crate::analysis::Reach;
 use crate::experiment::{Experiment, find_groups};
 use crate::graph::arm::{Arm, Node, Work};
@@ -153,7 +153,7 @@ pub fn plan(experiment: &Experiment, cancel: &Cancel) -> Result<Plan, Error> {
             .cost
             .or(experiment.budget.default_cost())
             .map(|cost| cost.usd()),
-        warnings: forewarnings(&prepared, experiment),
+        warnings: start_warnings(&prepared, experiment),
     })
 }
 
@@ -165,12 +165,12 @@ fn reach(prepared: &Prepared, settings: &Settings) -> Reach {
         .filter(|place| groups.of_item(*place) == *place)
         .count();
     let deciding = settings.search().map_or(rows, |search| search.holdout);
-    Reach::of(deciding, (groups * deciding).div_ceil(rows), settings)
+    Reach::new(deciding, (groups * deciding).div_ceil(rows), settings)
 }
 
 fn upstreams(name: &str, agent: &AgentSettings, prepared: &Prepared) -> Vec<PlannedUpstream> {
     let planned = |provider| {
-        let endpoint = crate::llm::endpoint::Endpoint::of(agent, provider);
+        let endpoint = crate::llm::endpoint::Endpoint::new(agent, provider);
         let access = access(agent, &endpoint);
         let credentials = match (access, prepared.keys.headers(&endpoint)) {
             (Access::Login, _) => "the agent's own login",
@@ -209,7 +209,7 @@ fn calls(arm: &Arm, findings: &[(ItemId, Option<u32>)]) -> Result<Option<u64>, E
         .filter_map(|node| node.table())
         .any(|table| table.fields().iter().any(is_result));
     let is_opaque = |node: &Node| match node.work {
-        Work::Program(_) => node.gate.is_some(),
+        Work::Program(_) => node.corpus_bit.is_some(),
         Work::Graph { ref mapping, .. } => mapping.is_some(),
         _ => false,
     };

@@ -79,7 +79,7 @@ pub struct Rejudged {
 pub fn judge_again(
     folder: &RunFolder,
     journal: &Journal,
-    changed: &super::Changed,
+    changed: &super::ResumeOverrides,
     cancel: &Cancel,
 ) -> Result<Rejudged, Error> {
     let mut header = journal.header.clone();

@@ -41,13 +41,13 @@ pub struct RunContext {
     pub runtime: Handle,
     /// The number of the next node run.
     pub attempts: AtomicU64,
-    _servers: Servers,
+    _runtime: BackgroundRuntime,
 }
 
 /// The last holder of a run's context may be one of the runtime's threads, which must not wait for itself.
-struct Servers(Option<Runtime>);
+struct BackgroundRuntime(Option<Runtime>);
 
-impl Drop for Servers {
+impl Drop for BackgroundRuntime {
     fn drop(&mut self) {
         if let Some(runtime) = self.0.take() {
             runtime.shutdown_background();
@@ -78,12 +78,12 @@ fn upstreams(settings: &Settings) -> Result<BTreeMap<String, Arc<Upstreams>>, me
             .map(|agent| (Settings::JUDGE, agent)),
     );
     let uses_https = agents.clone().any(|(_, agent)| {
-        let is_https = |provider| Endpoint::of(agent, provider).base.starts_with("https");
+        let is_https = |provider| Endpoint::new(agent, provider).base.starts_with("https");
         agent.model != Model::Offline && Provider::ALL.into_iter().any(is_https)
     });
     let clients = Clients::new(uses_https && !settings.tapes.is_closed())?;
     let upstream = |agent: &AgentSettings, provider| {
-        let mut endpoint = Endpoint::of(agent, provider);
+        let mut endpoint = Endpoint::new(agent, provider);
         let access = access(agent, &endpoint);
         let transport: Arc<dyn Transport> = match access {
             Access::Offline => Arc::new(Offline::new(&settings.offline)),
@@ -155,7 +155,7 @@ impl RunContext {
             client: loopback_client().map_err(meter::Error::Client)?,
             runtime: runtime.handle().clone(),
             attempts: AtomicU64::new(1),
-            _servers: Servers(Some(runtime)),
+            _runtime: BackgroundRuntime(Some(runtime)),
             prepared,
             header,
             folder,
@@ -165,7 +165,7 @@ impl RunContext {
     }
 
     /// Fails if nothing new may start.
-    pub fn go_on(&self) -> Result<(), Error> {
+    pub fn check_may_continue(&self) -> Result<(), Error> {
         if self.prepared.cancel.is_cancelled() {
             return Err(Error::Interrupted);
         }
@@ -183,7 +183,7 @@ impl RunContext {
             ));
         }
         is_cancelled_within(&self.prepared.cancel, wait);
-        self.go_on()
+        self.check_may_continue()
     }
 
     /// Ends whatever the node runs left running, and waits for their last requests.

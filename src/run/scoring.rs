@@ -112,7 +112,7 @@ pub fn score(
         // A stopped run must not fill its journal with a refusal for every row that is left.
         with_models
             .filter(|_| prepared.model_judge().is_some())
-            .map_or(Ok(()), RunContext::go_on)?;
+            .map_or(Ok(()), RunContext::check_may_continue)?;
         let scores = group.iter().map(mark).collect::<Result<_, Error>>()?;
         keep.lock()(scores)
     };

@@ -18,7 +18,7 @@ pub struct Session<'a> {
     control: Control<'a>,
     patience: Patience,
     /// Why a trial was left with items that have no verdict, if one was.
-    left_spoiled: Option<String>,
+    incomplete_reason: Option<String>,
     /// The trials are a search's race, whose wall clocks are compared with nothing.
     is_racing: bool,
 }
@@ -29,7 +29,7 @@ impl<'a> Session<'a> {
             patience: Patience::new(run_context.header.settings.patience.map(Duration::from)),
             run_context,
             control,
-            left_spoiled: None,
+            incomplete_reason: None,
             is_racing: false,
         }
     }
@@ -72,7 +72,7 @@ impl<'a> Session<'a> {
             run_context.journal.flush()?;
             let round = (self.control.next_round)(&run_context.folder)?;
             if !round.batches.is_empty() {
-                run_context.go_on()?;
+                run_context.check_may_continue()?;
             }
             self.is_racing = run_context.header.settings.search().is_some() && !round.is_last;
             run_context.journal.write(&Event::Round(round.clone()))?;
@@ -109,15 +109,15 @@ impl<'a> Session<'a> {
                 });
             };
             let begun = earlier.extract_if(.., |record| record.id == trial).next();
-            self.see_through(trial_plan, begun, &progress)?;
+            self.run_with_retries(trial_plan, begun, &progress)?;
         }
-        self.left_spoiled
+        self.incomplete_reason
             .take()
             .map_or(Ok(()), |why| Err(Error::Halted(why.into())))
     }
 
     /// Passes over a trial until the provider has spoiled none of it, or the patience is used up.
-    fn see_through(
+    fn run_with_retries(
         &mut self,
         trial_plan: &TrialPlan,
         mut earlier: Option<TrialRecord>,
@@ -125,31 +125,31 @@ impl<'a> Session<'a> {
     ) -> Result<(), Error> {
         let run_context = &self.run_context;
         let trial = trial_plan.trial;
-        let mut suspects =
+        let mut failed_before =
             BTreeSet::from_iter(earlier.iter().flat_map(|record| record.to_redo.clone()));
         let mut served = 0;
         loop {
-            run_context.go_on()?;
+            run_context.check_may_continue()?;
             if !self.is_racing {
                 run_context.wait_for_full_buckets(self.control.warn)?;
             }
-            let damage = trial::pass(run_context, trial_plan, earlier, &suspects, progress)?;
-            let pause = self.patience.pause_after(&damage);
-            if damage.lacks_verdicts {
+            let outage = trial::pass(run_context, trial_plan, earlier, &failed_before, progress)?;
+            let pause = self.patience.pause_after(&outage);
+            if outage.lacks_verdicts {
                 // A budget that ran out under the check is the better reason.
-                run_context.go_on()?;
+                run_context.check_may_continue()?;
                 let why = match run_context.prepared.model_judge() {
                     Some(_) => "the judge gave no verdict on some rows. Resume to ask it again",
                     None => "the check reached no verdict on some rows. Fix the check, then resume",
                 };
-                self.left_spoiled.get_or_insert(why.into());
+                self.incomplete_reason.get_or_insert(why.into());
             }
-            let Some(fault) = damage.fault else {
+            let Some(fault) = outage.fault else {
                 return Ok(());
             };
-            served += damage.served;
-            suspects.extend(damage.items.iter().cloned());
-            let items = damage.items.into_iter().collect();
+            served += outage.served;
+            failed_before.extend(outage.items.iter().cloned());
+            let items = outage.items.into_iter().collect();
             run_context
                 .journal
                 .write(&Event::Spoiled(Spoiled { trial, items }))?;
@@ -157,10 +157,11 @@ impl<'a> Session<'a> {
             let Some(pause) = pause else {
                 let why = format!("{fault}. The provider kept failing, so resume when it is back");
                 // If it serves the other items, the other trials are worth running.
-                if damage.cut_short || served == 0 && suspects.len() == trial_plan.items.len() {
+                if outage.cut_short || served == 0 && failed_before.len() == trial_plan.items.len()
+                {
                     return Err(Error::Halted(why.into()));
                 }
-                self.left_spoiled = Some(why);
+                self.incomplete_reason = Some(why);
                 return Ok(());
             };
             let wait = humantime::format_duration(pause);

@@ -12,23 +12,23 @@ use super::control::{Control, Finish};
 use super::error::Error;
 use super::run_context::RunContext;
 use super::session::Session;
-use super::setup::forewarnings::forewarnings;
 use super::setup::prepare::{Prepared, Purpose};
+use super::setup::start_warnings::start_warnings;
 use super::setup::{access, header};
 use crate::experiment::Experiment;
 use crate::llm::meter::Ledger;
 use crate::llm::price::reprice;
-use crate::model::{Budget, Event, Journal, OnMiss, OwnPrice, Scoring, TrialPlan};
+use crate::model::{Budget, CustomPrice, Event, Journal, OnMiss, Scoring, TrialPlan};
 use crate::score;
 use crate::store::RunFolder;
 use crate::workspace::process::Scratch;
 
 /// What `resume` may change of a run.
 #[derive(Default)]
-pub struct Changed {
+pub struct ResumeOverrides {
     /// A limit in it replaces the last session's.
     pub budget: Budget,
-    pub prices: BTreeMap<String, OwnPrice>,
+    pub prices: BTreeMap<String, CustomPrice>,
     /// For this session alone.
     pub on_miss: Option<OnMiss>,
     /// For this session alone.
@@ -49,8 +49,8 @@ pub fn start(experiment: &Experiment, out: &Path, control: Control) -> Result<Fi
     let replay_index = access::sharing(settings, replay_index, None)?;
     let prepared = Prepared::from_corpus(experiment, Purpose::Run(Some(out)), control.cancel)?;
     // The workspaces of tasks are first made for the header, and can add warnings.
-    let header = header::of(&prepared, experiment);
-    forewarnings(&prepared, experiment)
+    let header = header::build(&prepared, experiment);
+    start_warnings(&prepared, experiment)
         .into_iter()
         .for_each(control.warn);
     let mut header = header?;
@@ -93,7 +93,11 @@ fn left_to_do(journal: &mut Journal) -> Vec<TrialPlan> {
 }
 
 /// Finishes a run from what its folder holds.
-pub fn resume(folder: &RunFolder, changed: Changed, control: Control) -> Result<Finish, Error> {
+pub fn resume(
+    folder: &RunFolder,
+    changed: ResumeOverrides,
+    control: Control,
+) -> Result<Finish, Error> {
     if changed.prices.is_empty() && folder.read()?.is_complete() {
         return Ok(Finish::Complete);
     }
@@ -121,7 +125,7 @@ pub fn resume(folder: &RunFolder, changed: Changed, control: Control) -> Result<
     let mut replay_index = access::sharing(&header.settings, replay_index, Some(folder.path()))?;
     replay_index
         .iter_mut()
-        .for_each(|replay_index| replay_index.go_on_from(&journal));
+        .for_each(|replay_index| replay_index.mark_used_in(&journal));
     header.settings.prices.extend(prices);
 
     for session in &journal.sessions {

@@ -7,14 +7,14 @@ use std::time::Duration;
 
 use regex::Regex;
 
-use super::error::{Error, go_on};
+use super::error::{Error, check_cancelled};
 use super::panel::{EndState, Judge};
 use crate::job::files::Globs;
 use crate::model::Verdict;
 use crate::model::{Behaviour, RelPath};
 use crate::workspace::process::machine_fault;
 use crate::workspace::process::{Cancel, Output, Scratch, last_words};
-use crate::workspace::{Workspace, Workspaces};
+use crate::workspace::{Workspace, WorkspaceFactory};
 
 /// A syntax error in any language.
 const BROKEN: &str = ")]} routebench broke this file, to see whether the check notices\n";
@@ -34,7 +34,7 @@ static NOT_THERE: LazyLock<Regex> = LazyLock::new(|| {
 pub struct BehaviourCheck {
     pub command: Vec<String>,
     pub timeout: Duration,
-    pub workspaces: Arc<Workspaces>,
+    pub workspaces: Arc<WorkspaceFactory>,
     pub scratch: Arc<Scratch>,
     pub cancel: Cancel,
 }
@@ -54,10 +54,10 @@ impl Judge for BehaviourCheck {
 impl BehaviourCheck {
     /// The inner error says why it could not be started.
     fn run(&self, copy: &Workspace) -> Result<Result<Output, String>, Error> {
-        let mut job = copy.job(&self.command, &self.cancel);
-        job.timeout = Some(self.timeout);
-        let ran = job.run(&self.scratch);
-        go_on(&self.cancel)?;
+        let mut process = copy.process(&self.command, &self.cancel);
+        process.timeout = Some(self.timeout);
+        let ran = process.run(&self.scratch);
+        check_cancelled(&self.cancel)?;
         if let Some(fault) = machine_fault(&ran) {
             return Err(Error::Machine(fault));
         }
@@ -94,7 +94,7 @@ impl BehaviourCheck {
         let names_origin = origin
             .and_then(Path::to_str)
             .is_some_and(|origin| self.name().contains(&format!("{origin}/")));
-        if is_blind && (names_origin || self.workspaces.search_paths.any_turned()) {
+        if is_blind && (names_origin || self.workspaces.search_paths.any_retargeted()) {
             return Err(Error::ChecksOriginal(self.name()));
         }
         Ok(is_blind)

@@ -7,13 +7,13 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::answer::{Answer, Scorer, no_verdict};
-use super::error::{Error, go_on};
+use super::error::{Error, check_cancelled};
 use super::printed::{Printed, uncaught_error};
 use super::test_counts::TestCounts;
 use crate::config::{ItemKind, render_arguments};
 use crate::model::{Flaw, Score};
 use crate::workspace::process::{Cancel, Output, Scratch};
-use crate::workspace::{Workspace, Workspaces};
+use crate::workspace::{Workspace, WorkspaceFactory};
 
 /// The command, which rows and tasks run in different places.
 pub struct CheckCommand {
@@ -37,12 +37,12 @@ pub(super) struct Ran {
 /// Scores a row by running `[judge] check` on its answer.
 pub struct RowCheck {
     pub command: CheckCommand,
-    pub workspaces: Arc<Workspaces>,
+    pub workspaces: Arc<WorkspaceFactory>,
 }
 
 impl Scorer for RowCheck {
     fn score(&self, answer: &Answer) -> Result<Score, Error> {
-        go_on(&self.command.cancel)?;
+        check_cancelled(&self.command.cancel)?;
         // Checks run side by side, and one may write its answer to a file to run it.
         let copy = self.workspaces.with(answer.changes, answer.contents)?;
         let score = match self.command.run(answer, &copy, &[]).map(|ran| ran.output) {
@@ -52,7 +52,7 @@ impl Scorer for RowCheck {
         };
         // A verdict stands even if the run was stopped meanwhile, since it may have been paid for.
         if score.value.is_none() {
-            go_on(&self.command.cancel)?;
+            check_cancelled(&self.command.cancel)?;
         }
         self.command.scratch.check_room()?;
         Ok(score)
@@ -105,20 +105,23 @@ impl CheckCommand {
         );
 
         let words = render_arguments(&self.run, &view, ItemKind::Row)?;
-        let mut job = copy.job(&words, &self.cancel);
-        job.command.envs(variables.iter().cloned());
+        let mut process = copy.process(&words, &self.cancel);
+        process.command.envs(variables.iter().cloned());
         let passed = self
             .pass_env
             .iter()
             .filter_map(|name| Some((name, std::env::var_os(name)?)));
-        job.command.envs(passed);
+        process.command.envs(passed);
         let access = answer.models.map(|admit| admit.admit(&answer.row.id));
-        job.command.env("ROUTEBENCH_ITEM", answer.row.id.as_str());
-        job.command
+        process
+            .command
+            .env("ROUTEBENCH_ITEM", answer.row.id.as_str());
+        process
+            .command
             .envs(access.iter().flat_map(|access| access.environment()));
-        job.stdin = format!("{}\n", Value::from(input)).into_bytes();
-        job.timeout = Some(self.timeout);
-        let output = job.run(&self.scratch);
+        process.stdin = format!("{}\n", Value::from(input)).into_bytes();
+        process.timeout = Some(self.timeout);
+        let output = process.run(&self.scratch);
         if let Some(why) = access.as_ref().and_then(|access| access.failure()) {
             return Err(format!("a request of the check failed: {why}"));
         }

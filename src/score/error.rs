@@ -55,7 +55,7 @@ pub enum Error {
     Interrupted,
 }
 
-pub fn go_on(cancel: &Cancel) -> Result<(), Error> {
+pub fn check_cancelled(cancel: &Cancel) -> Result<(), Error> {
     if cancel.is_cancelled() {
         return Err(Error::Interrupted);
     }

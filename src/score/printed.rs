@@ -34,10 +34,10 @@ impl Printed {
         let has_score =
             |object: &&Fields| object.contains_key("score") || object.contains_key("scores");
         let object = objects.iter().find(has_score).or(objects.first());
-        object.map_or(Ok(Self::default()), Self::of)
+        object.map_or(Ok(Self::default()), Self::from_object)
     }
 
-    fn of(object: &Fields) -> Result<Self, String> {
+    fn from_object(object: &Fields) -> Result<Self, String> {
         let checked = |value: &Value| {
             as_score(value).ok_or_else(|| {
                 format!("the check printed the score {value}, which is not from 0 to 1")

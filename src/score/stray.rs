@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use crate::job::files::{Findings, Globs};
 use crate::model::{Change, NodeRun, RelPath};
-use crate::workspace::Workspaces;
+use crate::workspace::WorkspaceFactory;
 
 /// Who may change what.
 pub struct ChangePolicy {
     pub findings: Findings,
     pub may_change: Globs,
-    pub workspaces: Arc<Workspaces>,
+    pub workspaces: Arc<WorkspaceFactory>,
 }
 
 impl ChangePolicy {

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::answer::{Answer, Scorer, no_verdict};
 use super::behaviour::could_not_start;
 use super::check::{CheckCommand, Ran, check_failed};
-use super::error::{Error, go_on};
+use super::error::{Error, check_cancelled};
 use super::printed::Printed;
 use super::tampering::Permission;
 use super::test_counts::{TestCounts, XmlFiles};
@@ -156,7 +156,7 @@ impl Scorer for TaskCheck {
 
 impl TaskCheck {
     fn copy(&self, row: &Row, changes: &[Change], contents: &Contents) -> Result<Workspace, Error> {
-        go_on(&self.command.cancel)?;
+        check_cancelled(&self.command.cancel)?;
         let copy = self.tasks.workspace(row, changes, contents)?;
         self.tasks.lay_overlay(&row.id, &copy)?;
         Ok(copy)
@@ -168,7 +168,7 @@ impl TaskCheck {
         // Without this, `go test` says "ok" of a package whose tests were all skipped.
         let go_flags = format!("{} -v", std::env::var("GOFLAGS").unwrap_or_default());
         let ran = self.command.run(answer, copy, &[("GOFLAGS", go_flags)]);
-        go_on(&self.command.cancel)?;
+        check_cancelled(&self.command.cancel)?;
         self.command.scratch.check_room()?;
         if let Some(fault) = ran.as_ref().ok().and_then(|ran| machine_fault(&ran.output)) {
             return Err(Error::Machine(fault));

@@ -133,7 +133,7 @@ impl RunFolder {
     /// Parts of the header, laid out as files for a person to read.
     fn copies(header: &Header) -> Vec<(String, String)> {
         let mut copies = Vec::new();
-        for (place, arm) in header.settings.arms.iter().enumerate() {
+        for (index, arm) in header.settings.arms.iter().enumerate() {
             let ArmSource::Files { files, .. } = &arm.source else {
                 continue;
             };
@@ -143,7 +143,7 @@ impl RunFolder {
                     .map(|part| slug(&part.replace("..", "up")))
                     .collect();
                 copies.push((
-                    format!("arms/{}-{}/{}", place + 1, slug(&arm.name), parts.join("/")),
+                    format!("arms/{}-{}/{}", index + 1, slug(&arm.name), parts.join("/")),
                     text.clone(),
                 ));
             }

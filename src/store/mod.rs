@@ -24,3 +24,6 @@ pub use labels::LabelEvent;
 pub use merge::{experiment_hash, merge};
 pub use wire::FORMAT;
 pub use writer::Writer;
+
+#[cfg(test)]
+mod tests;

@@ -14,9 +14,9 @@ type Sorted<T = ()> = Result<T, &'static str>;
 /// Builds a `Journal` from events, one at a time.
 pub struct Sorter {
     journal: Journal,
-    /// The place of each trial in the journal.
+    /// The index of each trial in the journal.
     trials: HashMap<TrialId, usize>,
-    /// The places of this session's requests, by id.
+    /// The indices of this session's requests, by id.
     requests: HashMap<u64, usize>,
     /// The trial and place of this session's node runs, by attempt.
     attempts: HashMap<u64, (usize, usize)>,
@@ -53,11 +53,11 @@ impl Sorter {
             }
             Event::RequestStart(start) => self.begin_request(start),
             Event::RequestEnd(end) => {
-                let place = *self
+                let index = *self
                     .requests
                     .get(&end.id)
                     .ok_or("its request never began")?;
-                self.journal.requests[place].end = Some(end);
+                self.journal.requests[index].end = Some(end);
             }
             Event::Round(round) => self.add_round(round)?,
             Event::Prices(prices) => self.journal.later_prices.extend(prices),
@@ -113,7 +113,7 @@ impl Sorter {
         session.is_none_or(|session| !session.superseded.contains(&trial.block()))
     }
 
-    fn place_of(&self, trial: TrialId) -> Sorted<usize> {
+    fn index_of(&self, trial: TrialId) -> Sorted<usize> {
         self.trials
             .get(&trial)
             .copied()
@@ -121,8 +121,8 @@ impl Sorter {
     }
 
     fn trial(&mut self, id: TrialId) -> Sorted<&mut TrialRecord> {
-        let place = self.place_of(id)?;
-        Ok(&mut self.journal.trials[place])
+        let index = self.index_of(id)?;
+        Ok(&mut self.journal.trials[index])
     }
 
     fn begin_trial(&mut self, id: TrialId) -> Sorted {
@@ -132,12 +132,12 @@ impl Sorter {
         if id.arm >= journal.header.settings.arms.len() {
             return Err("its arm is not in the header");
         }
-        if let Some(&place) = self.trials.get(&id) {
-            let trial = &mut journal.trials[place];
+        if let Some(&index) = self.trials.get(&id) {
+            let trial = &mut journal.trials[index];
             trial.session = session;
             trial.resumed = true;
             trial.to_redo.clear();
-            self.fresh.insert(place);
+            self.fresh.insert(index);
             return Ok(());
         }
         self.trials.insert(id, journal.trials.len());
@@ -159,13 +159,13 @@ impl Sorter {
     }
 
     fn add_node(&mut self, run: NodeRun) -> Sorted {
-        let place = self.place_of(run.trial)?;
-        let trial = &mut self.journal.trials[place];
-        if self.fresh.remove(&place) {
+        let index = self.index_of(run.trial)?;
+        let trial = &mut self.journal.trials[index];
+        if self.fresh.remove(&index) {
             trial.carried_over = trial.nodes.len();
         }
         self.attempts
-            .insert(run.attempt, (place, trial.nodes.len()));
+            .insert(run.attempt, (index, trial.nodes.len()));
         trial.nodes.push(run);
         Ok(())
     }
@@ -184,12 +184,12 @@ impl Sorter {
     }
 
     fn begin_request(&mut self, start: RequestStart) {
-        let place = self.journal.requests.len();
+        let index = self.journal.requests.len();
         let is_an_arms = self.counts(start.trial) && start.node != Settings::JUDGE;
         if is_an_arms && let Ok(trial) = self.trial(start.trial) {
-            trial.requests.push(place);
+            trial.requests.push(index);
         }
-        self.requests.insert(start.id, place);
+        self.requests.insert(start.id, index);
         self.journal.requests.push(Request {
             session: self.journal.sessions.len().saturating_sub(1),
             start,
@@ -202,7 +202,7 @@ impl Sorter {
     fn add_round(&mut self, round: Round) -> Sorted {
         let header = &self.journal.header;
         let fits = |batch: &ArmBatch| {
-            batch.arm < header.settings.arms.len() && header.items.get(batch.places()).is_some()
+            batch.arm < header.settings.arms.len() && header.items.get(batch.indices()).is_some()
         };
         if !round.batches.iter().all(fits) {
             return Err("its arms or items are not in the header");
@@ -213,8 +213,8 @@ impl Sorter {
 
     /// A node run is journalled after its requests, so only now is each one's owner known.
     fn close_session(&mut self) {
-        for (_, place) in self.requests.drain() {
-            let request = &mut self.journal.requests[place];
+        for (_, index) in self.requests.drain() {
+            let request = &mut self.journal.requests[index];
             request.owner = self.attempts.get(&request.start.attempt).copied();
         }
         self.attempts.clear();

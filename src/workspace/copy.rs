@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::pattern::{Pattern, Stamp};
+use super::template::{Stamp, TreeTemplate};
 use crate::job::files::{Contents, Ignored, Manifest, read_entry};
 use crate::model::Change;
 use crate::workspace::process::{Cancel, Process, Scratch, remove_tree};
@@ -16,9 +16,9 @@ const SENTINEL: &str = ".shellcheckrc";
 
 /// A place for a tree, in a private parent, where no configuration from outside applies.
 /// It is removed when it is dropped.
-pub struct Site(pub PathBuf);
+pub struct TempTree(pub PathBuf);
 
-impl Site {
+impl TempTree {
     pub fn new(scratch: &Scratch) -> io::Result<Self> {
         let parent = scratch.new_dir()?;
         fs::write(parent.join(SENTINEL), "")?;
@@ -26,7 +26,7 @@ impl Site {
     }
 }
 
-impl Drop for Site {
+impl Drop for TempTree {
     fn drop(&mut self) {
         remove_tree(self.0.parent().unwrap_or(&self.0));
     }
@@ -41,21 +41,21 @@ pub struct Workspace {
     pub(super) wrap: Vec<String>,
     pub(super) seeded: Arc<Manifest>,
     pub(super) ignored: Arc<Ignored>,
-    pub(super) pattern: Arc<Pattern>,
+    pub(super) template: Arc<TreeTemplate>,
     /// Of the pattern's files, as they were when this copy was ready.
     pub(super) stamps: Vec<Stamp>,
-    pub(super) site: Site,
+    pub(super) temp_tree: TempTree,
 }
 
 impl Workspace {
     /// A node's or a check's command, to be run here.
-    pub fn job(&self, argv: &[impl AsRef<str>], cancel: &Cancel) -> Process {
+    pub fn process(&self, argv: &[impl AsRef<str>], cancel: &Cancel) -> Process {
         let wrap = self.wrap.iter().map(String::as_str);
         let words: Vec<_> = wrap.chain(argv.iter().map(AsRef::as_ref)).collect();
-        let mut job = Process::new(&words, &self.root, cancel);
-        job.command.envs(self.environment.iter().cloned());
-        job.is_wrapped = self.is_wrapped();
-        job
+        let mut process = Process::new(&words, &self.root, cancel);
+        process.command.envs(self.environment.iter().cloned());
+        process.is_wrapped = self.is_wrapped();
+        process
     }
 
     pub fn is_wrapped(&self) -> bool {
@@ -72,15 +72,15 @@ impl Workspace {
     pub fn manifest(&self) -> Manifest {
         let mut is_untouched = vec![false; self.stamps.len()];
         let mut manifest = Manifest::of_changed(&self.root, &self.ignored, |path, file| {
-            let place = self.pattern.place_of(path);
-            let place = place.filter(|place| self.stamps[*place] == Stamp::of(file));
-            place.inspect(|place| is_untouched[*place] = true).is_some()
+            let index = self.template.index_of(path);
+            let index = index.filter(|index| self.stamps[*index] == Stamp::from_metadata(file));
+            index.inspect(|index| is_untouched[*index] = true).is_some()
         });
         for (path, entry) in &self.seeded.files {
             if self
-                .pattern
-                .place_of(path)
-                .is_none_or(|place| is_untouched[place])
+                .template
+                .index_of(path)
+                .is_none_or(|index| is_untouched[index])
             {
                 manifest.files.entry(path.clone()).or_insert(*entry);
             }
@@ -90,7 +90,7 @@ impl Workspace {
 
     /// Whether settings files above it still have no effect.
     pub fn is_shielded(&self) -> bool {
-        fs::metadata(self.site.0.with_file_name(SENTINEL))
+        fs::metadata(self.temp_tree.0.with_file_name(SENTINEL))
             .is_ok_and(|found| found.is_file() && found.len() == 0)
     }
 }

@@ -15,7 +15,7 @@ use crate::model::{FileKind, RelPath};
 #[derive(Default)]
 pub struct Links {
     /// Each with its new target. A relative one starts from the workspace's root.
-    turned: Vec<(RelPath, PathBuf)>,
+    retargeted: Vec<(RelPath, PathBuf)>,
 }
 
 /// Whether a link at `path` with this target leaves the tree, wherever the tree lies.
@@ -43,7 +43,7 @@ pub fn resolved(path: &Path) -> PathBuf {
 }
 
 impl Links {
-    pub(super) fn of(seed: &Seed, origin: Option<&Path>) -> io::Result<Self> {
+    pub(super) fn new(seed: &Seed, origin: Option<&Path>) -> io::Result<Self> {
         let mut links = Self::default();
         let Some(origin) = origin else {
             return Ok(links);
@@ -56,24 +56,24 @@ impl Links {
             }
             let real = resolved(&path.under(origin).with_file_name(&target));
             match real.strip_prefix(origin) {
-                Ok(below) => links.turned.push((path.clone(), below.to_owned())),
-                Err(_) if target.is_relative() => links.turned.push((path.clone(), real)),
+                Ok(below) => links.retargeted.push((path.clone(), below.to_owned())),
+                Err(_) if target.is_relative() => links.retargeted.push((path.clone(), real)),
                 Err(_) => {}
             }
         }
         Ok(links)
     }
 
-    pub fn any_turned(&self) -> bool {
-        !self.turned.is_empty()
+    pub fn any_retargeted(&self) -> bool {
+        !self.retargeted.is_empty()
     }
 
     /// Turns the links of the copy at `root`, and gives their paths.
-    pub(super) fn turn(&self, root: &Path) -> io::Result<Vec<&RelPath>> {
-        for (link, target) in &self.turned {
+    pub(super) fn retarget(&self, root: &Path) -> io::Result<Vec<&RelPath>> {
+        for (link, target) in &self.retargeted {
             fs::remove_file(link.under(root))?;
             symlink(root.join(target), link.under(root))?;
         }
-        Ok(self.turned.iter().map(|(link, _)| link).collect())
+        Ok(self.retargeted.iter().map(|(link, _)| link).collect())
     }
 }

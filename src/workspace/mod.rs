@@ -1,18 +1,21 @@
 //! Copies of a seed to work in, and what has changed in them, as hashes.
 //!
-//! `maker` makes the copies of one seed, and `tasks` keeps a maker for each seed that tasks have.
+//! `factory` makes the copies of one seed, and `tasks` keeps a factory for each seed that tasks have.
 
 mod copy;
 mod error;
+mod factory;
 mod links;
-mod maker;
-mod pattern;
 pub mod process;
 mod search_paths;
 mod tasks;
+mod template;
 
-pub use copy::{Site, Workspace, collect};
+pub use copy::{TempTree, Workspace, collect};
 pub use error::Error;
+pub use factory::{WorkspaceFactory, WorkspaceSetup};
 pub use links::resolved;
-pub use maker::{WorkspaceSetup, Workspaces};
 pub use tasks::Tasks;
+
+#[cfg(test)]
+mod tests;

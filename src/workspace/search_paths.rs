@@ -93,7 +93,7 @@ fn in_share(entry: &Path, origin: &Path, shared: &[RelPath]) -> Option<PathBuf> 
 }
 
 impl SearchPaths {
-    pub(super) fn of(seed: &Seed, origin: Option<&Path>, shared: &[RelPath]) -> Self {
+    pub(super) fn new(seed: &Seed, origin: Option<&Path>, shared: &[RelPath]) -> Self {
         let Some(origin) = origin else {
             return Self::default();
         };
@@ -106,17 +106,17 @@ impl SearchPaths {
         // An activated environment is on PATH, and any variable may name a shared folder.
         for (variable, value) in env::vars_os().filter(|_| !shared.is_empty()) {
             let given: Vec<_> = env::split_paths(&value).collect();
-            let turned = given
+            let retargeted = given
                 .iter()
                 .map(|entry| in_share(entry, origin, shared).unwrap_or(entry.clone()));
-            paths.set(variable, turned.collect(), &given);
+            paths.set(variable, retargeted.collect(), &given);
         }
         for variable in VARIABLES {
             let given = entries_of(variable);
-            let turn = |entry: &PathBuf| in_seed(entry).or(in_share(entry, origin, shared));
+            let retarget = |entry: &PathBuf| in_seed(entry).or(in_share(entry, origin, shared));
             let mut entries: Vec<_> = given
                 .iter()
-                .map(|entry| turn(entry).unwrap_or(entry.clone()))
+                .map(|entry| retarget(entry).unwrap_or(entry.clone()))
                 .collect();
             if variable == PYTHON {
                 let sites = site_folders(origin);
@@ -135,7 +135,7 @@ impl SearchPaths {
         }
     }
 
-    pub fn any_turned(&self) -> bool {
+    pub fn any_retargeted(&self) -> bool {
         !self.entries.is_empty()
     }
 

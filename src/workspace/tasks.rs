@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::copy::{Site, Workspace};
+use super::copy::{TempTree, Workspace};
 use super::error::Error;
-use super::maker::{WorkspaceSetup, Workspaces};
+use super::factory::{WorkspaceFactory, WorkspaceSetup};
 use crate::job::files::{self, Contents, Globs, Manifest, apply};
 use crate::model::{Change, CorpusSettings, Fields, Hash, ItemId, Row, StoredTasks, text_to_os};
 use crate::store::RunFolder;
@@ -20,7 +20,7 @@ const READY_BASES: usize = 8;
 /// What running any code leaves behind, and the agent's own repository.
 const LITTER: [&str; 3] = [".git", "__pycache__", ".pytest_cache"];
 
-type Slot = Arc<Mutex<Option<Arc<Workspaces>>>>;
+type Slot = Arc<Mutex<Option<Arc<WorkspaceFactory>>>>;
 
 /// Makes each task's workspace from its stored template.
 pub struct Tasks {
@@ -63,13 +63,13 @@ impl Tasks {
         changes: &[Change],
         contents: &Contents,
     ) -> Result<Workspace, Error> {
-        let workspace = self.maker(&row.id)?.fresh_for(&view(row))?;
+        let workspace = self.factory(&row.id)?.fresh_for(&view(row))?;
         apply(&workspace.root, changes, contents)?;
         Ok(workspace)
     }
 
     pub fn try_wrap(&self, row: &Row) -> Result<(), Error> {
-        self.maker(&row.id)?.try_wrap(&view(row), &self.cancel)
+        self.factory(&row.id)?.try_wrap(&view(row), &self.cancel)
     }
 
     /// Only ever for a check's own copy.
@@ -83,8 +83,8 @@ impl Tasks {
     pub fn to_store(&self) -> StoredTasks {
         let with_origin = self.with_origin.lock();
         let mut stored = self.stored.clone();
-        for (place, base) in stored.bases.iter_mut().enumerate() {
-            base.origin.take_if(|_| !with_origin.contains(&place));
+        for (index, base) in stored.bases.iter_mut().enumerate() {
+            base.origin.take_if(|_| !with_origin.contains(&index));
         }
         stored
     }
@@ -111,7 +111,7 @@ impl Tasks {
         Ok(idle.into_iter().map(|(pattern, _)| pattern).collect())
     }
 
-    fn maker(&self, item: &ItemId) -> Result<Arc<Workspaces>, Error> {
+    fn factory(&self, item: &ItemId) -> Result<Arc<WorkspaceFactory>, Error> {
         let base = self.stored.tasks[item].base;
         let slot = self.slot(base);
         let mut slot = slot.lock();
@@ -121,17 +121,17 @@ impl Tasks {
             }
             other => other,
         };
-        let maker = slot
+        let factory = slot
             .clone()
             .map_or_else(|| self.make(base), Ok)
             .map_err(of_task)?;
-        Ok(slot.insert(maker).clone())
+        Ok(slot.insert(factory).clone())
     }
 
     fn slot(&self, base: usize) -> Slot {
         let mut ready = self.ready.lock();
-        let place = ready.iter().position(|(other, _)| *other == base);
-        let known = place.and_then(|place| ready.remove(place));
+        let index = ready.iter().position(|(other, _)| *other == base);
+        let known = index.and_then(|index| ready.remove(index));
         let slot = known.map(|(_, slot)| slot).unwrap_or_default();
         ready.push_back((base, slot.clone()));
         if ready.len() > READY_BASES && self.corpus.setup.is_none() {
@@ -140,10 +140,10 @@ impl Tasks {
         slot
     }
 
-    fn make(&self, place: usize) -> Result<Arc<Workspaces>, Error> {
-        let base = &self.stored.bases[place];
-        let site = Site::new(&self.scratch)?;
-        let manifest = self.write(base.tree, &site.0)?;
+    fn make(&self, index: usize) -> Result<Arc<WorkspaceFactory>, Error> {
+        let base = &self.stored.bases[index];
+        let temp_tree = TempTree::new(&self.scratch)?;
+        let manifest = self.write(base.tree, &temp_tree.0)?;
         let origin: Option<PathBuf> = base.origin.as_deref().map(|text| text_to_os(text).into());
         let workspace_setup = WorkspaceSetup {
             origin: origin.as_deref(),
@@ -153,18 +153,18 @@ impl Tasks {
             wrap: &self.corpus.wrap,
             has_repository: true,
         };
-        let maker = Workspaces::new(
-            site,
+        let factory = WorkspaceFactory::new(
+            temp_tree,
             manifest,
             &workspace_setup,
             &self.scratch,
             &self.cancel,
         )?;
-        if maker.leads_to_origin() || !self.corpus.share.is_empty() {
+        if factory.leads_to_origin() || !self.corpus.share.is_empty() {
             let mut with_origin = self.with_origin.lock();
-            with_origin.insert(place);
+            with_origin.insert(index);
         }
-        Ok(Arc::new(maker))
+        Ok(Arc::new(factory))
     }
 
     fn write(&self, tree: Hash, root: &Path) -> Result<Manifest, Error> {

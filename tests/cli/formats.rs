@@ -44,7 +44,13 @@ fn assert_within(old: &Value, new: &Value, place: &str) {
 
 #[test]
 fn a_run_folder_of_any_format_gives_every_figure_that_it_stored() {
-    for fixture in ["format-1", "format-2/search", "format-2/tasks", "format-3"] {
+    for fixture in [
+        "format-1",
+        "format-2/search",
+        "format-2/tasks",
+        "format-3",
+        "format-4",
+    ] {
         let bench = Bench::new();
         let copy = format!("cp -R '{REPOSITORY}/tests/fixtures/{fixture}' run");
         bench.sh(&copy).exits(0);
@@ -61,4 +67,23 @@ fn a_stored_tape_of_format_2_still_gives_its_recordings() {
         "tape '{REPOSITORY}/tests/fixtures/format-2/search'"
     ));
     assert!(tape.exits(0).stdout.contains("Is q0 fine?"));
+}
+
+#[test]
+fn verify_names_every_command_of_a_run_before_it_starts_them() {
+    let bench = Bench::with_corpus(1, 1);
+    let checker = "[checker]\nversion = ['echo', 'one']\nparse = ['true', 'two', '{{ item }}']";
+    bench.write(
+        "e.toml",
+        format!("[corpus]\nroot = 'corpus'\nsetup = ['echo', 'three']\n{checker}"),
+    );
+    bench
+        .run(&format!("run e.toml --out run {}", crate::bench::QUICK))
+        .exits(0);
+    bench
+        .run("verify run")
+        .exits(0)
+        .says("echo one")
+        .says("true two")
+        .says("echo three");
 }

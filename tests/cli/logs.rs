@@ -346,7 +346,7 @@ fn an_app_is_billed_with_its_own_key_and_leaves_a_tape() {
         .env("OPENAI_BASE_URL", &upstream.url);
     let script = format!(
         "routebench profile --out app.jsonl -- sh -c '{}; echo done; exit 9'",
-        client("chat chat+stream")
+        client("chat+label chat+stream")
     );
     let ran = bench.sh(&script).exits(9).says("2 requests");
     assert!(ran.stdout.ends_with("done\n") && !ran.stdout.contains("requests"));
@@ -354,6 +354,8 @@ fn an_app_is_billed_with_its_own_key_and_leaves_a_tape() {
         upstream.requests()[0].headers["authorization"],
         "Bearer sk-made-up-for-tests"
     );
+    let headers = &upstream.requests()[0].headers;
+    assert!(!headers.keys().any(|name| name.starts_with("x-routebench")));
     assert_eq!(bench.json(0, "profile app.jsonl")["tokens"]["input"], 4000);
     bench
         .run("profile --out app.jsonl -- true")

@@ -277,3 +277,33 @@ fn rows_without_right_answers_get_a_judged_experiment() {
         true
     );
 }
+
+#[test]
+fn a_resume_without_the_judges_key_spends_nothing() {
+    let quiz = by_rubric(&[(30, "good", "fine")], "");
+    let url = &quiz.upstream.url;
+    let own_key = format!("[agents.judge]\nbase_url = '{url}'\nkey_env = 'JUDGE_KEY'");
+    let quiz = quiz.with("[agents.judge]", &own_key);
+    let text = quiz.bench.read("e.toml");
+    let arms = text.replace(
+        "\nmodel = 'openai/big'",
+        &format!("\nmodel = 'openai/big'\nbase_url = '{}'", quiz.upstream.url),
+    );
+    let arms = arms.replace(
+        "\nmodel = 'openai/small'",
+        &format!(
+            "\nmodel = 'openai/small'\nbase_url = '{}'",
+            quiz.upstream.url
+        ),
+    );
+    quiz.bench.write("e.toml", arms);
+    quiz.bench
+        .sh("JUDGE_KEY=sk-made-up routebench run e.toml --out run --cap 1 --max-tokens 300")
+        .exits(4);
+    let before = quiz.upstream.requests().len();
+    quiz.bench
+        .run("resume run --max-tokens 1M")
+        .exits(3)
+        .says("JUDGE_KEY");
+    assert_eq!(quiz.upstream.requests().len(), before);
+}

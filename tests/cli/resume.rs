@@ -284,7 +284,7 @@ fn a_torn_last_line_is_normal_and_other_damage_is_an_error() {
     bench.run("report run").exits(2).says("line 3");
     bench.write(
         "run/journal.jsonl",
-        whole.replacen("\"format\":3", "\"format\":99", 1),
+        whole.replacen("\"format\":4", "\"format\":99", 1),
     );
     bench.run("report run").exits(2).says("Upgrade routebench");
 }

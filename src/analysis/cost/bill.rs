@@ -31,7 +31,7 @@ pub struct Spent {
 }
 
 impl Spent {
-    pub(crate) fn of(journal: &Journal) -> Self {
+    pub(crate) fn new(journal: &Journal) -> Self {
         let paid = || {
             journal
                 .requests
@@ -42,7 +42,7 @@ impl Spent {
         // A replay that may not go live spends nothing, even if it stops at its first request.
         let may_pay = !settings.agents.is_empty() && !settings.tapes.is_closed();
         let is_expected = journal.requests.is_empty() && may_pay;
-        let all = Usage::of(paid(), is_expected);
+        let all = Usage::new(paid(), is_expected);
         Self {
             requests: all.requests,
             unmetered_requests: all.unmetered_requests,
@@ -50,11 +50,11 @@ impl Spent {
             cost_usd: all.cost_usd,
             unpriced_requests: all.unpriced_requests,
             cost_is_lower_bound: all.cost_is_lower_bound,
-            abandoned: Usage::of(
+            abandoned: Usage::new(
                 paid().filter(|request| request.owner.is_none() && !request.is_judging()),
                 false,
             ),
-            judging: Usage::of(paid().filter(|request| request.is_judging()), false),
+            judging: Usage::new(paid().filter(|request| request.is_judging()), false),
             all,
         }
     }
@@ -93,7 +93,7 @@ pub fn percentile(seconds: &[f64], share: f64) -> Option<f64> {
 }
 
 impl Latency {
-    pub(crate) fn of<'a>(steps: impl Iterator<Item = &'a Step<'a>>) -> Self {
+    pub(crate) fn new<'a>(steps: impl Iterator<Item = &'a Step<'a>>) -> Self {
         let live = steps.filter(|step| !step.is_replayed());
         let histogram = histogram(live.map(|step| step.duration().0));
         let at = |quantile, needed| {
@@ -129,7 +129,7 @@ impl NodeBill {
     /// In the order in which the nodes first ran.
     pub(crate) fn all<'a>(steps: impl Iterator<Item = &'a Step<'a>>) -> Vec<Self> {
         let mut groups = BTreeMap::<_, (usize, Vec<&Step>)>::new();
-        for (place, step) in steps.enumerate() {
+        for (index, step) in steps.enumerate() {
             let subgraphs = step
                 .node
                 .match_indices('/')
@@ -137,7 +137,7 @@ impl NodeBill {
             for key in subgraphs.chain([(step.node, false)]) {
                 groups
                     .entry(key)
-                    .or_insert((place, Vec::new()))
+                    .or_insert((index, Vec::new()))
                     .1
                     .push(step);
             }
@@ -159,7 +159,7 @@ impl NodeBill {
                 .map(|step| step.duration())
                 .sum::<Micros>()
                 .seconds(),
-            latency: Latency::of(steps.iter().copied()),
+            latency: Latency::new(steps.iter().copied()),
         };
         groups.into_iter().map(bill).collect()
     }

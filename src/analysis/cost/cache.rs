@@ -44,7 +44,7 @@ struct ColdReads {
 }
 
 impl<'a> Input<'a> {
-    fn of(request: &'a Request) -> Option<Self> {
+    fn from_request(request: &'a Request) -> Option<Self> {
         let prefix = request.start.shared_prefix?;
         let buckets = request.buckets();
         let tokens = buckets.all_input() as f64;
@@ -98,7 +98,10 @@ pub fn find_inherited_reads(journal: &mut Journal) {
     };
     let mut cold = HashMap::<_, ColdReads>::new();
     let mut largest_miss = HashMap::<_, f64>::new();
-    for input in of_arms().filter_map(Input::of).filter(Input::is_cold) {
+    for input in of_arms()
+        .filter_map(Input::from_request)
+        .filter(Input::is_cold)
+    {
         if input.read == 0.0 {
             let missed = largest_miss.entry((input.trial, input.model)).or_default();
             *missed = missed.max(input.shared_at_most);
@@ -115,7 +118,7 @@ pub fn find_inherited_reads(journal: &mut Journal) {
         .map(|charge| charge.model.as_str())
         .collect();
     let inherited = |request: &Request| {
-        let input = Input::of(request).filter(|_| !request.is_judging());
+        let input = Input::from_request(request).filter(|_| !request.is_judging());
         let input = input.filter(|input| !input.was_overtaken(&largest_miss))?;
         let tokens = Some(input.inherited_tokens(&cold)).filter(|tokens| *tokens > 0)?;
         let pays_to_write =

@@ -13,7 +13,7 @@ pub struct Discounts {
 
 impl Discounts {
     /// `None` unless the arm has a bill.
-    pub fn of(record: &Record, arm: usize) -> Option<Self> {
+    pub fn new(record: &Record, arm: usize) -> Option<Self> {
         let (mut bill, mut cache, mut batch) = (0.0, 0.0, 0.0);
         let counts = |(of, request): &(usize, &Request)| *of == arm && request.owner.is_some();
         for (_, request) in record.arm_requests().filter(counts) {
@@ -25,7 +25,7 @@ impl Discounts {
             let shared = request.start.shared_prefix.map_or(0.0, |prefix| {
                 prefix.share * charge.buckets.all_input() as f64
             });
-            let more_read = CacheRules::of(&charge.model)
+            let more_read = CacheRules::for_model(&charge.model)
                 .readable(shared)
                 .saturating_sub(charge.buckets.cache_read);
             cache += cache_saving(&rates, more_read, 0);

@@ -60,9 +60,9 @@ pub fn project(record: &Record, summary: &Summary, items: u64) -> Vec<Projection
     };
     let cap = summary.caps[0];
     let method = record.method();
-    let projection = |(place, arm): (usize, &String)| {
+    let projection = |(index, arm): (usize, &String)| {
         // The baseline is paired with itself.
-        let paired = Paired::new(record, &summary.trials, (0, cap), (place, cap));
+        let paired = Paired::new(record, &summary.trials, (0, cap), (index, cap));
         let (_, trials) = paired.trials_with(COST);
         let interval = item_means(&trials, COST).and_then(|costs| {
             let by_group = method.by_group(costs.into_iter().enumerate());

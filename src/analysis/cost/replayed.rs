@@ -28,15 +28,15 @@ pub fn sources(journal: &Journal) -> Vec<ReplaySource> {
     };
     let paths = journal.header.settings.tapes.replay.iter();
     // In a search, the place after the last source is the run itself.
-    let own_place = paths.len();
-    let source = |(place, path): (usize, &String)| ReplaySource {
+    let own_index = paths.len();
+    let source = |(index, path): (usize, &String)| ReplaySource {
         source: path.clone(),
         requests: replayed()
-            .filter(|replayed| replayed.source == place)
+            .filter(|replayed| replayed.source == index)
             .count() as u64,
-        is_own_run: place == own_place,
+        is_own_run: index == own_index,
     };
-    let of_this_run = source((own_place, &OWN_RUN.to_owned()));
+    let of_this_run = source((own_index, &OWN_RUN.to_owned()));
     let of_this_run = Some(of_this_run).filter(|source| source.requests > 0);
     paths.enumerate().map(source).chain(of_this_run).collect()
 }

@@ -25,7 +25,7 @@ pub struct Portion {
 }
 
 impl Portion {
-    fn of(steps: &[&Step], wall: Option<Micros>) -> Self {
+    fn new(steps: &[&Step], wall: Option<Micros>) -> Self {
         let usage = Usage::of_steps(steps.iter().copied());
         let items: HashSet<_> = steps.iter().flat_map(|step| step.items()).collect();
         let busy = covered(steps).seconds();
@@ -55,7 +55,12 @@ pub struct Routing {
 }
 
 impl Routing {
-    pub fn of(record: &Record, trial: &TrialResults, steps: &[Step], wall: Option<Micros>) -> Self {
+    pub fn new(
+        record: &Record,
+        trial: &TrialResults,
+        steps: &[Step],
+        wall: Option<Micros>,
+    ) -> Self {
         let work = steps.iter().filter(|step| step.run.is_work());
         let worked: HashSet<_> = work.flat_map(Step::items).collect();
         let names_items =
@@ -67,8 +72,8 @@ impl Routing {
             !trial.has_answers() && trial.routes().next().is_some() && !deciding.is_empty();
         Self {
             wrongly_skipped: wrongly_skipped(record, trial, &worked).filter(|_| names_items),
-            router: has_router.then(|| Portion::of(&deciding, wall)),
-            wasted: Portion::of(&wasted, wall),
+            router: has_router.then(|| Portion::new(&deciding, wall)),
+            wasted: Portion::new(&wasted, wall),
         }
     }
 }

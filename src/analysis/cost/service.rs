@@ -24,8 +24,8 @@ impl Service {
     pub fn new<'a>(steps: &[Step], runs: impl Iterator<Item = &'a NodeRun>) -> Self {
         let mut service = Self::default();
         for step in steps {
-            for (place, request) in step.requests.iter().enumerate() {
-                service.add(request, step.setback(place));
+            for (index, request) in step.requests.iter().enumerate() {
+                service.add(request, step.setback(index));
             }
             // Format 1 has such node runs, which are now run again.
             let has_failed = matches!(step.run.outcome, Outcome::Failed(_));

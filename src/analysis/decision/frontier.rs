@@ -11,7 +11,7 @@ struct Point<'a> {
 
 impl<'a> Point<'a> {
     /// `None` if either figure is unknown, or is not the arm's own doing.
-    fn of(summary: &Summary, arm: &'a str) -> Option<Self> {
+    fn new(summary: &Summary, arm: &'a str) -> Option<Self> {
         let cap = summary.caps[0];
         let metric = summary.cost_metric()?;
         let means = summary.means(arm, cap);
@@ -41,7 +41,7 @@ impl<'a> Point<'a> {
 /// The cheapest is the first.
 pub fn frontier(summary: &Summary) -> Vec<String> {
     let arms = summary.arms.iter();
-    let points: Vec<_> = arms.filter_map(|arm| Point::of(summary, arm)).collect();
+    let points: Vec<_> = arms.filter_map(|arm| Point::new(summary, arm)).collect();
     let is_unbeaten = |point: &&Point| !points.iter().any(|other| other.beats(point));
     let mut kept: Vec<_> = points.iter().filter(is_unbeaten).collect();
     kept.sort_by(|one, other| one.cost.total_cmp(&other.cost));

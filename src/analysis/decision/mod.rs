@@ -43,7 +43,7 @@ pub struct Candidate<'a> {
     pub score: Option<f64>,
 }
 
-/// The place of the arm that the decision is about.
+/// The index of the arm that the decision is about.
 ///
 /// That is the cheapest to switch to, or else the cheapest to measure more. Failing both, it is the
 /// one that came nearest: of those that are cheaper, the best.
@@ -60,24 +60,24 @@ pub fn choose(candidates: &[Candidate]) -> Option<usize> {
     };
     let merits = candidates.iter().map(merit).enumerate();
     let best = merits.reduce(|best, next| if next.1 > best.1 { next } else { best });
-    best.map(|(place, _)| place)
+    best.map(|(index, _)| index)
 }
 
 /// Fills in each pairing's objection, the arm that the first sentence is about, and the decision.
 pub fn decide(record: &Record, summary: &mut Summary) {
-    for place in 1..summary.arms.len() {
-        let veto = vetoes::find(record, summary, place);
+    for index in 1..summary.arms.len() {
+        let veto = vetoes::find(record, summary, index);
         let pairings = summary.pairings.iter_mut();
-        for pairing in pairings.filter(|pairing| pairing.arm == summary.arms[place]) {
+        for pairing in pairings.filter(|pairing| pairing.arm == summary.arms[index]) {
             pairing.veto.clone_from(&veto);
         }
     }
     let metric = summary.cost_metric().unwrap_or(Metric::Tokens);
-    for place in 0..summary.pairings.len() {
-        let Pairing { arm, cap, .. } = &summary.pairings[place];
+    for index in 0..summary.pairings.len() {
+        let Pairing { arm, cap, .. } = &summary.pairings[index];
         let evidence = summary.evidence(arm, *cap, metric);
         let evidence = evidence.expect("every pairing has its savings");
-        summary.pairings[place].objection = assess(evidence, Requirement::SWITCH);
+        summary.pairings[index].objection = assess(evidence, Requirement::SWITCH);
     }
     let cap = summary.caps[0];
     let pairings: Vec<_> = summary
@@ -94,7 +94,7 @@ pub fn decide(record: &Record, summary: &mut Summary) {
             score: summary.gap(&pairing.arm, cap).and_then(|gap| gap.score),
         })
         .collect();
-    let rival = choose(&candidates).map(|place| pairings[place]);
+    let rival = choose(&candidates).map(|index| pairings[index]);
     let mut decision = decision(record, summary, rival);
     if let Some(decision) = decision
         .as_mut()

@@ -89,8 +89,8 @@ fn passes_under(
         Metric::CostAdjustedUsd if !has(Rule::InheritedCache) => Metric::CostUsd,
         metric => metric,
     };
-    let place = summary.arms.iter().position(|arm| *arm == pairing.arm);
-    let lanes = [0, place.expect("a pairing is of the run's arms")].map(|arm| (arm, pairing.cap));
+    let index = summary.arms.iter().position(|arm| *arm == pairing.arm);
+    let lanes = [0, index.expect("a pairing is of the run's arms")].map(|arm| (arm, pairing.cap));
     let paired = Paired::by_method(record, &summary.trials, lanes, method);
     let evidence = Evidence {
         gap: paired.gap.as_ref(),

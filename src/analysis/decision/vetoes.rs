@@ -9,14 +9,14 @@ use crate::analysis::stats::metric::Metric;
 use crate::analysis::summary::Summary;
 use crate::model::Rates;
 
-/// The first veto against the arm at this place.
-pub fn find(record: &Record, summary: &Summary, place: usize) -> Option<Objection> {
-    let arm = &summary.arms[place];
+/// The first veto against the arm at this index.
+pub fn find(record: &Record, summary: &Summary, index: usize) -> Option<Objection> {
+    let arm = &summary.arms[index];
     let mut suspect = summary.tasks.iter().flat_map(|tasks| &tasks.suspect);
     if suspect.any(|changes| changes.arm == *arm) {
         return Some(Objection::ChangedTests);
     }
-    same_model(record, place).or_else(|| failure_at_other_cap(summary, arm))
+    same_model(record, index).or_else(|| failure_at_other_cap(summary, arm))
 }
 
 fn failure_at_other_cap(summary: &Summary, arm: &str) -> Option<Objection> {
@@ -30,9 +30,9 @@ fn failure_at_other_cap(summary: &Summary, arm: &str) -> Option<Objection> {
 }
 
 /// A server with a single model answers to any name. Each name is then billed at its own price.
-fn same_model(record: &Record, place: usize) -> Option<Objection> {
+fn same_model(record: &Record, index: usize) -> Option<Objection> {
     let of_baseline = prices_by_model(record, 0);
-    let of_arm = prices_by_model(record, place);
+    let of_arm = prices_by_model(record, index);
     let is_priced_twice = |(key, prices): &(&ModelAt, &BTreeSet<NamedPrice>)| {
         let mut theirs = of_baseline.get(*key).into_iter().flatten();
         theirs.any(|their| {

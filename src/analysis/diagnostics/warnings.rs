@@ -77,7 +77,7 @@ pub fn caveats(record: &Record, summary: &Summary) -> Vec<Caveat> {
 
 /// Replayed requests cost nothing, but count in the trials' figures.
 fn all_usage(record: &Record) -> Usage {
-    Usage::of(record.journal.requests.iter(), false)
+    Usage::new(record.journal.requests.iter(), false)
 }
 
 fn name(trial: &Trial) -> TrialName {
@@ -107,12 +107,12 @@ fn of_the_tasks(findings: &TaskFindings) -> Vec<Warning> {
 }
 
 fn of_the_answers(record: &Record, summary: &Summary) -> Vec<Warning> {
-    let of_arm = |(place, arm): (usize, &String)| {
+    let of_arm = |(index, arm): (usize, &String)| {
         let trials = record
             .results
             .trials
             .iter()
-            .filter(|trial| trial.id.arm == place);
+            .filter(|trial| trial.id.arm == index);
         let scores = trials.flat_map(TrialResults::scores);
         let of = scores.clone().count();
         let mut lost = scores.filter(|(_, score)| score.flaw == Some(Flaw::NoAnswerFound));
@@ -347,21 +347,21 @@ fn of_the_trials(record: &Record, summary: &Summary) -> Vec<Warning> {
 fn of_the_spread(record: &Record, summary: &Summary) -> Vec<Warning> {
     let mut warnings = Vec::new();
     for &cap in &summary.caps {
-        for (place, arm) in summary.arms.iter().enumerate() {
+        for (index, arm) in summary.arms.iter().enumerate() {
             let trials = summary.means(arm, cap).0;
             warnings.extend(outliers(&trials, Metric::WallS));
             warnings.extend(outliers(&trials, Metric::Tokens));
-            if place == 0 {
+            if index == 0 {
                 continue;
             }
-            let paired = Paired::new(record, &summary.trials, (0, cap), (place, cap));
+            let paired = Paired::new(record, &summary.trials, (0, cap), (index, cap));
             warnings.extend(order_effect(&paired, &summary.trials).map(|effect| {
                 Warning::OrderEffect {
                     baseline: summary.arms[0].clone(),
                     arm: arm.clone(),
                     cap,
                     effect,
-                    is_balanced: paired.places.len().is_multiple_of(summary.arms.len()),
+                    is_balanced: paired.indices.len().is_multiple_of(summary.arms.len()),
                 }
             }));
         }
@@ -434,7 +434,7 @@ fn outliers(trials: &[&Trial], metric: Metric) -> Vec<Warning> {
 /// the other's.
 fn order_effect(paired: &Paired, trials: &[Trial]) -> Option<f64> {
     let log_ratios = |baseline_first: bool| -> Vec<f64> {
-        let blocks = paired.places.iter();
+        let blocks = paired.indices.iter();
         blocks
             .filter(|(baseline, arm)| (baseline < arm) == baseline_first)
             .filter_map(|(baseline, arm)| {

@@ -82,7 +82,7 @@ impl Cache<'_> {
     /// The dollars that a request would save, and whether its text would have to be moved.
     fn saving(&mut self, entry: &Entry, priced: Priced) -> Option<(f64, bool)> {
         let (shape, buckets) = (entry.content.ok()?.shape, entry.usage?.buckets);
-        let rules = CacheRules::of(self.requests.model(entry)?);
+        let rules = CacheRules::for_model(self.requests.model(entry)?);
         // Without times, the cache is taken to stay warm.
         let now = entry.time.map_or(0.0, |[start, _]| start);
         let tokens =
@@ -185,7 +185,7 @@ pub fn findings<'a>(requests: &'a Requests, pricing: &mut Pricing<'a>) -> Vec<Fi
         if let Some((usd, is_blocked)) = cache.saving(entry, priced) {
             step.cache.add(Some(usd));
             step.blocked += u64::from(is_blocked);
-            step.is_opt_in |= CacheRules::of(model).is_opt_in;
+            step.is_opt_in |= CacheRules::for_model(model).is_opt_in;
         }
         if maker(model).is_some() && !entry.is_batch && entry.terms.is_none() {
             batch.add(Some(priced.usd * (1.0 - BATCH_SHARE)));

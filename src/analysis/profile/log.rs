@@ -12,7 +12,7 @@ use crate::model::Terms;
 /// So much of a prompt tells its step from others.
 const OPENING_CHARS: usize = 40;
 
-/// A place among the log's names.
+/// An index among the log's names.
 pub type Name = u32;
 
 /// The hash of an id.
@@ -20,7 +20,7 @@ pub type Id = NonZeroU64;
 
 /// What a span says of itself.
 #[derive(Clone, Copy, Default)]
-pub struct Place {
+pub struct Location {
     pub parent: Option<Id>,
     pub name: Option<Name>,
     pub step: Option<Name>,
@@ -42,7 +42,7 @@ pub struct Digest {
 pub struct Entry {
     pub id: Option<Id>,
     pub trace: Option<Id>,
-    pub place: Place,
+    pub place: Location,
     pub logger: Name,
     pub model: Option<Name>,
     pub answered_by: Option<Name>,
@@ -58,18 +58,18 @@ pub struct Entry {
 impl Entry {
     /// Takes from another record of the same request what this one lacks.
     pub fn complete_from(&mut self, other: &Self) {
-        let Place {
+        let Location {
             parent,
             name,
             step,
             agent,
         } = other.place;
-        let own = self.place;
-        self.place = Place {
-            parent: own.parent.or(parent),
-            name: own.name.or(name),
-            step: own.step.or(step),
-            agent: own.agent.or(agent),
+        let known = self.place;
+        self.place = Location {
+            parent: known.parent.or(parent),
+            name: known.name.or(name),
+            step: known.step.or(step),
+            agent: known.agent.or(agent),
         };
         self.model = self.model.or(other.model);
         self.answered_by = self.answered_by.or(other.answered_by);
@@ -95,10 +95,10 @@ impl Entry {
 pub struct Log {
     pub names: IndexSet<String>,
     pub calls: Vec<Entry>,
-    /// By id, the place of each call.
+    /// By id, the index of each call.
     pub call_ids: HashMap<Id, u32>,
     /// The spans that are no calls.
-    pub others: HashMap<Id, Place>,
+    pub others: HashMap<Id, Location>,
     pub prefixes: Prefixes,
     pub duplicates: u64,
     pub is_simulated: bool,
@@ -137,28 +137,34 @@ impl Log {
     }
 
     pub fn add(&mut self, span: Span) {
-        let [own, parent] =
+        let [span_id, parent] =
             [&span.id, &span.parent].map(|text| Some(id((&span.trace, text.as_ref()?))));
         let [name, step, agent] =
             [span.name, span.step, span.agent].map(|text| Some(self.name(text?)));
-        let place = Place {
+        let place = Location {
             parent,
             name,
             step,
             agent,
         };
-        match (span.call, own) {
+        match (span.call, span_id) {
             (Some(call), _) => {
-                let entry = self.entry(call, own, span.trace.map(id), place);
+                let entry = self.entry(call, span_id, span.trace.map(id), place);
                 self.add_call(entry);
             }
-            (None, Some(own)) => drop(self.others.insert(own, place)),
+            (None, Some(span_id)) => drop(self.others.insert(span_id, place)),
             (None, None) => {}
         }
         self.spans += 1;
     }
 
-    fn entry(&mut self, call: Call, own: Option<Id>, trace: Option<Id>, place: Place) -> Entry {
+    fn entry(
+        &mut self,
+        call: Call,
+        span_id: Option<Id>,
+        trace: Option<Id>,
+        place: Location,
+    ) -> Entry {
         self.is_simulated |= call.is_simulated;
         // Each model has a cache of its own.
         let owner = hash((
@@ -176,7 +182,7 @@ impl Log {
             has_system_prompt: exchange.messages[0].role == "system",
         });
         Entry {
-            id: own,
+            id: span_id,
             trace,
             place,
             logger: self.name(call.logger),

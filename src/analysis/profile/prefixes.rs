@@ -111,13 +111,13 @@ impl Prefixes {
             return KnownRun::default();
         }
         let mut end = start as u32;
-        let place = |sentence: &str| {
+        let index = |sentence: &str| {
             end += sentence.len() as u32;
             (hash((owner, sentence)), end - sentence.len() as u32..end)
         };
         let sentences: Vec<_> = texts
             .flat_map(|text| text.split_inclusive(['\n', '.']))
-            .map(place)
+            .map(index)
             .collect();
         let slot = |key: u64| key as usize % SENTENCE_SLOTS;
         let runs = sentences

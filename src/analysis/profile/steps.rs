@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
 
-use super::log::{Entry, Log, Name, Place};
+use super::log::{Entry, Location, Log, Name};
 use super::prefixes::Node;
 use crate::error::{Error, invalid};
-use crate::job::logs::{self, Exchange, Reading, Usage};
+use crate::job::logs::{self, Exchange, ReadStats, Usage};
 
 /// A log whose parents form a circle must still come to an end.
 const DEEPEST: usize = 200;
@@ -27,7 +27,7 @@ pub struct Requests {
     pub(super) all: Vec<Request>,
     pub(super) names: Vec<String>,
     pub(super) nodes: Vec<Node>,
-    pub(super) reading: Reading,
+    pub(super) reading: ReadStats,
     pub(super) duplicates: u64,
     pub(super) unbilled: u64,
     pub(super) is_simulated: bool,
@@ -53,12 +53,12 @@ enum Naming {
     None,
 }
 
-/// The spans above a call, from the nearest up, each with its place among the calls if it is one.
+/// The spans above a call, from the nearest up, each with its index among the calls if it is one.
 fn ancestors<'a>(
     log: &'a Log,
     entry: &Entry,
-) -> impl Iterator<Item = (Place, Option<usize>)> + Clone + use<'a> {
-    let find = |place: Place| {
+) -> impl Iterator<Item = (Location, Option<usize>)> + Clone + use<'a> {
+    let find = |place: Location| {
         let parent = place.parent?;
         let call = log.call_ids.get(&parent).map(|call| *call as usize);
         call.map(|call| (log.calls[call].place, Some(call)))

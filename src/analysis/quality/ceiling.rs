@@ -16,8 +16,8 @@ pub struct Point {
 }
 
 impl Point {
-    fn of_item(means: &ArmMeans, place: usize) -> Option<Self> {
-        let results = || means.0.iter().map(|trial| &trial.by_item[place]);
+    fn of_item(means: &ArmMeans, index: usize) -> Option<Self> {
+        let results = || means.0.iter().map(|trial| &trial.by_item[index]);
         Some(Self {
             score: mean(results().filter_map(|result| result.score))?,
             tokens: mean_of_known(results().map(|result| Metric::Tokens.of_item(result))),
@@ -65,7 +65,7 @@ pub fn ceilings(summary: &Summary) -> Vec<Ceiling> {
         let theirs = summary.means(baseline, cap);
         let ours = summary.means(arm, cap);
         let pairs: Vec<_> = (0..summary.corpus.items)
-            .filter_map(|place| Point::of_item(&theirs, place).zip(Point::of_item(&ours, place)))
+            .filter_map(|index| Point::of_item(&theirs, index).zip(Point::of_item(&ours, index)))
             .collect();
         let goes_to_arm = |(baseline, arm): &(Point, Point)| arm.is_preferred_to(*baseline);
         let chosen = |pair: &(Point, Point)| if goes_to_arm(pair) { pair.1 } else { pair.0 };

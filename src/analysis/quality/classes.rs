@@ -44,7 +44,7 @@ pub fn lost_classes(
     let mut classes = BTreeMap::<_, Vec<_>>::new();
     for column in columns {
         for pair in pairs {
-            let key = (&column.name, column.values[pair.place].to_lowercase());
+            let key = (&column.name, column.values[pair.index].to_lowercase());
             classes.entry(key).or_default().push((column, pair));
         }
     }
@@ -57,11 +57,11 @@ pub fn lost_classes(
         let differences = method.by_group(pairs().map(ItemPair::difference));
         Some(LostClass {
             column: column.name.clone(),
-            class: column.values[first.place].clone(),
+            class: column.values[first.index].clone(),
             items: members.len() as u64,
             baseline_score: mean(pairs().map(|pair| pair.baseline))?,
             score: mean(pairs().map(|pair| pair.arm))?,
-            interval: ScoreDifferences::of(&differences, confidence)?.interval(),
+            interval: ScoreDifferences::new(&differences, confidence)?.interval(),
         })
     };
     let mut lost: Vec<_> = classes.into_values().filter_map(measure).collect();

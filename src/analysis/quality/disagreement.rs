@@ -42,16 +42,16 @@ pub struct Attempt {
 }
 
 impl Disagreements {
-    /// `blocks` holds the places of the baseline's trial and the arm's.
-    pub(crate) fn of(
+    /// `blocks` holds the indices of the baseline's trial and the arm's.
+    pub(crate) fn new(
         record: &Record,
         trials: &[Trial],
         blocks: &[(usize, usize)],
         pairs: &[ItemPair],
     ) -> Self {
         let describe = |pair: &ItemPair| {
-            let (item, _) = &record.findings.0[pair.place];
-            let result = |trial: usize| &trials[trial].by_item[pair.place];
+            let (item, _) = &record.findings.0[pair.index];
+            let result = |trial: usize| &trials[trial].by_item[pair.index];
             let &(left, right) = blocks.iter().find(|(left, right)| {
                 let scores = result(*left).score.zip(result(*right).score);
                 scores.is_some_and(|(baseline, arm)| baseline != arm)

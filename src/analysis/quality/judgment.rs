@@ -18,7 +18,7 @@ pub struct Grades {
 }
 
 impl Grades {
-    fn of(verdict: &Verdict, items: usize) -> Self {
+    fn new(verdict: &Verdict, items: usize) -> Self {
         let Some(graded) = &verdict.items else {
             return Self {
                 unknown: items as u64,
@@ -69,7 +69,7 @@ impl Judgment {
         let behaviour = verdict.behaviour.as_ref();
         Self {
             verified: verdict.verified,
-            items: Grades::of(&verdict, items),
+            items: Grades::new(&verdict, items),
             changed: changes
                 .iter()
                 .map(|change| change.path.to_string())

@@ -22,7 +22,7 @@ pub struct Replies {
 }
 
 impl Replies {
-    /// `block` has the places of the baseline's trial and the arm's. An item with no verdict counts as
+    /// `block` has the indices of the baseline's trial and the arm's. An item with no verdict counts as
     /// a tie of the scorer's, which the labels correct as they do any other error.
     pub fn new(
         record: &Record,
@@ -36,17 +36,17 @@ impl Replies {
             equal: Vec::new(),
             differing: Vec::new(),
         };
-        for (place, (item, _)) in record.findings.0.iter().enumerate() {
+        for (index, (item, _)) in record.findings.0.iter().enumerate() {
             let pair = pairs
-                .binary_search_by_key(&place, |pair| pair.place)
+                .binary_search_by_key(&index, |pair| pair.index)
                 .ok()
                 .map(|found| &pairs[found]);
-            match theirs[place].zip(ours[place]) {
+            match theirs[index].zip(ours[index]) {
                 None => {}
                 Some(_) if pair.is_none() && !record.job.is_sample => {}
-                Some((theirs, ours)) if theirs == ours => replies.equal.push(place),
+                Some((theirs, ours)) if theirs == ours => replies.equal.push(index),
                 Some(_) => replies.differing.push(Judged {
-                    place,
+                    index,
                     judge: pair.map_or(0.0, |pair| pair.difference().1),
                     label: labels.by_item.get(item).map(|label| label.difference),
                 }),
@@ -113,7 +113,7 @@ impl Replies {
         });
         gap.difference = Some(corrected.difference);
         gap.interval = Some(interval);
-        gap.reading = QualityReading::of(interval, gap.margin);
+        gap.reading = QualityReading::from_interval(interval, gap.margin);
         gap.items = (self.equal.len() + self.differing.len()) as u64;
         gap.groups = population.groups() as u64;
         gap.strict = false;
@@ -150,7 +150,7 @@ impl Replies {
             let left = spread * (1.0 - explained * (1.0 - labels / all));
             let expected = population
                 .spread_over_all(difference, (left * labels + 2.0) / (labels + 2.0).powi(2));
-            QualityReading::of(population.interval(expected), margin)
+            QualityReading::from_interval(population.interval(expected), margin)
                 != QualityReading::CannotTellYet
         };
         let sizes = (have.max(FEWEST_TELLING) + 10..all)
@@ -169,18 +169,18 @@ impl Replies {
         pairs: &[ItemPair],
         labels: &ArmLabels,
     ) -> Option<f64> {
-        let total = |places: Vec<usize>| {
-            let judged = |place: usize| Judged {
-                place,
+        let total = |indices: Vec<usize>| {
+            let judged = |index: usize| Judged {
+                index,
                 judge: pairs
-                    .binary_search_by_key(&place, |pair| pair.place)
+                    .binary_search_by_key(&index, |pair| pair.index)
                     .map_or(0.0, |found| pairs[found].baseline),
                 label: labels
                     .by_item
-                    .get(&record.findings.0[place].0)
+                    .get(&record.findings.0[index].0)
                     .and_then(|label| label.baseline_score),
             };
-            let items: Vec<_> = places.into_iter().map(judged).collect();
+            let items: Vec<_> = indices.into_iter().map(judged).collect();
             let Some(of_judge) = mean(items.iter().map(|item| item.judge)) else {
                 return Some(0.0);
             };
@@ -193,7 +193,7 @@ impl Replies {
             Some((weight * of_judge + bias) * items.len() as f64)
         };
         let sum = total(self.equal.clone())?
-            + total(self.differing.iter().map(|item| item.place).collect())?;
+            + total(self.differing.iter().map(|item| item.index).collect())?;
         Some((sum / (self.equal.len() + self.differing.len()) as f64).clamp(0.0, 1.0))
     }
 }

@@ -26,7 +26,7 @@ pub enum QualityReading {
 }
 
 impl QualityReading {
-    pub(crate) fn of([low, high]: [f64; 2], margin: f64) -> Self {
+    pub(crate) fn from_interval([low, high]: [f64; 2], margin: f64) -> Self {
         if low > 0.0 {
             Self::Better
         } else if low > -margin {
@@ -94,7 +94,7 @@ pub struct LabelEffect {
 /// An item's mean score under the baseline and under the arm.
 pub struct ItemPair {
     /// Among the run's items.
-    pub place: usize,
+    pub index: usize,
     pub baseline: f64,
     pub arm: f64,
     /// The scores are shares of comparisons won, so that a win is half above the baseline's and counts as 1.
@@ -103,10 +103,10 @@ pub struct ItemPair {
 
 /// Each item averaged over the blocks in which both trials scored it.
 pub fn pair_blocks(header: &Header, blocks: &[(&Trial, &Trial)]) -> Vec<ItemPair> {
-    pair_items(header, |place| {
+    pair_items(header, |index| {
         let both = || {
             blocks.iter().filter_map(|(baseline, arm)| {
-                baseline.by_item[place].score.zip(arm.by_item[place].score)
+                baseline.by_item[index].score.zip(arm.by_item[index].score)
             })
         };
         mean(both().map(|pair| pair.0)).zip(mean(both().map(|pair| pair.1)))
@@ -115,19 +115,19 @@ pub fn pair_blocks(header: &Header, blocks: &[(&Trial, &Trial)]) -> Vec<ItemPair
 
 /// The same for trials of two runs, which share no block.
 pub fn pair_runs(header: &Header, baseline: &[&Trial], arm: &[&Trial]) -> Vec<ItemPair> {
-    pair_items(header, |place| {
-        let of = |side: &[&Trial]| mean(side.iter().filter_map(|trial| trial.by_item[place].score));
+    pair_items(header, |index| {
+        let of = |side: &[&Trial]| mean(side.iter().filter_map(|trial| trial.by_item[index].score));
         of(baseline).zip(of(arm))
     })
 }
 
 fn pair_items(header: &Header, scores: impl Fn(usize) -> Option<(f64, f64)>) -> Vec<ItemPair> {
-    let pair = |(place, (_, findings)): (usize, &(_, Option<u32>))| {
-        let (baseline, arm) = scores(place)?;
+    let pair = |(index, (_, findings)): (usize, &(_, Option<u32>))| {
+        let (baseline, arm) = scores(index)?;
         // Clean files that stayed clean would narrow the interval without testing either arm.
         let needed_work = *findings != Some(0) || baseline.min(arm) < 1.0;
         needed_work.then_some(ItemPair {
-            place,
+            index,
             baseline,
             arm,
             is_pairwise: header.settings.is_pairwise(),
@@ -148,7 +148,7 @@ pub fn verification(baseline: &[&Trial], arm: &[&Trial]) -> Option<bool> {
 impl ItemPair {
     pub fn difference(&self) -> (usize, f64) {
         let scale = if self.is_pairwise { 2.0 } else { 1.0 };
-        (self.place, scale * (self.arm - self.baseline))
+        (self.index, scale * (self.arm - self.baseline))
     }
 }
 
@@ -158,12 +158,12 @@ impl ScoreGap {
         let baseline_score = mean(pairs.iter().map(|pair| pair.baseline));
         let margin = margin(method.margin, baseline_score);
         let by_group = method.by_group(pairs.iter().map(ItemPair::difference));
-        let differences = ScoreDifferences::of(&by_group, method.confidence);
+        let differences = ScoreDifferences::new(&by_group, method.confidence);
         let interval = differences.map(ScoreDifferences::interval);
         let reading = match verifies {
             Some(true) => QualityReading::AsGood,
             Some(false) => QualityReading::Worse,
-            None => QualityReading::of(interval?, margin),
+            None => QualityReading::from_interval(interval?, margin),
         };
         let mut gap = Self {
             baseline_score,
@@ -183,8 +183,8 @@ impl ScoreGap {
             differences,
         };
         if reading == QualityReading::CannotTellYet {
-            gap.items_needed =
-                gap.items_until(|interval| QualityReading::of(interval, margin) != reading);
+            gap.items_needed = gap
+                .items_until(|interval| QualityReading::from_interval(interval, margin) != reading);
         }
         Some(gap)
     }
@@ -211,7 +211,7 @@ pub struct Reach {
 
 impl Reach {
     /// For so many items, which make so many groups.
-    pub fn of(items: usize, groups: usize, settings: &Settings) -> Self {
+    pub fn new(items: usize, groups: usize, settings: &Settings) -> Self {
         let wanted = margin(settings.judge.margin, None);
         let confidence = Method::new(settings, &Groups::default(), 0).confidence;
         let equal_arms = |groups: usize, mean_square| ScoreDifferences {

@@ -55,15 +55,15 @@ fn finished_trials<'a>(record: &'a Record, arm: &str, cap: u32) -> Vec<&'a Trial
 fn field_scores(trials: &[&TrialResults]) -> Vec<FieldScore> {
     let scores = trials.iter().flat_map(|trial| trial.scores());
     let mut by_name = BTreeMap::<_, (usize, Vec<f64>)>::new();
-    for (place, (name, score)) in scores.flat_map(|(_, score)| &score.fields).enumerate() {
+    for (index, (name, score)) in scores.flat_map(|(_, score)| &score.fields).enumerate() {
         by_name
             .entry(name)
-            .or_insert((place, Vec::new()))
+            .or_insert((index, Vec::new()))
             .1
             .push(*score);
     }
     let mut fields = Vec::from_iter(by_name);
-    fields.sort_by_key(|(_, (place, _))| *place);
+    fields.sort_by_key(|(_, (index, _))| *index);
     let field = |(name, (_, scores)): (&String, (usize, Vec<f64>))| {
         Some(FieldScore {
             name: name.clone(),
@@ -110,7 +110,7 @@ fn spending(trials: &[&TrialResults]) -> Vec<Spending> {
     let each = |sum: f64| sum / trials.len() as f64;
     let mut all = Vec::new();
     for ((node, model), requests) in members {
-        let usage = Usage::of(requests.into_iter(), true);
+        let usage = Usage::new(requests.into_iter(), true);
         all.push(Spending {
             node: node.into(),
             model: model.cloned(),
@@ -143,8 +143,8 @@ pub struct Group {
 fn groups<'a>(means: &'a ArmMeans, name: impl Fn(usize, &'a ItemResult) -> &'a str) -> Vec<Group> {
     let mut members = BTreeMap::<_, Vec<_>>::new();
     for trial in &means.0 {
-        for (place, item) in trial.by_item.iter().enumerate() {
-            members.entry(name(place, item)).or_default().push(item);
+        for (index, item) in trial.by_item.iter().enumerate() {
+            members.entry(name(index, item)).or_default().push(item);
         }
     }
     let all: usize = members.values().map(Vec::len).sum();
@@ -161,17 +161,17 @@ fn groups<'a>(means: &'a ArmMeans, name: impl Fn(usize, &'a ItemResult) -> &'a s
 
 impl Scorecard {
     /// `None` while no trial has finished.
-    pub(crate) fn of(record: &Record, means: &ArmMeans) -> Option<Self> {
+    pub(crate) fn new(record: &Record, means: &ArmMeans) -> Option<Self> {
         let first = means.0.first()?;
         let stored = finished_trials(record, &first.arm, first.cap);
         let items = || means.0.iter().flat_map(|trial| trial.by_item.iter());
         let times: Vec<_> = items().filter_map(|item| item.time_s).collect();
         let score = means.of(|trial| trial.score);
-        let is_always_solved = |place: usize| !means.any(|trial| !trial.by_item[place].is_solved());
+        let is_always_solved = |index: usize| !means.any(|trial| !trial.by_item[index].is_solved());
         // An item with no verdict is neither solved nor unsolved.
-        let is_scored = |place: &usize| !means.any(|trial| trial.by_item[*place].score.is_none());
-        let places = (0..first.by_item.len()).filter(is_scored);
-        let always = mean(places.map(|place| u8::from(is_always_solved(place)).into()));
+        let is_scored = |index: &usize| !means.any(|trial| trial.by_item[*index].score.is_none());
+        let indices = (0..first.by_item.len()).filter(is_scored);
+        let always = mean(indices.map(|index| u8::from(is_always_solved(index)).into()));
         let mut routes = groups(means, |_, item| &item.path);
         routes.sort_by(|a, b| b.share.total_cmp(&a.share));
         Some(Self {
@@ -185,7 +185,7 @@ impl Scorecard {
             spending: spending(&stored),
             fields: field_scores(&stored),
             groups: record.by.as_ref().map_or(Vec::new(), |column| {
-                groups(means, |place, _| &column.values[place])
+                groups(means, |index, _| &column.values[index])
             }),
         })
     }

@@ -31,7 +31,7 @@ pub struct RaceResults {
 }
 
 impl RaceResults {
-    pub fn of(whole: &Arc<Journal>) -> Self {
+    pub fn new(whole: &Arc<Journal>) -> Self {
         let order = whole.header.order();
         let trials = race_trials(whole);
         let mut evaluations = vec![Vec::new(); whole.header.settings.arms.len()];
@@ -41,7 +41,7 @@ impl RaceResults {
                 let id = TrialId::of_round(number, batch.arm, whole.header.settings.caps[0]);
                 if let Some(trial) = trials.get(&id) {
                     unseen.extend(trial.nodes().any(NodeRun::is_call).then_some(batch.arm));
-                    evaluations[batch.arm].extend(evaluate(trial, &order[batch.places()]));
+                    evaluations[batch.arm].extend(evaluate(trial, &order[batch.indices()]));
                 }
             }
         }

@@ -100,19 +100,19 @@ pub struct Standing {
 
 impl Racer {
     pub(in crate::analysis) fn all(whole: &Arc<Journal>) -> Vec<Self> {
-        let results = RaceResults::of(whole);
+        let results = RaceResults::new(whole);
         let arms = whole.header.settings.arms.iter();
         let racers =
             arms.zip(&results.evaluations)
                 .enumerate()
-                .map(|(place, (arm, evaluations))| Self {
+                .map(|(index, (arm, evaluations))| Self {
                     arm: arm.name.clone(),
                     items: evaluations.len() as u64,
                     race_score: mean(evaluations.iter().map(|item| item.score)),
                     tokens_per_item: mean(evaluations.iter().map(|item| item.tokens))
-                        .filter(|_| !results.unseen.contains(&place)),
+                        .filter(|_| !results.unseen.contains(&index)),
                     cost_per_item_usd: mean(evaluations.iter().map(|item| item.cost_usd))
-                        .filter(|_| results.unpriced.is_none() && !results.unseen.contains(&place)),
+                        .filter(|_| results.unpriced.is_none() && !results.unseen.contains(&index)),
                 });
         racers.collect()
     }
@@ -127,7 +127,7 @@ pub struct SmallHoldout {
 }
 
 impl SmallHoldout {
-    pub fn of(settings: &Settings, rows: &[Row]) -> Option<Self> {
+    pub fn new(settings: &Settings, rows: &[Row]) -> Option<Self> {
         let items = settings.search()?.holdout;
         let rounds = settings.rounds.as_ref()?;
         let order = rounds.order(rows.iter().map(|row| row.id.clone()));
@@ -135,7 +135,7 @@ impl SmallHoldout {
             .iter()
             .map(|item| rounds.group_of(item))
             .collect();
-        let reach = Reach::of(items, groups.len(), settings);
+        let reach = Reach::new(items, groups.len(), settings);
         let rows_needed =
             (reach.items_needed).map(|needed| (needed * rows.len() as u64).div_ceil(items as u64));
         (reach.usual >= reach.wanted).then_some(Self {

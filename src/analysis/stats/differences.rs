@@ -14,7 +14,7 @@ pub struct ScoreDifferences {
 }
 
 impl ScoreDifferences {
-    pub fn of(differences: &[f64], confidence: Confidence) -> Option<Self> {
+    pub fn new(differences: &[f64], confidence: Confidence) -> Option<Self> {
         let groups = differences.len() as f64;
         let squares = differences.iter().map(|difference| difference.powi(2));
         (groups > 0.0).then(|| Self {

@@ -124,7 +124,7 @@ pub struct Estimate {
 
 impl Estimate {
     /// `lack` says why there are no pairs, if there are none.
-    pub(crate) fn of(pairs: &Pairs, begun: usize, shortfall: Option<Reason>, lack: Note) -> Self {
+    pub(crate) fn new(pairs: &Pairs, begun: usize, shortfall: Option<Reason>, lack: Note) -> Self {
         Self::with_items(pairs, None, Confidence::SINGLE, begun, shortfall, lack)
     }
 

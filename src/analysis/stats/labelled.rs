@@ -11,7 +11,7 @@ use super::method::Method;
 #[derive(Clone, Copy)]
 pub struct Judged {
     /// Among the run's items.
-    pub place: usize,
+    pub index: usize,
     pub judge: f64,
     pub label: Option<f64>,
 }
@@ -56,7 +56,7 @@ pub fn weight(items: &[Judged]) -> f64 {
     (covariance / ((1.0 + pairs.len() as f64 / unlabelled) * spread)).clamp(0.0, 1.0)
 }
 
-/// The places of the items, of which those that differ are a part.
+/// The indices of the items, of which those that differ are a part.
 pub struct Population<'a> {
     pub method: Method<'a>,
     pub equal: &'a [usize],
@@ -70,9 +70,9 @@ impl Population<'_> {
 
     /// For each group, how much of it differs.
     fn shares(&self) -> Vec<f64> {
-        let equal = self.equal.iter().map(|place| (*place, 0.0));
+        let equal = self.equal.iter().map(|index| (*index, 0.0));
         self.method
-            .by_group(equal.chain(self.differing.iter().map(|item| (item.place, 1.0))))
+            .by_group(equal.chain(self.differing.iter().map(|item| (item.index, 1.0))))
     }
 
     pub fn groups(&self) -> usize {
@@ -99,12 +99,12 @@ impl Population<'_> {
         let errors = self.method.by_group(
             items
                 .clone()
-                .filter_map(|item| Some((item.place, item.label? - weight * item.judge))),
+                .filter_map(|item| Some((item.index, item.label? - weight * item.judge))),
         );
         let unlabelled = self.method.by_group(
             items
                 .filter(|item| item.label.is_none())
-                .map(|item| (item.place, item.judge)),
+                .map(|item| (item.index, item.judge)),
         );
 
         let padded = errors.len() as f64 + 2.0;
@@ -122,7 +122,7 @@ impl Population<'_> {
         let labelled = self
             .differing
             .iter()
-            .filter_map(|item| Some((item.place, item.label?)));
+            .filter_map(|item| Some((item.index, item.label?)));
         let labels = self.method.by_group(labelled);
         let (centre, square) = padded_moments(&labels);
         let spread = self.share() * square - (self.share() * centre).powi(2);
@@ -184,12 +184,12 @@ mod tests {
     fn coverage(chances: [f64; 2], labels: usize, judge: fn(f64, f64) -> f64) -> f64 {
         let mut draw = draws();
         let holds = |_| {
-            let item = |place| {
+            let item = |index| {
                 let truth = outcome(draw(), chances);
                 Judged {
-                    place,
+                    index,
                     judge: judge(truth, draw()),
-                    label: (place < labels).then_some(truth),
+                    label: (index < labels).then_some(truth),
                 }
             };
             let items: Vec<_> = (0..ITEMS).map(item).collect();
@@ -225,8 +225,8 @@ mod tests {
             (1.0, None),
             (-1.0, None),
         ];
-        let item = |(place, (judge, label))| Judged {
-            place,
+        let item = |(index, (judge, label))| Judged {
+            index,
             judge,
             label,
         };

@@ -52,13 +52,13 @@ impl<'a> Method<'a> {
         }
     }
 
-    /// What an interval is taken over, given a value for each of some items by their places.
+    /// What an interval is taken over, given a value for each of some items by their indices.
     ///
     /// That is each group's sum, divided by the mean size of a group. So their mean is the items'.
     pub fn by_group(&self, values: impl IntoIterator<Item = (usize, f64)>) -> Vec<f64> {
-        let group_of = |place| self.groups.map_or(place, |groups| groups.of_item(place));
+        let group_of = |index| self.groups.map_or(index, |groups| groups.of_item(index));
         let mut values: Vec<_> = (values.into_iter())
-            .map(|(place, value)| (group_of(place), value))
+            .map(|(index, value)| (group_of(index), value))
             .collect();
         values.sort_by_key(|(group, _)| *group);
         let groups = values.chunk_by(|one, other| one.0 == other.0);

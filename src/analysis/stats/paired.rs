@@ -23,7 +23,7 @@ use crate::results::TrialResults;
 /// A trial that lost more than this share of its nodes' time to an outage has no fair wall clock.
 const MOST_DELAY: f64 = 0.02;
 
-/// An arm, by its place, at a cap.
+/// An arm, by its index, at a cap.
 pub type Lane = (usize, u32);
 
 /// The blocks in which both of two lanes have finished unspoiled.
@@ -31,7 +31,7 @@ pub struct Paired<'a> {
     record: &'a Record,
     trials: &'a [Trial],
     /// In the journal: the baseline's trial, and the other's.
-    pub places: Vec<(usize, usize)>,
+    pub indices: Vec<(usize, usize)>,
     /// The same for the blocks whose scores count.
     scored: Vec<(usize, usize)>,
     pub scores: Vec<ItemPair>,
@@ -39,7 +39,7 @@ pub struct Paired<'a> {
     /// `None` if nothing judged the results.
     pub gap: Option<ScoreGap>,
     begun: usize,
-    has_spoiled: bool,
+    has_provider_failure: bool,
     pub differences: Differences,
 }
 
@@ -114,19 +114,19 @@ impl Differences {
 /// Each item's mean over the trials. These add up to the trials' mean total, so that the interval
 /// over the items is one around the saving that is reported.
 pub fn item_means(trials: &[&Trial], metric: Metric) -> Option<Vec<f64>> {
-    let results = |place: usize| trials.iter().map(move |trial| &trial.by_item[place]);
-    let places = 0..trials.first()?.by_item.len();
-    let costs: Vec<_> = (places.clone())
-        .map(|place| {
-            mean_of_known(results(place).map(|result| Some(metric.amount(result)?.metered)))
+    let results = |index: usize| trials.iter().map(move |trial| &trial.by_item[index]);
+    let indices = 0..trials.first()?.by_item.len();
+    let costs: Vec<_> = (indices.clone())
+        .map(|index| {
+            mean_of_known(results(index).map(|result| Some(metric.amount(result)?.metered)))
         })
         .collect::<Option<_>>()?;
     if metric != Metric::CostPerSolvedUsd {
         return Some(costs);
     }
     // A ratio has no value for one item, so each stands in with its first-order effect on the ratio.
-    let solved: Vec<_> = places
-        .map(|place| mean(results(place).map(|result| u8::from(result.is_solved()).into())))
+    let solved: Vec<_> = indices
+        .map(|index| mean(results(index).map(|result| u8::from(result.is_solved()).into())))
         .collect::<Option<_>>()?;
     let share = mean(solved.iter().copied()).filter(|share| *share > 0.0)?;
     let ratio = mean(costs.iter().copied())? / share;
@@ -175,21 +175,22 @@ impl<'a> Paired<'a> {
         let by_block = |lane: Lane| -> BTreeMap<u32, usize> {
             let ids = stored.iter().map(|trial| trial.id).zip(0..);
             ids.filter(|(id, _)| (id.arm, id.cap) == lane)
-                .map(|(id, place)| (id.repeat, place))
+                .map(|(id, index)| (id.repeat, index))
                 .collect()
         };
         let left = by_block(baseline);
         let right = by_block(other);
-        let is_whole = |place: &usize| trials[*place].finished && !trials[*place].is_spoiled();
+        let is_whole =
+            |index: &usize| trials[*index].finished && !trials[*index].was_failed_by_provider();
         let blocks: Vec<_> = left
             .iter()
-            .filter_map(|(block, place)| Some((*place, *right.get(block)?)))
+            .filter_map(|(block, index)| Some((*index, *right.get(block)?)))
             .collect();
-        let mut places = blocks.clone();
-        places.retain(|(left, right)| is_whole(left) && is_whole(right));
+        let mut indices = blocks.clone();
+        indices.retain(|(left, right)| is_whole(left) && is_whole(right));
         // An answer's score stands whatever became of the other items.
         let mut scored = blocks;
-        scored.retain(|block| trials[block.0].has_answers || places.contains(block));
+        scored.retain(|block| trials[block.0].has_answers || indices.contains(block));
         let both: Vec<_> = (scored.iter())
             .map(|&(left, right)| (&trials[left], &trials[right]))
             .collect();
@@ -205,7 +206,7 @@ impl<'a> Paired<'a> {
         let mut differences = Differences::default();
         // Scored answers are held against the right ones, and not against each other.
         if gap.is_none() || !scored.iter().any(|block| trials[block.0].has_answers) {
-            for &(left, right) in &places {
+            for &(left, right) in &indices {
                 differences.add(&stored[left], &stored[right]);
             }
         }
@@ -213,13 +214,13 @@ impl<'a> Paired<'a> {
         Self {
             record,
             trials,
-            places,
+            indices,
             begun: left
                 .keys()
                 .chain(right.keys())
                 .collect::<BTreeSet<_>>()
                 .len(),
-            has_spoiled: all.any(|place| trials[*place].is_spoiled()),
+            has_provider_failure: all.any(|index| trials[*index].was_failed_by_provider()),
             differences,
             scored,
             scores,
@@ -229,7 +230,7 @@ impl<'a> Paired<'a> {
     }
 
     pub fn disagreements(&self) -> Disagreements {
-        Disagreements::of(self.record, self.trials, &self.scored, &self.scores)
+        Disagreements::new(self.record, self.trials, &self.scored, &self.scores)
     }
 
     /// `None` unless a model judged.
@@ -247,7 +248,7 @@ impl<'a> Paired<'a> {
 
     pub fn contest(&self) -> Contest<'a> {
         let pair = |&(left, right): &(usize, usize)| (&self.trials[left], &self.trials[right]);
-        let (baseline, arm) = self.places.iter().map(pair).unzip();
+        let (baseline, arm) = self.indices.iter().map(pair).unzip();
         Contest {
             header: self.record.header(),
             arm: ArmMeans(arm),
@@ -262,7 +263,7 @@ impl<'a> Paired<'a> {
         let stored = &self.record.results.trials;
         let was_resumed = stored[left].is_resumed() || stored[right].is_resumed();
         let sessions = stored[left].session.zip(stored[right].session);
-        let was_delayed = |place: usize| self.trials[place].outage_share() > MOST_DELAY;
+        let was_delayed = |index: usize| self.trials[index].outage_share() > MOST_DELAY;
         let both = [&self.trials[left], &self.trials[right]];
         let went_cold = metric.is_raised_by_a_pause(self.record.job.is_sample, &both);
         match metric {
@@ -293,7 +294,7 @@ impl<'a> Paired<'a> {
 
     /// The baseline's and the arm's trial in each block that gives this figure for both.
     pub fn trials_with(&self, metric: Metric) -> (Vec<&'a Trial>, Vec<&'a Trial>) {
-        let usable = (self.places.iter()).filter(|block| self.lack(**block, metric).is_none());
+        let usable = (self.indices.iter()).filter(|block| self.lack(**block, metric).is_none());
         usable
             .map(|&(left, right)| (&self.trials[left], &self.trials[right]))
             .unzip()
@@ -330,11 +331,12 @@ impl<'a> Paired<'a> {
         let blocks = baseline.into_iter().zip(arm);
         let figures = blocks.filter_map(|(baseline, arm)| metric.of(baseline).zip(metric.of(arm)));
         let lack = self
-            .places
+            .indices
             .iter()
             .rev()
             .find_map(|block| self.lack(*block, metric));
-        let spoiled = (self.has_spoiled && self.places.is_empty()).then_some(Reason::Spoiled);
+        let spoiled =
+            (self.has_provider_failure && self.indices.is_empty()).then_some(Reason::Spoiled);
         Estimate::with_items(
             &Pairs(figures.collect()),
             self.item_costs(metric).as_ref(),

@@ -37,9 +37,9 @@ impl Arm {
     }
 
     fn is_advised(&self, method: Method, classes: &[Column]) -> bool {
-        let pair = |(place, &(baseline, arm)): (usize, &(bool, bool))| ItemPair {
+        let pair = |(index, &(baseline, arm)): (usize, &(bool, bool))| ItemPair {
             is_pairwise: false,
-            place,
+            index,
             baseline: baseline.into(),
             arm: arm.into(),
         };

@@ -11,7 +11,7 @@ use crate::model::{
 use crate::results::{Tokens, Usage};
 
 fn usage(requests: &[Request]) -> Usage {
-    Usage::of(requests.iter(), true)
+    Usage::new(requests.iter(), true)
 }
 
 fn without_a_rate(input: u64) -> Request {
@@ -55,7 +55,7 @@ fn every_charge_of_every_request_is_added_up_by_bucket() {
 #[test]
 fn silence_is_free_only_where_no_agent_was_at_work() {
     let figures = |usage: Usage| (usage.total(), usage.cost_usd);
-    assert_eq!(figures(Usage::of([].iter(), false)), (Some(0), Some(0.0)));
+    assert_eq!(figures(Usage::new([].iter(), false)), (Some(0), Some(0.0)));
     assert_eq!(figures(usage(&[])), (None, None));
 }
 
@@ -94,7 +94,7 @@ fn one_model_without_a_price_makes_the_dollars_unknown_and_leaves_the_tokens() {
 fn what_was_spent_includes_what_no_trial_owns() {
     let mut journal = journal(header(), [vec![Draft::costing(100)]]);
     journal.requests.push(billed(7));
-    let spent = Spent::of(&journal);
+    let spent = Spent::new(&journal);
     assert_eq!((spent.requests, spent.tokens), (2, 107));
     assert_eq!(spent.cost_usd, Some(0.107));
     assert_eq!(spent.abandoned.total(), Some(7));
@@ -103,11 +103,11 @@ fn what_was_spent_includes_what_no_trial_owns() {
 #[test]
 fn a_run_without_requests_is_free_only_if_it_has_no_agent() {
     let mut journal = journal(header(), [vec![Draft::idle()]]);
-    assert_eq!(Spent::of(&journal).cost_usd, Some(0.0));
+    assert_eq!(Spent::new(&journal).cost_usd, Some(0.0));
     let agents = &mut journal.header.settings.agents;
     agents.insert("default".into(), agent());
-    assert_eq!(Spent::of(&journal).cost_usd, None);
-    assert_eq!(Spent::of(&journal).abandoned.cost_usd, Some(0.0));
+    assert_eq!(Spent::new(&journal).cost_usd, None);
+    assert_eq!(Spent::new(&journal).abandoned.cost_usd, Some(0.0));
 }
 
 #[test]
@@ -171,7 +171,7 @@ fn what_a_check_spent_is_set_apart_and_what_was_replayed_is_not_spent() {
     journal
         .requests
         .extend([judging, billed(3), replayed(billed(4000))]);
-    let spent = Spent::of(&journal);
+    let spent = Spent::new(&journal);
     assert_eq!(spent.tokens, 123);
     assert_eq!(spent.judging.total(), Some(20));
     assert_eq!(spent.abandoned.total(), Some(3));
@@ -184,7 +184,7 @@ fn a_replay_without_requests_is_free_only_if_it_may_not_go_live() {
         header.settings.agents.insert("default".into(), agent());
         header.settings.tapes.replay = vec!["tape".into()];
         header.settings.tapes.on_miss = on_miss;
-        Spent::of(&record(header, [Vec::new()]).journal).cost_usd
+        Spent::new(&record(header, [Vec::new()]).journal).cost_usd
     };
     assert_eq!(cost(OnMiss::Fail), Some(0.0));
     assert_eq!(cost(OnMiss::Live), None);

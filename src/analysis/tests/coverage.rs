@@ -31,7 +31,7 @@ fn share(items: usize, [lost, won]: Rates, holds: impl Fn([f64; 2]) -> bool) -> 
             _ => 0.0,
         });
         hits += u32::from(holds(
-            ScoreDifferences::of(&differences, Confidence::SINGLE)
+            ScoreDifferences::new(&differences, Confidence::SINGLE)
                 .unwrap()
                 .interval(),
         ));
@@ -55,7 +55,7 @@ fn the_interval_covers_the_true_difference() {
 
 #[test]
 fn an_arm_that_is_a_full_margin_worse_is_seldom_called_as_good() {
-    let passes = |interval| QualityReading::of(interval, MARGIN).is_good_enough();
+    let passes = |interval| QualityReading::from_interval(interval, MARGIN).is_good_enough();
     // The arm wins as many items as in a real pair, or none, and loses a margin more than that.
     for won in [0.0, 0.005, 0.037, 0.072] {
         for items in SIZES {

@@ -12,7 +12,7 @@ use crate::analysis::stats::fieller::Pairs;
 use crate::analysis::{Confidence, Estimate, Note, Reading, Reason};
 
 fn estimate(pairs: &[(f64, f64)]) -> Estimate {
-    Estimate::of(&Pairs(pairs.to_vec()), pairs.len(), None, Note::NoBlock)
+    Estimate::new(&Pairs(pairs.to_vec()), pairs.len(), None, Note::NoBlock)
 }
 
 #[test]
@@ -111,7 +111,7 @@ fn a_note_says_why_there_is_no_interval() {
 #[test]
 fn a_shortfall_keeps_the_figures_and_takes_the_reading_away() {
     let pairs = Pairs(vec![(10.0, 5.0); 2]);
-    let short = Estimate::of(&pairs, 5, Some(Reason::Stray), Note::NoBlock);
+    let short = Estimate::new(&pairs, 5, Some(Reason::Stray), Note::NoBlock);
     assert_eq!(short.reading, Reading::NotComparable);
     assert_eq!((short.comparable, short.saving), (false, Some(0.5)));
     assert_eq!((short.blocks, short.blocks_left_out), (2, 3));

@@ -15,7 +15,7 @@ fn the_interval_is_bonett_and_prices() {
     // With 3 won and 1 lost of 8, the adjusted shares are 4 and 2 of 10.
     // The variance is (0.6 - 0.04) / 10, which makes the reach 0.463812.
     let differences = [1.0, 1.0, 1.0, -1.0, 0.0, 0.0, 0.0, 0.0];
-    let [low, high] = ScoreDifferences::of(&differences, Confidence::SINGLE)
+    let [low, high] = ScoreDifferences::new(&differences, Confidence::SINGLE)
         .unwrap()
         .interval();
     assert_near(low, 0.2 - 0.463_812);
@@ -25,7 +25,7 @@ fn the_interval_is_bonett_and_prices() {
 #[test]
 fn partial_scores_count_by_their_squares_and_no_interval_leaves_the_possible() {
     let interval = |all: &[f64]| {
-        ScoreDifferences::of(all, Confidence::SINGLE).map(|differences| differences.interval())
+        ScoreDifferences::new(all, Confidence::SINGLE).map(|differences| differences.interval())
     };
     // The variance is (4 / 10 - 0.16) / 10.
     assert_near(interval(&[0.5; 8]).unwrap()[0], 0.4 - 0.303_636);
@@ -94,7 +94,7 @@ fn every_rival_and_earlier_comparison_counts_but_a_search_has_one_rival() {
 
 #[test]
 fn each_reading_needs_its_end_of_the_interval_strictly_past_its_line() {
-    let reading = |interval| QualityReading::of(interval, 0.05);
+    let reading = |interval| QualityReading::from_interval(interval, 0.05);
     assert_eq!(reading([0.01, 0.2]), QualityReading::Better);
     assert_eq!(reading([0.0, 0.2]), QualityReading::AsGood);
     assert_eq!(reading([-0.04, -0.01]), QualityReading::AsGood);
@@ -149,7 +149,7 @@ fn verification_decides_only_beside_a_baseline_that_always_verifies() {
 
 #[test]
 fn a_plan_says_which_margins_so_many_items_can_show() {
-    let reach = Reach::of(98, 98, &header().settings);
+    let reach = Reach::new(98, 98, &header().settings);
     assert_eq!(reach.wanted, 0.05);
     // 1.96 x root 2 / 100, and 1.96 x the root of (9.8 + 2) / 100.
     assert_near(reach.at_best, 0.027_718);

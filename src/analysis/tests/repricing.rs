@@ -3,7 +3,7 @@
 use super::staging::{Draft, billed, charge, header, node, record, request};
 use crate::analysis::Trial;
 use crate::llm::price::{Prices, Seller, Served, assumed_models};
-use crate::model::{Buckets, Header, Metering, Money, OwnPrice, Rates, Request, Terms};
+use crate::model::{Buckets, CustomPrice, Header, Metering, Money, Rates, Request, Terms};
 
 /// What the request's 100 tokens cost once this model's go for $0.005. They were stored at $0.10.
 fn repriced(header: Header, request: Request, model: &str) -> f64 {
@@ -11,9 +11,9 @@ fn repriced(header: Header, request: Request, model: &str) -> f64 {
         input: Money::from_usd(0.005),
         ..Rates::default()
     };
-    let price = OwnPrice {
+    let price = CustomPrice {
         rates,
-        ..OwnPrice::default()
+        ..CustomPrice::default()
     };
     let draft = Draft::idle().run(node("fix", 0.0, 1.0), [request]);
     let mut record = record(header, [vec![draft]]);
@@ -82,9 +82,9 @@ fn a_runs_settings_say_what_the_offline_model_costs() {
 #[test]
 fn a_price_is_assumed_if_the_one_that_wins_is_marked_so() {
     let price = |model: &str, assumed| {
-        let price = OwnPrice {
+        let price = CustomPrice {
             assumed,
-            ..OwnPrice::default()
+            ..CustomPrice::default()
         };
         (model.to_owned(), price)
     };

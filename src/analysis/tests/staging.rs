@@ -11,7 +11,7 @@ use crate::analysis::{Confidence, Record, Summary, Trial, summarise};
 use crate::model::*;
 use crate::store::RunFolder;
 
-const FIRST: TrialId = TrialId {
+pub const FIRST: TrialId = TrialId {
     repeat: 1,
     cap: 1,
     arm: 0,
@@ -88,7 +88,7 @@ pub fn header() -> Header {
     };
     let items = [("a", 1), ("b", 1), ("c", 0)];
     Header {
-        format: 2,
+        format: crate::store::FORMAT,
         routebench: "0.0.0".into(),
         settings,
         shard: None,
@@ -115,7 +115,7 @@ pub fn header() -> Header {
     }
 }
 
-fn row(number: usize) -> ItemId {
+pub fn row(number: usize) -> ItemId {
     ItemId::new(&format!("{number:03}"))
 }
 
@@ -130,9 +130,9 @@ pub fn rows(cells: impl IntoIterator<Item = Value>) -> Vec<Row> {
 
 /// Gives the header so many arms: `base`, `arm`, `arm2` and on.
 pub fn with_arms(mut header: Header, arms: usize) -> Header {
-    for place in 2..arms {
+    for index in 2..arms {
         let mut arm = header.settings.arms[1].clone();
-        arm.name = format!("arm{place}");
+        arm.name = format!("arm{index}");
         header.settings.arms.push(arm);
     }
     header
@@ -167,6 +167,22 @@ pub fn agent() -> AgentSettings {
         shell: false,
         sampling: Sampling::default(),
     }
+}
+
+pub fn session(id: &str) -> Event {
+    let host = Host {
+        os: "linux".into(),
+        arch: "x86_64".into(),
+        cores: 1,
+    };
+    Event::Session(Session {
+        id: id.into(),
+        started: jiff::Timestamp::UNIX_EPOCH,
+        host,
+        budget: Budget::default(),
+        superseded: Vec::new(),
+        confinement: None,
+    })
 }
 
 pub fn behaviour(passed: bool) -> Behaviour {
@@ -303,7 +319,7 @@ pub fn outage(duration: f64) -> Request {
 /// A trial that has no place in a journal yet.
 pub struct Draft {
     trial: TrialRecord,
-    /// Each with the place of the node run that made it.
+    /// Each with the index of the node run that made it.
     requests: Vec<(usize, Request)>,
 }
 
@@ -374,16 +390,16 @@ impl Draft {
     }
 
     pub fn run(mut self, node: NodeRun, requests: impl IntoIterator<Item = Request>) -> Self {
-        let place = self.trial.nodes.len();
+        let index = self.trial.nodes.len();
         self.trial.nodes.push(node);
-        let owned = requests.into_iter().map(|request| (place, request));
+        let owned = requests.into_iter().map(|request| (index, request));
         self.requests.extend(owned);
         self
     }
 
-    /// The node run at this place sends nothing through the meter.
-    pub fn without_requests_of(mut self, place: usize) -> Self {
-        self.requests.retain(|(owner, _)| *owner != place);
+    /// The node run at this index sends nothing through the meter.
+    pub fn without_requests_of(mut self, index: usize) -> Self {
+        self.requests.retain(|(owner, _)| *owner != index);
         self
     }
 
@@ -428,6 +444,47 @@ impl Draft {
         self.run(run, [])
     }
 
+    /// The events that a run would have journalled for it, as this trial.
+    pub fn events(self, trial: TrialId) -> Vec<Event> {
+        let attempt =
+            |node: usize| u64::from(trial.round) * 1000 + trial.arm as u64 * 100 + node as u64;
+        let mut events = vec![Event::TrialStart(TrialStart { trial })];
+        for (node, request) in self.requests {
+            let id = attempt(node);
+            events.push(Event::RequestStart(RequestStart {
+                id,
+                attempt: id,
+                trial,
+                ..request.start
+            }));
+            events.extend(
+                request
+                    .end
+                    .map(|end| Event::RequestEnd(RequestEnd { id, ..end })),
+            );
+        }
+        for (node, run) in self.trial.nodes.into_iter().enumerate() {
+            events.push(Event::Node(NodeRun {
+                trial,
+                attempt: attempt(node),
+                ..run
+            }));
+        }
+        for (item, state) in self.trial.final_states {
+            events.push(Event::ItemEnd(ItemEnd { trial, item, state }));
+        }
+        events.push(Event::Scores(Scores {
+            trial,
+            scores: self.trial.scores,
+        }));
+        events.extend(
+            self.trial
+                .end
+                .map(|end| Event::TrialEnd(TrialEnd { trial, ..end })),
+        );
+        events
+    }
+
     pub fn figures(self) -> Trial {
         let record = record(header(), [vec![self]]);
         Trial::new(&record, &record.results.trials[0])
@@ -461,11 +518,11 @@ pub fn journal(mut header: Header, blocks: impl IntoIterator<Item = Vec<Draft>>)
     let arms = header.settings.arms.len();
     for (block, repeat) in blocks.into_iter().zip(1..) {
         header.settings.repeat = repeat;
-        for (place, mut draft) in block.into_iter().enumerate() {
+        for (index, mut draft) in block.into_iter().enumerate() {
             draft.trial.id = TrialId {
                 repeat,
-                cap: header.settings.caps[place / arms],
-                arm: place % arms,
+                cap: header.settings.caps[index / arms],
+                arm: index % arms,
                 round: 0,
             };
             for (node, mut request) in draft.requests {

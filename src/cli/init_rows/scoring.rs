@@ -66,7 +66,7 @@ fn of_options(roles: &Roles, answers: &[Value]) -> Result<Scoring, String> {
     let could_be_places = sampled().all(|(row, answer)| {
         answer
             .parse()
-            .is_ok_and(|place: usize| place <= roles.input.options.of_row(row).len())
+            .is_ok_and(|index: usize| index <= roles.input.options.of_row(row).len())
     });
     if !could_be_places
         && sampled().all(|(row, answer)| {

@@ -7,13 +7,13 @@ use std::sync::Arc;
 use toml::Spanned;
 
 use super::ask::{Ask, Question};
+use super::context::{Built, FileContext, Reducers};
 use super::file::{
     ArmFile, Context, ContractFile, FieldMap, Kind, Match, NodeFile, Scope, Targets, is, span,
 };
 use super::files::{Files, beside};
 use super::graph::Spans;
 use super::params::Params;
-use super::place::{Built, Place, Reducers};
 use super::topology::Topology;
 use super::{Arm, Contract, Error, Exit, Graph, Mapping, Node, Schedule, Work, keys, reads, rules};
 use crate::config::{Diagnostics, Source, Span, parse_duration, variables};
@@ -21,7 +21,7 @@ use crate::model::{ArmSource, Fields};
 
 const MAX_NODES: usize = 256;
 const MAX_NESTING: usize = 8;
-const MAX_GATES: usize = u64::BITS as usize;
+const MAX_CORPUS_NODES: usize = u64::BITS as usize;
 
 /// An arm for files, with every check.
 pub fn arm(name: &str, entry: &str, files: Files) -> Result<Arm, Error> {
@@ -48,7 +48,7 @@ pub fn arm_for_rows(name: &str, entry: &str, mut files: Files) -> Result<Arm, Er
         files,
         including: vec![entry.to_owned()],
         nodes: 0,
-        gates: 0,
+        corpus_bits: 0,
     };
     let graph = builder.graph(&file, source, "", &Reducers::new())?;
     let uses_here = graph.all_nodes().iter().any(|node| node.here.is_some());
@@ -73,7 +73,7 @@ pub fn program(name: &str, command: &str, source_of_arm: &ArmSource) -> Arm {
         name: "program".into(),
         work: Work::Program(command.to_owned()),
         contract: None,
-        gate: matches!(source_of_arm, ArmSource::Program(_)).then_some(0),
+        corpus_bit: matches!(source_of_arm, ArmSource::Program(_)).then_some(0),
         here: None,
         params: None,
         read_only: false,
@@ -116,13 +116,13 @@ struct Builder<'a> {
     /// The chain of arm files from the outermost to the one being built.
     including: Vec<String>,
     nodes: usize,
-    gates: usize,
+    corpus_bits: usize,
 }
 
 fn topology(nodes: &[Arc<Node>], start: usize) -> Topology {
     let after: Vec<_> = nodes.iter().map(|node| node.successors()).collect();
-    let gates: Vec<_> = nodes.iter().map(|node| node.gates()).collect();
-    Topology::of(&after, &gates, start)
+    let corpus_bits: Vec<_> = nodes.iter().map(|node| node.corpus_bits()).collect();
+    Topology::new(&after, &corpus_bits, start)
 }
 
 impl Builder<'_> {
@@ -152,7 +152,7 @@ impl Builder<'_> {
             .keys()
             .map(|name| name.get_ref().as_str())
             .collect();
-        let place = Place {
+        let context = FileContext {
             source: &source,
             names,
             prefix,
@@ -171,13 +171,13 @@ impl Builder<'_> {
                     "use `each` or a loop in place of copies",
                 ));
             }
-            match self.node(name, node, &place) {
+            match self.node(name, node, &context) {
                 Ok(node) => nodes.push(Arc::new(node)),
                 Err(problem) => problems.add(problem),
             }
         }
         problems.into_result()?;
-        let start = place.index(file.start.get_ref(), file.start.span())?;
+        let start = context.index(file.start.get_ref(), file.start.span())?;
         let graph = Graph {
             is_item_by_item: false,
             start,
@@ -192,17 +192,22 @@ impl Builder<'_> {
         Ok(graph)
     }
 
-    fn node(&mut self, name: &Spanned<String>, file: &NodeFile, place: &Place) -> Built<Node> {
+    fn node(
+        &mut self,
+        name: &Spanned<String>,
+        file: &NodeFile,
+        context: &FileContext,
+    ) -> Built<Node> {
         if !self.files.is_stored() {
-            keys::check(name, file, place.source)?;
+            keys::check(name, file, context.source)?;
         }
-        let full_name = format!("{}{name}", place.prefix);
-        let (work, work_span) = self.work(name, &full_name, file, place)?;
+        let full_name = format!("{}{name}", context.prefix);
+        let (work, work_span) = self.work(name, &full_name, file, context)?;
         let corpus = file.kind == Kind::Sweep || is(&file.scope, Scope::Corpus);
-        self.gates += usize::from(corpus);
-        if self.gates > MAX_GATES && corpus {
-            let message = format!("the arm has more than {MAX_GATES} corpus-scope nodes");
-            return Err(place.source.error(
+        self.corpus_bits += usize::from(corpus);
+        if self.corpus_bits > MAX_CORPUS_NODES && corpus {
+            let message = format!("the arm has more than {MAX_CORPUS_NODES} corpus-scope nodes");
+            return Err(context.source.error(
                 name.span(),
                 message,
                 "let one node do several of these steps",
@@ -215,11 +220,11 @@ impl Builder<'_> {
         };
         let targets = |key: &Option<Spanned<Targets>>| {
             key.as_ref()
-                .map(|targets| place.targets(targets))
+                .map(|targets| context.targets(targets))
                 .transpose()
         };
         let exit = match &file.routes {
-            Some(rows) => Exit::Routes(place.table(rows, is(&file.matching, Match::All))?),
+            Some(rows) => Exit::Routes(context.table(rows, is(&file.matching, Match::All))?),
             None => Exit::Next(targets(&file.next)?.unwrap_or_default()),
         };
         let timeout = file.timeout.as_ref().map(|text| {
@@ -227,26 +232,30 @@ impl Builder<'_> {
                 true => Err("a timeout of zero would end every run at once".into()),
                 false => Ok(limit),
             });
-            parsed.map_err(|why| place.source.error(text.span(), why, "write it as \"90s\""))
+            parsed.map_err(|why| {
+                context
+                    .source
+                    .error(text.span(), why, "write it as \"90s\"")
+            })
         });
         Ok(Node {
             here: self.here(&work, file),
             params: self
                 .params
-                .for_templates(work.templates(), place.source, &work_span)?,
+                .for_templates(work.templates(), context.source, &work_span)?,
             name: full_name.into(),
             work,
             contract: file
                 .contract
                 .as_ref()
-                .map(|contract| self.contract(contract, place))
+                .map(|contract| self.contract(contract, context))
                 .transpose()?,
-            gate: corpus.then(|| self.gates - 1),
+            corpus_bit: corpus.then(|| self.corpus_bits - 1),
             read_only,
             exit,
-            max_visits: place.count(&file.max_visits, 1)?,
+            max_visits: context.count(&file.max_visits, 1)?,
             on_limit: targets(&file.on_limit)?,
-            retries: place.count(&file.retries, 0)?.unwrap_or(0),
+            retries: context.count(&file.retries, 0)?.unwrap_or(0),
             on_error: targets(&file.on_error)?,
             timeout: timeout.transpose()?,
             each: file.each.as_ref().map(|field| field.get_ref().clone()),
@@ -265,10 +274,10 @@ impl Builder<'_> {
         name: &Spanned<String>,
         full_name: &str,
         file: &NodeFile,
-        place: &Place,
+        context: &FileContext,
     ) -> Built<(Work, Span)> {
         let needs = |key, example| {
-            place.source.error(
+            context.source.error(
                 name.span(),
                 format!("`{name}` needs `{key}`"),
                 format!("add `{key} = {example}`"),
@@ -292,9 +301,9 @@ impl Builder<'_> {
                     .router
                     .as_ref()
                     .ok_or_else(|| needs("router", "\"router.json\""))?;
-                let text = self.open(path.get_ref(), path.span(), place)?.1.text;
+                let text = self.open(path.get_ref(), path.span(), context)?.1.text;
                 let refuse = |why| {
-                    place.source.error(
+                    context.source.error(
                         path.span(),
                         why,
                         "name a file that `routebench learn` wrote",
@@ -314,7 +323,7 @@ impl Builder<'_> {
             }
             Kind::Ask => {
                 let mut open = |path: &Spanned<String>| {
-                    self.open(path.get_ref(), path.span(), place)
+                    self.open(path.get_ref(), path.span(), context)
                         .map(|(_, source)| source)
                 };
                 let (question, span) = match &file.messages {
@@ -322,7 +331,7 @@ impl Builder<'_> {
                     None => (Question::Prompt(open(prompt()?)?), prompt()?.span()),
                 };
                 let system = file.system.as_ref().map(open).transpose()?;
-                let ask = Ask::new(file, place.source, agent, question, system)?;
+                let ask = Ask::new(file, context.source, agent, question, system)?;
                 (Work::Ask(Box::new(ask)), span)
             }
             Kind::Agent => {
@@ -330,7 +339,7 @@ impl Builder<'_> {
                 (
                     Work::Agent {
                         agent,
-                        prompt: self.open(path.get_ref(), path.span(), place)?.1,
+                        prompt: self.open(path.get_ref(), path.span(), context)?.1,
                         keep: is(&file.context, Context::Keep),
                     },
                     path.span(),
@@ -341,7 +350,7 @@ impl Builder<'_> {
                     .graph
                     .as_ref()
                     .ok_or_else(|| needs("graph", "\"other.toml\""))?;
-                (self.subgraph(path, full_name, file, place)?, path.span())
+                (self.subgraph(path, full_name, file, context)?, path.span())
             }
         })
     }
@@ -363,15 +372,15 @@ impl Builder<'_> {
         path: &Spanned<String>,
         full_name: &str,
         file: &NodeFile,
-        place: &Place,
+        context: &FileContext,
     ) -> Built<Work> {
-        let (name, source) = self.open(path.get_ref(), path.span(), place)?;
+        let (name, source) = self.open(path.get_ref(), path.span(), context)?;
         if self.including.contains(&name) {
             let message = format!(
                 "the subgraph includes itself: {} -> {name}",
                 self.including.join(" -> ")
             );
-            return Err(place.source.error(
+            return Err(context.source.error(
                 path.span(),
                 message,
                 "use a loop with `max_visits` in its place",
@@ -379,7 +388,7 @@ impl Builder<'_> {
         }
         if self.including.len() > MAX_NESTING {
             let message = format!("subgraphs are nested more than {MAX_NESTING} deep");
-            return Err(place
+            return Err(context
                 .source
                 .error(path.span(), message, "move its nodes into a parent"));
         }
@@ -399,7 +408,7 @@ impl Builder<'_> {
         let inherited = if mapped {
             &Reducers::new()
         } else {
-            place.reducers
+            context.reducers
         };
         let outer_params = self.params.declared.clone();
         let source = self.params.fill(source)?;
@@ -414,22 +423,22 @@ impl Builder<'_> {
         })
     }
 
-    fn open(&mut self, path: &str, span: Span, place: &Place) -> Built<(String, Source)> {
+    fn open(&mut self, path: &str, span: Span, context: &FileContext) -> Built<(String, Source)> {
         let name = beside(self.including.last().map_or("", String::as_str), path);
         let remedy = "give the path of a file, from this arm's folder";
         let source = self.files.open(&name).map_err(|why| {
-            place
+            context
                 .source
                 .error(span, format!("cannot read {path:?}: {why}"), remedy)
         })?;
         Ok((name, source))
     }
 
-    fn contract(&mut self, file: &Spanned<ContractFile>, place: &Place) -> Built<Contract> {
+    fn contract(&mut self, file: &Spanned<ContractFile>, context: &FileContext) -> Built<Contract> {
         let contract = match file.get_ref() {
             ContractFile::Inline(fields) => Contract::inline(fields),
             ContractFile::Path(path) => {
-                let source = self.open(path, file.span(), place)?.1;
+                let source = self.open(path, file.span(), context)?.1;
                 Contract::new(serde_json::from_str(&source.text).map_err(|error| {
                     let lines = source
                         .text
@@ -445,6 +454,6 @@ impl Builder<'_> {
                 })?)
             }
         };
-        contract.map_err(|(message, remedy)| place.source.error(file.span(), message, remedy))
+        contract.map_err(|(message, remedy)| context.source.error(file.span(), message, remedy))
     }
 }

@@ -92,7 +92,7 @@ impl Field {
         }
     }
 
-    fn of(root: &Value, schema: &Value, required: bool, depth: u8) -> Self {
+    fn from_schema(root: &Value, schema: &Value, required: bool, depth: u8) -> Self {
         let null = json!("null");
         let target = schema["$ref"]
             .as_str()
@@ -105,7 +105,7 @@ impl Field {
             target.or(optional.and_then(|all| all.iter().find(|s| s["type"] != null)))
             && depth < 16
         {
-            let field = Self::of(root, inner, required, depth + 1);
+            let field = Self::from_schema(root, inner, required, depth + 1);
             return Self {
                 nullable: field.nullable || optional.is_some(),
                 ..field
@@ -201,7 +201,12 @@ impl Contract {
         };
         let properties = schema["properties"].as_object().into_iter().flatten();
         let fields: BTreeMap<_, _> = properties
-            .map(|(name, inner)| (name.clone(), Field::of(&schema, inner, required(name), 0)))
+            .map(|(name, inner)| {
+                (
+                    name.clone(),
+                    Field::from_schema(&schema, inner, required(name), 0),
+                )
+            })
             .collect();
         if let Some(name) = RESERVED.iter().find(|name| fields.contains_key(**name)) {
             return Err((

@@ -106,7 +106,10 @@ impl Graph {
             ""
         };
         let mut aspects = BTreeMap::from([
-            ("kind", format!("{:?} {}", node.kind(), node.gate.is_some())),
+            (
+                "kind",
+                format!("{:?} {}", node.kind(), node.corpus_bit.is_some()),
+            ),
             (
                 "edges",
                 format!(

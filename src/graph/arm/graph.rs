@@ -44,7 +44,7 @@ pub struct Node {
     pub work: Work,
     pub contract: Option<Contract>,
     /// A corpus-scope node's number among those of its whole arm.
-    pub gate: Option<usize>,
+    pub corpus_bit: Option<usize>,
     /// For a subgraph: all of its nodes are.
     pub read_only: bool,
     pub exit: Exit,
@@ -191,11 +191,12 @@ impl Node {
     }
 
     /// The corpus-scope nodes that it is or holds, as bits.
-    pub fn gates(&self) -> u64 {
+    pub fn corpus_bits(&self) -> u64 {
         let inner = self.subgraph().into_iter().flat_map(|graph| &graph.nodes);
-        inner.fold(self.gate.map_or(0, |gate| 1 << gate), |gates, node| {
-            gates | node.gates()
-        })
+        inner.fold(
+            self.corpus_bit.map_or(0, |corpus_bit| 1 << corpus_bit),
+            |corpus_bits, node| corpus_bits | node.corpus_bits(),
+        )
     }
 
     /// Every node that a successful run can lead to.

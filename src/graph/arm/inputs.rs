@@ -65,7 +65,7 @@ fn gather(graph: &Graph, inputs: &mut BTreeMap<String, Input>) {
         input.choices.extend_from_slice(choices);
     };
     for node in &graph.nodes {
-        for text in node.work.templates().filter(|_| node.gate.is_none()) {
+        for text in node.work.templates().filter(|_| node.corpus_bit.is_none()) {
             let mut names = template::variables(text).unwrap_or_default();
             names.retain(|name| node.params.is_none() || name != super::params::VARIABLE);
             for name in names {

@@ -2,6 +2,7 @@
 
 mod ask;
 mod build;
+mod context;
 mod contract;
 mod describe;
 mod error;
@@ -13,7 +14,6 @@ mod inputs;
 mod keys;
 mod modes;
 mod params;
-mod place;
 mod reads;
 mod route;
 mod rules;

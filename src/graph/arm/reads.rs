@@ -160,7 +160,7 @@ impl Reader<'_> {
 
     /// All that the node's templates can name.
     fn variables(&self) -> Scope {
-        let (mut variables, mut built_in) = match self.node.gate {
+        let (mut variables, mut built_in) = match self.node.corpus_bit {
             Some(_) => (Scope::new(), vec!["items", "states"]),
             None if self.in_each => (self.scope.clone(), vec!["item", "each"]),
             None => (self.scope.clone(), vec!["item"]),

@@ -36,7 +36,7 @@ pub fn check(
             })[index]
         };
         let repeated = node.subgraph().is_some() && (node.each.is_some() || node.retries > 0);
-        if node.gates() != 0 && (repeated || in_cycle()) {
+        if node.corpus_bits() != 0 && (repeated || in_cycle()) {
             let message =
                 "is or holds a corpus-scope node, which runs once, but it could be entered again";
             problems.add(complain(

@@ -26,7 +26,7 @@ pub struct Topology {
     /// `feeds[head][m]`: `m` is inside that head's loop, or on the way into it.
     feeds: Vec<Vec<bool>>,
     /// The corpus-scope nodes that can follow each node, as bits.
-    pub gates_ahead: Vec<u64>,
+    pub corpus_bits_ahead: Vec<u64>,
 }
 
 pub(super) fn digraph(count: usize, edges: impl Fn(usize) -> Vec<usize>) -> DiGraph<(), (), usize> {
@@ -104,8 +104,8 @@ impl Edges<'_> {
 }
 
 impl Topology {
-    /// For each node, `after` has its successors and `gates` the corpus-scope nodes in it, as bits.
-    pub(super) fn of(after: &[Vec<usize>], gates: &[u64], start: usize) -> Self {
+    /// For each node, `after` has its successors and `corpus_bits` the corpus-scope nodes in it, as bits.
+    pub(super) fn new(after: &[Vec<usize>], corpus_bits: &[u64], start: usize) -> Self {
         let count = after.len();
         let mut order = Vec::new();
         let mut back_edges = BTreeSet::new();
@@ -139,18 +139,18 @@ impl Topology {
                 .map(|m| body[m] || (0..count).any(|inner| body[inner] && led_from[inner][m]))
                 .collect()
         };
-        let gates_ahead = |node: usize| {
+        let corpus_bits_ahead = |node: usize| {
             let ahead = closure(count, &[node], |m| after[m].clone());
             (0..count)
                 .filter(|n| ahead[*n])
-                .fold(0, |all, n| all | gates[n])
+                .fold(0, |all, n| all | corpus_bits[n])
         };
         Self {
             waits: (0..count)
-                .map(|n| edges.before[n].len() > 1 || bodies[n][n] || gates[n] != 0)
+                .map(|n| edges.before[n].len() > 1 || bodies[n][n] || corpus_bits[n] != 0)
                 .collect(),
             feeds: bodies.iter().map(feeds).collect(),
-            gates_ahead: (0..count).map(gates_ahead).collect(),
+            corpus_bits_ahead: (0..count).map(corpus_bits_ahead).collect(),
             order,
             back_edges,
             leads,

@@ -13,29 +13,34 @@ use crate::llm::protocol::{
 use crate::model::{AgentSettings, Failure, FailureKind, Fields, Sampling, Stop, without_thinking};
 use crate::workspace::process::Cancel;
 
-pub fn ask(ask: &Ask, agent: &AgentSettings, job: &Assignment) -> Done {
-    let (reply, in_time) = job.within_timeout(|cancel| request(ask, agent, job, cancel));
+pub fn ask(ask: &Ask, agent: &AgentSettings, assignment: &Assignment) -> Done {
+    let (reply, in_time) =
+        assignment.within_timeout(|cancel| request(ask, agent, assignment, cancel));
     let reply = reply.map_err(|failure| in_time.err().unwrap_or(failure));
-    reply.and_then(|reply| fields(ask, reply, job)).into()
+    reply
+        .and_then(|reply| fields(ask, reply, assignment))
+        .into()
 }
 
 fn request(
     ask: &Ask,
     agent: &AgentSettings,
-    job: &Assignment,
+    assignment: &Assignment,
     cancel: &Cancel,
 ) -> Result<Reply, Failure> {
     // As in any template, the newline that ends the file is no part of it.
     let text = |template: &Source| match template.text.contains('{') {
-        true => render(&template.text, job.view).map_err(|why| FailureKind::Template.with(why)),
+        true => {
+            render(&template.text, assignment.view).map_err(|why| FailureKind::Template.with(why))
+        }
         false => Ok(template
             .text
             .strip_suffix('\n')
             .unwrap_or(&template.text)
             .to_owned()),
     };
-    let field = |name: &Option<String>| name.as_ref().and_then(|name| job.view.get(name));
-    let client = job.client(agent, cancel);
+    let field = |name: &Option<String>| name.as_ref().and_then(|name| assignment.view.get(name));
+    let client = assignment.client(agent, cancel);
     let mut system = ask
         .system
         .as_ref()
@@ -54,7 +59,7 @@ fn request(
                 Question::Prompt(prompt) => {
                     vec![json!({ "role": "user", "content": text(prompt)? })]
                 }
-                Question::Messages(name) => conversation(name, job)?,
+                Question::Messages(name) => conversation(name, assignment)?,
             };
             attach_images(&mut messages, images);
             let translated = translate(client.api, messages);
@@ -67,7 +72,7 @@ fn request(
     };
     let unnamed = || FailureKind::Template.with("`tools` needs a list of tools, each with a name");
     let tools = field(&ask.tools).map(|cell| read_tools(cell).ok_or_else(unnamed));
-    let schema = job
+    let schema = assignment
         .node
         .contract
         .as_ref()
@@ -91,19 +96,19 @@ fn request(
 }
 
 /// A row's conversation was checked before the run, but a node may have set this field.
-fn conversation(name: &str, job: &Assignment) -> Result<Vec<Value>, Failure> {
-    let cell = job.view.get(name).unwrap_or_default();
+fn conversation(name: &str, assignment: &Assignment) -> Result<Vec<Value>, Failure> {
+    let cell = assignment.view.get(name).unwrap_or_default();
     match fault_in_messages(cell) {
         Some(why) => Err(FailureKind::Template.with(format!("`{name}` cannot be sent: {why}"))),
         None => Ok(cell.as_array().cloned().unwrap_or_default()),
     }
 }
 
-fn fields(ask: &Ask, reply: Reply, job: &Assignment) -> Result<Fields, Failure> {
+fn fields(ask: &Ask, reply: Reply, assignment: &Assignment) -> Result<Fields, Failure> {
     // A reply that was cut off is still an answer, if it meets the contract.
     let declared = match (
         reply.stop,
-        result::from_text(job.node.contract.as_ref(), &reply.text),
+        result::from_text(assignment.node.contract.as_ref(), &reply.text),
     ) {
         (Some(stop @ Stop::Refused), _) | (Some(stop), Err(_)) => return Err(stopped(stop)),
         (_, declared) => declared?,
@@ -123,7 +128,7 @@ fn fields(ask: &Ask, reply: Reply, job: &Assignment) -> Result<Fields, Failure> 
     if ask.confidence {
         fields.insert(
             Ask::CONFIDENCE.to_owned(),
-            confidence(ask, &reply, job)?.into(),
+            confidence(ask, &reply, assignment)?.into(),
         );
     }
     fields.extend(declared);
@@ -131,7 +136,7 @@ fn fields(ask: &Ask, reply: Reply, job: &Assignment) -> Result<Fields, Failure> 
 }
 
 /// A server that gives no probabilities gives none for any item, and that is not the arm's failure.
-fn confidence(ask: &Ask, reply: &Reply, job: &Assignment) -> Result<f64, Failure> {
+fn confidence(ask: &Ask, reply: &Reply, assignment: &Assignment) -> Result<f64, Failure> {
     // To twelve places, so that a probability survives its way through a logarithm.
     let rounded = reply.confidence.map(|exact| (exact * 1e12).round() / 1e12);
     rounded
@@ -142,8 +147,10 @@ fn confidence(ask: &Ask, reply: &Reply, job: &Assignment) -> Result<f64, Failure
              `confidence = true` needs. Use another model, or route on something else",
                 ask.agent
             );
-            let _inside = job.site.runtime.enter();
-            job.ticket.inspect(|ticket| ticket.stop_run(why.clone()));
+            let _inside = assignment.session.runtime.enter();
+            assignment
+                .ticket
+                .inspect(|ticket| ticket.stop_run(why.clone()));
             FailureKind::Provider.with(why)
         })
 }

@@ -12,7 +12,7 @@ use crate::workspace::Workspace;
 use crate::workspace::process::{Cancel, Scratch};
 
 /// What all the calls of a session share.
-pub struct Site<'a> {
+pub struct SessionResources<'a> {
     /// `None` for a job without a checker.
     pub lint: Option<&'a Lint>,
     pub scratch: &'a Scratch,
@@ -22,7 +22,7 @@ pub struct Site<'a> {
 
 /// One run of a node.
 pub struct Assignment<'a> {
-    pub site: Site<'a>,
+    pub session: SessionResources<'a>,
     pub node: &'a Node,
     /// What its templates see.
     pub view: &'a Fields,
@@ -84,7 +84,13 @@ impl Assignment<'_> {
         cancel: &'a Cancel,
     ) -> super::client::Client<'a> {
         let ticket = self.ticket.expect("a node that asks a model has a ticket");
-        super::client::Client::new(agent, ticket, self.site.runtime, self.site.client, cancel)
+        super::client::Client::new(
+            agent,
+            ticket,
+            self.session.runtime,
+            self.session.client,
+            cancel,
+        )
     }
 
     /// The meter's address for a provider's API.
@@ -100,7 +106,7 @@ impl Assignment<'_> {
         let stop = self.cancel.child_token();
         let limit = self.timeout.unwrap_or(Duration::MAX);
         let alarm = stop.clone();
-        let timer = self.site.runtime.spawn(async move {
+        let timer = self.session.runtime.spawn(async move {
             tokio::time::sleep(limit).await;
             alarm.cancel();
         });

@@ -23,7 +23,7 @@ type Ending = Result<Fields, Failure>;
 
 struct Loop<'a> {
     agent: &'a AgentSettings,
-    job: &'a Assignment<'a>,
+    assignment: &'a Assignment<'a>,
     client: Client<'a>,
     tools: Tools<'a>,
     messages: Vec<Value>,
@@ -35,15 +35,15 @@ pub fn call(
     agent: &AgentSettings,
     prompt: &str,
     history: Option<Vec<u8>>,
-    job: &Assignment,
+    assignment: &Assignment,
 ) -> io::Result<Done> {
     let messages: Vec<Value> = match history {
         Some(stored) => serde_json::from_slice(&stored)?,
         None => Vec::new(),
     };
 
-    let (done, in_time) =
-        job.within_timeout(|cancel| Loop::new(agent, job, messages, cancel).run(prompt));
+    let (done, in_time) = assignment
+        .within_timeout(|cancel| Loop::new(agent, assignment, messages, cancel).run(prompt));
     let mut done = done?;
     done.result = done
         .result
@@ -54,15 +54,15 @@ pub fn call(
 impl<'a> Loop<'a> {
     fn new(
         agent: &'a AgentSettings,
-        job: &'a Assignment<'a>,
+        assignment: &'a Assignment<'a>,
         messages: Vec<Value>,
         cancel: &'a Cancel,
     ) -> Self {
         Self {
             agent,
-            job,
-            client: job.client(agent, cancel),
-            tools: Tools::new(agent, job, cancel),
+            assignment,
+            client: assignment.client(agent, cancel),
+            tools: Tools::new(agent, assignment, cancel),
             messages,
             submitted: None,
         }
@@ -73,7 +73,7 @@ impl<'a> Loop<'a> {
             .push((self.client.dialect.user_message)(prompt));
         let result = self.converse()?;
         let transcript = serde_json::to_vec_pretty(&self.messages)?;
-        let keeps = matches!(self.job.node.work, Work::Agent { keep: true, .. });
+        let keeps = matches!(self.assignment.node.work, Work::Agent { keep: true, .. });
         Ok(Done {
             cpu: self.tools.cpu,
             conversation: (keeps && result.is_ok()).then(|| transcript.clone()),
@@ -102,7 +102,7 @@ impl<'a> Loop<'a> {
     fn turn(&mut self) -> io::Result<Option<Ending>> {
         let options = RequestOptions {
             model: self.agent.model.sent_name().unwrap_or_default(),
-            system: &format!("[trial {}] {SYSTEM}", self.job.nonce),
+            system: &format!("[trial {}] {SYSTEM}", self.assignment.nonce),
             tools: &self.tools.offered,
             sampling: &Sampling {
                 max_output_tokens: self.agent.max_output_tokens,
@@ -131,7 +131,7 @@ impl<'a> Loop<'a> {
         }
         if reply.calls.is_empty() {
             return Ok(Some(result::from_text(
-                self.job.node.contract.as_ref(),
+                self.assignment.node.contract.as_ref(),
                 &reply.text,
             )));
         }
@@ -144,7 +144,7 @@ impl<'a> Loop<'a> {
     }
 
     fn answer(&mut self, call: &Call) -> io::Result<String> {
-        let contract = self.job.node.contract.as_ref();
+        let contract = self.assignment.node.contract.as_ref();
         if call.name != SUBMIT || contract.is_none() {
             return self.tools.answer(call);
         }

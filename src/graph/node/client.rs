@@ -28,7 +28,7 @@ pub struct Client<'a> {
 }
 
 /// A failed attempt.
-struct Setback {
+struct FailedAttempt {
     why: String,
     /// `None` if it is not worth trying again.
     wait: Option<Duration>,
@@ -43,7 +43,7 @@ impl<'a> Client<'a> {
         cancel: &'a Cancel,
     ) -> Self {
         let (provider, api) = Self::api_of(agent);
-        let dialect = Dialect::of(api);
+        let dialect = Dialect::for_api(api);
         let path = (dialect.path)(agent.model.sent_name().unwrap_or_default());
         Self {
             url: format!("{}{path}", ticket.url(provider)),
@@ -105,7 +105,7 @@ impl<'a> Client<'a> {
     async fn post(&self, body: String) -> Result<Value, String> {
         let mut attempt = 0;
         loop {
-            let Setback { why, wait } = match self.attempt(body.clone(), attempt).await {
+            let FailedAttempt { why, wait } = match self.attempt(body.clone(), attempt).await {
                 Ok(reply) => return Ok(reply),
                 Err(setback) => setback,
             };
@@ -116,7 +116,7 @@ impl<'a> Client<'a> {
         }
     }
 
-    async fn attempt(&self, body: String, attempt: u32) -> Result<Value, Setback> {
+    async fn attempt(&self, body: String, attempt: u32) -> Result<Value, FailedAttempt> {
         let mut request = self
             .http
             .post(&self.url)
@@ -126,7 +126,7 @@ impl<'a> Client<'a> {
         if self.url.ends_with("/messages") {
             request = request.header("anthropic-version", "2023-06-01");
         }
-        let lost = |error: reqwest::Error| Setback {
+        let lost = |error: reqwest::Error| FailedAttempt {
             why: error.without_url().to_string(),
             wait: Some(backoff(attempt)),
         };
@@ -136,14 +136,14 @@ impl<'a> Client<'a> {
         let bytes = reply.bytes().await.map_err(lost)?;
         let json = serde_json::from_slice::<Value>(&bytes);
         if status.is_success() {
-            return json.map_err(|error| Setback {
+            return json.map_err(|error| FailedAttempt {
                 why: format!("the reply is not JSON: {error}"),
                 wait: None,
             });
         }
         let json = json.unwrap_or_default();
         let message = error_message(&json).unwrap_or_else(|| last_words(&bytes));
-        Err(Setback {
+        Err(FailedAttempt {
             why: format!("the provider answered {}: {message}", status.as_u16()),
             wait: wait_before_retry(status.as_u16(), &headers, &json, attempt),
         })

@@ -19,11 +19,16 @@ use crate::workspace::process::{Ending, Output, Process, remove_tree};
 pub struct Private(pub PathBuf);
 
 impl Private {
-    pub fn new(job: &Assignment) -> io::Result<Self> {
-        let private = Self(job.site.scratch.new_private_dir(&job.workspace.root)?);
-        if let Some(lint) = job.site.lint {
+    pub fn new(assignment: &Assignment) -> io::Result<Self> {
+        let private = Self(
+            assignment
+                .session
+                .scratch
+                .new_private_dir(&assignment.workspace.root)?,
+        );
+        if let Some(lint) = assignment.session.lint {
             let script = private.0.join("routebench-check");
-            fs::write(&script, lint.script(job.workspace, job.items))?;
+            fs::write(&script, lint.script(assignment.workspace, assignment.items))?;
             fs::set_permissions(script, fs::Permissions::from_mode(0o755))?;
         }
         Ok(private)
@@ -46,13 +51,13 @@ impl Drop for Private {
     }
 }
 
-pub fn child(argv: &[impl AsRef<str>], stdin: Vec<u8>, job: &Assignment) -> Process {
-    let mut child = job.workspace.job(argv, job.cancel);
+pub fn child(argv: &[impl AsRef<str>], stdin: Vec<u8>, assignment: &Assignment) -> Process {
+    let mut child = assignment.workspace.process(argv, assignment.cancel);
     // An outer routebench's item must not show through at a corpus-scope node.
     child.command.env_remove("ROUTEBENCH_ITEM");
-    child.command.envs(job.environment.iter().cloned());
+    child.command.envs(assignment.environment.iter().cloned());
     child.stdin = stdin;
-    child.timeout = job.timeout;
+    child.timeout = assignment.timeout;
     child
 }
 
@@ -72,11 +77,11 @@ pub fn ended_well(output: &Output) -> Result<(), Failure> {
 /// Runs the child, and lets `read` say what its output means.
 pub fn finish(
     child: Process,
-    job: &Assignment,
+    assignment: &Assignment,
     read: impl FnOnce(&Output) -> Done,
 ) -> io::Result<Done> {
     let program = child.command.get_program().to_string_lossy().into_owned();
-    let ran = child.run(job.site.scratch);
+    let ran = child.run(assignment.session.scratch);
     if let Some(fault) = machine_fault(&ran) {
         return Err(fault);
     }
@@ -98,32 +103,36 @@ pub fn finish(
     Ok(done)
 }
 
-fn read_stdout(output: &Output, job: &Assignment) -> Result<Fields, Failure> {
+fn read_stdout(output: &Output, assignment: &Assignment) -> Result<Fields, Failure> {
     ended_well(output)?;
-    result::from_output(job.node.contract.as_ref(), output)
+    result::from_output(assignment.node.contract.as_ref(), output)
 }
 
 /// A `command` node: no shell, and the state on stdin.
-pub fn run_command(templates: &[String], job: &Assignment) -> io::Result<Done> {
-    let argv = match render_arguments(templates, job.view, job.item_kind()) {
+pub fn run_command(templates: &[String], assignment: &Assignment) -> io::Result<Done> {
+    let argv = match render_arguments(templates, assignment.view, assignment.item_kind()) {
         Ok(argv) => argv,
         Err(why) => return Ok(Err(FailureKind::Template.with(why)).into()),
     };
-    let state = [serde_json::to_vec(job.view)?, b"\n".into()].concat();
-    finish(child(&argv, state, job), job, |output| {
-        read_stdout(output, job).into()
+    let state = [serde_json::to_vec(assignment.view)?, b"\n".into()].concat();
+    finish(child(&argv, state, assignment), assignment, |output| {
+        read_stdout(output, assignment).into()
     })
 }
 
-pub fn run_program(script: &str, job: &Assignment) -> io::Result<Done> {
-    call(script, &[], job)
+pub fn run_program(script: &str, assignment: &Assignment) -> io::Result<Done> {
+    call(script, &[], assignment)
 }
 
 /// A program for one row: its visible columns on stdin, and its answer on stdout.
-pub fn run_row_program(script: &str, columns: &Fields, job: &Assignment) -> io::Result<Done> {
+pub fn run_row_program(
+    script: &str,
+    columns: &Fields,
+    assignment: &Assignment,
+) -> io::Result<Done> {
     let stdin = [serde_json::to_vec(columns)?, b"\n".into()].concat();
-    let child = child(&["/bin/sh", "-c", script], stdin, job);
-    finish(child, job, |output| read_answer(output).into())
+    let child = child(&["/bin/sh", "-c", script], stdin, assignment);
+    finish(child, assignment, |output| read_answer(output).into())
 }
 
 fn read_answer(output: &Output) -> Result<Fields, Failure> {
@@ -145,9 +154,11 @@ pub fn answer_fields(text: &str) -> Fields {
     fields
 }
 
-pub fn call(script: &str, stdin: &[u8], job: &Assignment) -> io::Result<Done> {
-    let private = Private::new(job)?;
-    let mut child = child(&["/bin/sh", "-c", script], stdin.into(), job);
+pub fn call(script: &str, stdin: &[u8], assignment: &Assignment) -> io::Result<Done> {
+    let private = Private::new(assignment)?;
+    let mut child = child(&["/bin/sh", "-c", script], stdin.into(), assignment);
     private.put_on_path(&mut child);
-    finish(child, job, |output| read_stdout(output, job).into())
+    finish(child, assignment, |output| {
+        read_stdout(output, assignment).into()
+    })
 }

@@ -11,7 +11,7 @@ mod result;
 mod tools;
 
 pub use ask::ask;
-pub use assignment::{Assignment, Done, Site};
+pub use assignment::{Assignment, Done, SessionResources};
 pub use call::call;
 pub use client::Client;
 pub use command::{run_command, run_program, run_row_program};

@@ -21,7 +21,7 @@ pub const LOGIN_VARIABLES: [&str; 3] =
 
 /// The variables of the user's environment that a CLI does not get, since they are its settings.
 pub fn held_back(preset: &Preset, agent: &AgentSettings) -> Vec<String> {
-    let is_its_own = |name: &String| {
+    let belongs_to_it = |name: &String| {
         preset
             .hold_back
             .iter()
@@ -34,7 +34,7 @@ pub fn held_back(preset: &Preset, agent: &AgentSettings) -> Vec<String> {
     let is_login = |name: &str| agent.login && LOGIN_VARIABLES.contains(&name);
     let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
     let mut held: Vec<_> = names
-        .filter(is_its_own)
+        .filter(belongs_to_it)
         .filter(|name| !agent.pass_env.contains(name) && !is_login(name))
         .collect();
     held.sort();
@@ -65,15 +65,15 @@ pub fn call(
     preset: &Preset,
     agent: &AgentSettings,
     prompt: &str,
-    job: &Assignment,
+    assignment: &Assignment,
 ) -> io::Result<Done> {
-    let private = Private::new(job)?;
-    let view = view(preset, agent, &private, job);
+    let private = Private::new(assignment)?;
+    let view = view(preset, agent, &private, assignment);
     let Launch {
         argv,
         mut child,
         files,
-    } = match launch(preset, agent, &view, prompt, job) {
+    } = match launch(preset, agent, &view, prompt, assignment) {
         Ok(launch) => launch,
         Err(why) => {
             return Ok(
@@ -87,7 +87,7 @@ pub fn call(
             .and_then(|()| fs::write(path, text))?;
     }
     private.put_on_path(&mut child);
-    let mut done = finish(child, job, |output| read(preset, output, job))?;
+    let mut done = finish(child, assignment, |output| read(preset, output, assignment))?;
     done.notes
         .push(("command.json", format!("{:#}\n", json!(argv)).into_bytes()));
     Ok(done)
@@ -104,17 +104,17 @@ fn launch<'a>(
     agent: &AgentSettings,
     view: &Fields,
     prompt: &str,
-    job: &Assignment,
+    assignment: &Assignment,
 ) -> Result<Launch<'a>, String> {
-    let argv = render_arguments(&preset.run, view, job.item_kind())?;
-    let mut child = child(&argv, prompt.into(), job);
+    let argv = render_arguments(&preset.run, view, assignment.item_kind())?;
+    let mut child = child(&argv, prompt.into(), assignment);
     child.output_limit = OUTPUT_LIMIT;
-    child.is_read_only = job.node.read_only;
+    child.is_read_only = assignment.node.read_only;
     if agent.login {
         child.allowed = login_paths(preset);
     }
     for name in held_back(preset, agent) {
-        if job.environment.iter().all(|(set, _)| *set != *name) {
+        if assignment.environment.iter().all(|(set, _)| *set != *name) {
             child.command.env_remove(name);
         }
     }
@@ -137,8 +137,17 @@ fn launch<'a>(
     })
 }
 
-fn view(preset: &Preset, agent: &AgentSettings, private: &Private, job: &Assignment) -> Fields {
-    let schema = job.node.contract.as_ref().map(|contract| &contract.schema);
+fn view(
+    preset: &Preset,
+    agent: &AgentSettings,
+    private: &Private,
+    assignment: &Assignment,
+) -> Fields {
+    let schema = assignment
+        .node
+        .contract
+        .as_ref()
+        .map(|contract| &contract.schema);
     let text = |schema: Option<&Value>| schema.map(Value::to_string).unwrap_or_default();
     // A permission rule has its own syntax, in which a file's name must not be able to add a rule.
     let glob = |item: &str| {
@@ -148,15 +157,15 @@ fn view(preset: &Preset, agent: &AgentSettings, private: &Private, job: &Assignm
         )
     };
     let view = json!({
-        "base_url": job.url(preset.provider),
-        "checker": job.site.lint.is_some(),
-    "item": job.item.map_or("", |item| item.as_str()),
-        "item_glob": job.item.map_or("**".into(), |item| glob(item.as_str())),
+        "base_url": assignment.url(preset.provider),
+        "checker": assignment.session.lint.is_some(),
+    "item": assignment.item.map_or("", |item| item.as_str()),
+        "item_glob": assignment.item.map_or("**".into(), |item| glob(item.as_str())),
         "login": agent.login,
         "model": agent.model.sent_name().unwrap_or_default(),
         "private": bytes_to_text(private.0.as_os_str().as_encoded_bytes()),
-        "read_only": job.node.read_only,
-        "sandboxed": job.site.scratch.is_confining() && !job.workspace.is_wrapped(),
+        "read_only": assignment.node.read_only,
+        "sandboxed": assignment.session.scratch.is_confining() && !assignment.workspace.is_wrapped(),
         "schema": text(schema),
     "shell": agent.shell,
         "strict_schema": text(schema.filter(|schema| is_strict(schema))),
@@ -187,7 +196,7 @@ fn last_set<'a>(events: &'a [Value], pointers: &[String]) -> Option<&'a Value> {
     })
 }
 
-fn read(preset: &Preset, output: &Output, job: &Assignment) -> Done {
+fn read(preset: &Preset, output: &Output, assignment: &Assignment) -> Done {
     let mut events = result::objects(&String::from_utf8_lossy(&output.stdout));
     // Gemini CLI reports a failure on stderr.
     if output.code() != Some(0) {
@@ -199,7 +208,7 @@ fn read(preset: &Preset, output: &Output, job: &Assignment) -> Done {
         .flat_map(|pointer| events.iter().flat_map(move |event| at(event, pointer)));
     Done {
         claimed_tokens: counts.filter_map(Value::as_u64).reduce(u64::saturating_add),
-        ..result_in(&events, preset, output, job).into()
+        ..result_in(&events, preset, output, assignment).into()
     }
 }
 
@@ -207,10 +216,10 @@ fn result_in(
     events: &[Value],
     preset: &Preset,
     output: &Output,
-    job: &Assignment,
+    assignment: &Assignment,
 ) -> Result<Fields, Failure> {
     let answer = last_set(events, &preset.result);
-    let contract = job.node.contract.as_ref();
+    let contract = assignment.node.contract.as_ref();
     // A CLI can exit 0 after a failure, so its own flag comes first.
     if let Some(error) = last_set(events, &preset.error) {
         let words = error.as_str().or(answer.and_then(Value::as_str));

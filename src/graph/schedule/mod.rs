@@ -28,7 +28,7 @@ pub enum Error {
 
 /// A corpus-scope node, which gathers walks until no other can reach it.
 #[derive(Default)]
-struct Gate {
+struct CorpusJoin {
     expected: usize,
     gathered: Vec<usize>,
     index: usize,
@@ -39,7 +39,7 @@ pub struct Scheduler<'a> {
     items: &'a [ItemId],
     /// One for each item, in the items' order, and then one for each entry of a subgraph.
     walks: Vec<Walk<'a>>,
-    gates: Vec<Gate>,
+    corpus_joins: Vec<CorpusJoin>,
     queue: Queue<'a>,
     unsettled: Vec<usize>,
     decisions: Vec<Decision>,
@@ -56,7 +56,7 @@ impl<'a> Scheduler<'a> {
         Self::with_states(graph, items, schedule, cap, |_| Fields::new())
     }
 
-    /// Each item starts with the fields that `first_state` gives for its place.
+    /// Each item starts with the fields that `first_state` gives for its index.
     pub fn with_states(
         graph: &'a Graph,
         items: &'a [ItemId],
@@ -64,17 +64,17 @@ impl<'a> Scheduler<'a> {
         cap: usize,
         first_state: impl Fn(usize) -> Fields,
     ) -> Result<Self, Error> {
-        let gates = graph
+        let corpus_bits = graph
             .nodes
             .iter()
-            .fold(0, |gates, node| gates | node.gates());
+            .fold(0, |corpus_bits, node| corpus_bits | node.corpus_bits());
         let mut scheduler = Self {
             items,
             walks: (0..items.len())
                 .map(|item| Walk::new(graph, item, State::given(first_state(item))))
                 .collect(),
-            gates: (0..u64::BITS - gates.leading_zeros())
-                .map(|_| Gate::default())
+            corpus_joins: (0..u64::BITS - corpus_bits.leading_zeros())
+                .map(|_| CorpusJoin::default())
                 .collect(),
             queue: Queue::new(schedule, cap, graph.is_item_by_item),
             unsettled: (0..items.len()).rev().collect(),
@@ -156,7 +156,7 @@ impl<'a> Scheduler<'a> {
     /// Whether this task is a corpus-scope node, or its item can still reach one.
     pub fn is_awaited(&self, task: &NodeTask) -> bool {
         let root = &self.walks[self.walks[task.walks[0]].item];
-        task.node.gate.is_some() || root.holds != 0 || self.walks[task.walks[0]].holds != 0
+        task.node.corpus_bit.is_some() || root.holds != 0 || self.walks[task.walks[0]].holds != 0
     }
 
     /// Ends the task's item as halted, with no outcome, no retry and no `on_error`.
@@ -176,7 +176,7 @@ impl<'a> Scheduler<'a> {
             let element = task.key.step[task.key.step.len() - 2];
             // A copy of a long list for each of its elements would take quadratic time.
             let is_seen = |name: &str| match &task.node.work {
-                work @ (Work::Agent { .. } | Work::Ask(_)) if task.node.gate.is_none() => {
+                work @ (Work::Agent { .. } | Work::Ask(_)) if task.node.corpus_bit.is_none() => {
                     work.may_read(name)
                 }
                 _ => true,
@@ -189,7 +189,7 @@ impl<'a> Scheduler<'a> {
             }
             view
         };
-        match task.node.gate {
+        match task.node.corpus_bit {
             None => of(&task.walks[0]),
             Some(_) => {
                 let items = self
@@ -207,10 +207,10 @@ impl<'a> Scheduler<'a> {
         }
     }
 
-    /// The place of the task's item. `None` for a corpus-scope node.
-    pub fn place_of(&self, task: &NodeTask) -> Option<usize> {
+    /// The index of the task's item. `None` for a corpus-scope node.
+    pub fn index_of(&self, task: &NodeTask) -> Option<usize> {
         let walk = &self.walks[task.walks[0]];
-        task.node.gate.is_none().then_some(walk.item)
+        task.node.corpus_bit.is_none().then_some(walk.item)
     }
 
     pub fn items_of(&self, task: &NodeTask) -> Vec<ItemId> {
@@ -225,7 +225,7 @@ impl<'a> Scheduler<'a> {
         self.decisions.drain(..)
     }
 
-    /// How the item at this place ended, with its last state. `None` while it has not.
+    /// How the item at this index ended, with its last state. `None` while it has not.
     pub fn outcome_of(&self, item: usize) -> Option<(Ending, Fields)> {
         let walk = &self.walks[item];
         Some((walk.ending()?, walk.last_state()))
@@ -277,7 +277,7 @@ impl<'a> Scheduler<'a> {
             while let Some(walk) = self.unsettled.pop() {
                 self.advance(walk)?;
             }
-            self.open_gates();
+            self.start_corpus_nodes();
         }
         Ok(())
     }
@@ -293,9 +293,9 @@ impl<'a> Scheduler<'a> {
         let holds = walk.holds;
         let ending = walk.ending();
         walk.reported = ending.is_some();
-        for (bit, gate) in self.gates.iter_mut().enumerate() {
-            gate.expected =
-                gate.expected + (holds >> bit & 1) as usize - (held >> bit & 1) as usize;
+        for (bit, corpus_bit) in self.corpus_joins.iter_mut().enumerate() {
+            corpus_bit.expected =
+                corpus_bit.expected + (holds >> bit & 1) as usize - (held >> bit & 1) as usize;
         }
         for Begun {
             index,
@@ -311,13 +311,13 @@ impl<'a> Scheduler<'a> {
         Ok(())
     }
 
-    fn begin(&mut self, id: usize, index: usize, own_step: [u32; 3]) {
+    fn begin(&mut self, id: usize, index: usize, local_step: [u32; 3]) {
         let walk = &self.walks[id];
         let node = &walk.graph.nodes[index];
-        let step = [&walk.step[..], &own_step].concat();
-        if let Some(gate) = node.gate {
-            self.gates[gate].gathered.push(id);
-            self.gates[gate].index = index;
+        let step = [&walk.step[..], &local_step].concat();
+        if let Some(corpus_bit) = node.corpus_bit {
+            self.corpus_joins[corpus_bit].gathered.push(id);
+            self.corpus_joins[corpus_bit].index = index;
         } else if let Work::Graph { graph, mapping } = &node.work {
             let inner = walk.enter(id, index, step, graph, mapping.as_ref());
             self.unsettled.push(self.walks.len());
@@ -358,15 +358,15 @@ impl<'a> Scheduler<'a> {
         self.unsettled.push(parent);
     }
 
-    fn open_gates(&mut self) {
-        for gate in self
-            .gates
+    fn start_corpus_nodes(&mut self) {
+        for corpus_bit in self
+            .corpus_joins
             .iter_mut()
-            .filter(|gate| gate.expected == 0 && !gate.gathered.is_empty())
+            .filter(|corpus_bit| corpus_bit.expected == 0 && !corpus_bit.gathered.is_empty())
         {
-            let mut walks = std::mem::take(&mut gate.gathered);
+            let mut walks = std::mem::take(&mut corpus_bit.gathered);
             walks.sort_by_key(|walk| self.walks[*walk].item);
-            let node = &self.walks[walks[0]].graph.nodes[gate.index];
+            let node = &self.walks[walks[0]].graph.nodes[corpus_bit.index];
             let key = TaskKey {
                 node: node.name.clone(),
                 item: None,
@@ -376,7 +376,7 @@ impl<'a> Scheduler<'a> {
                 node,
                 key,
                 ready_after: 0,
-                index: gate.index,
+                index: corpus_bit.index,
                 walks,
             });
         }

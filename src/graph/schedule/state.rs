@@ -49,8 +49,8 @@ impl Cell {
         let Writes { all, reduced } = Arc::make_mut(&mut self.writes);
         reduced.take();
         for write in &other.writes.all {
-            if let Err(place) = all.binary_search_by(|(writer, _)| writer.cmp(&write.0)) {
-                all.insert(place, write.clone());
+            if let Err(index) = all.binary_search_by(|(writer, _)| writer.cmp(&write.0)) {
+                all.insert(index, write.clone());
             }
         }
         if self.reducer.is_none() {
@@ -116,10 +116,10 @@ impl State {
 
     fn put(&mut self, name: &str, cell: Cell) {
         match self.cells.binary_search_by(|(key, _)| (**key).cmp(name)) {
-            Ok(place) => self.cells[place].1.merge(cell),
-            Err(place) => {
+            Ok(index) => self.cells[index].1.merge(cell),
+            Err(index) => {
                 self.cells.reserve_exact(1);
-                self.cells.insert(place, (name.into(), cell));
+                self.cells.insert(index, (name.into(), cell));
             }
         }
     }

@@ -288,9 +288,9 @@ impl<'a> Walk<'a> {
                     let held = if branch.run().is_some() {
                         0
                     } else {
-                        self.graph.nodes[branch.node].gates()
+                        self.graph.nodes[branch.node].corpus_bits()
                     };
-                    holds | held | self.graph.topology.gates_ahead[branch.node]
+                    holds | held | self.graph.topology.corpus_bits_ahead[branch.node]
                 });
         if self.branches.is_empty() {
             // An ended walk keeps no memory, since a run has one for each item.
@@ -336,15 +336,15 @@ impl<'a> Walk<'a> {
         waiting()
             .find(|(_, branch)| !blocked(branch.node))
             .or_else(earliest)
-            .map(|(place, _)| place)
+            .map(|(position, _)| position)
     }
 
-    fn start(&mut self, place: usize) -> Option<Begun> {
+    fn start(&mut self, position: usize) -> Option<Begun> {
         let Branch {
             node: index,
             mut state,
             ..
-        } = self.branches.remove(place);
+        } = self.branches.remove(position);
         let node = &self.graph.nodes[index];
         if self.graph.topology.is_join(index) {
             self.branches
@@ -391,12 +391,12 @@ impl<'a> Walk<'a> {
         Some(begun)
     }
 
-    fn route(&mut self, place: usize, item: &ItemId, decisions: &mut Vec<Decision>) {
+    fn route(&mut self, position: usize, item: &ItemId, decisions: &mut Vec<Decision>) {
         let Branch {
             node: index,
             mut state,
             phase: Phase::Running(run),
-        } = self.branches.remove(place)
+        } = self.branches.remove(position)
         else {
             return;
         };

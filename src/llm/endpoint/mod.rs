@@ -63,7 +63,7 @@ fn quirks(base: &str, model: &Model, vendor: Option<&Vendor>) -> Quirks {
 }
 
 impl Endpoint {
-    pub fn of(agent: &AgentSettings, provider: Provider) -> Self {
+    pub fn new(agent: &AgentSettings, provider: Provider) -> Self {
         let named = agent.base_urls.get(&provider);
         let base = named.map_or(default_url(provider), String::as_str);
         let key = match agent.key_envs.get(&provider) {

@@ -13,7 +13,7 @@ use super::busy::BusyClock;
 use super::health::Server;
 use super::transport::Transport;
 use crate::llm::endpoint::Endpoint;
-use crate::llm::tape::Local;
+use crate::llm::tape::Placeholders;
 use crate::model::{Hash, Provider, TrialId, sorted_json};
 use crate::workspace::process::Cancel;
 
@@ -53,7 +53,7 @@ pub type Upstreams = BTreeMap<Provider, Upstream>;
 pub struct Caller {
     pub trial: TrialId,
     pub arm: String,
-    pub local: Local,
+    pub local: Placeholders,
     pub attempt: u64,
     pub node: String,
     pub item: Option<String>,
@@ -68,7 +68,7 @@ pub struct Caller {
 
 /// How the provider has served one node run.
 #[derive(Clone, Default)]
-pub struct Service {
+pub struct ProviderStats {
     /// Requests that got an answer, or a part of one.
     pub answered: u32,
     /// The provider's last failure, in its words.
@@ -110,7 +110,7 @@ fn identity(body: &[u8]) -> Hash {
     Hash::of(sorted_json(&fields.into()))
 }
 
-impl Service {
+impl ProviderStats {
     pub fn lost_requests(&self) -> u32 {
         self.lost.len() as u32
     }
@@ -152,7 +152,7 @@ pub struct Account {
     /// Each request in flight holds a receiver. The value is true once the node run is over.
     pub closed: watch::Sender<bool>,
     refused: AtomicBool,
-    pub service: Mutex<Service>,
+    pub service: Mutex<ProviderStats>,
     /// Its requests share the time for which it waits.
     pub(super) waits: BusyClock,
 }

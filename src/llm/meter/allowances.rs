@@ -46,11 +46,11 @@ pub fn allowances(headers: &HeaderMap) -> Vec<Allowance> {
     let input = anthropic(Measure::InputTpm, "input-tokens");
     let output = anthropic(Measure::OutputTpm, "output-tokens");
     // Anthropic's `tokens` may only repeat whichever of those two is the tighter.
-    let is_its_own = |total: &Allowance| {
+    let belongs_to_it = |total: &Allowance| {
         let mut parts = input.iter().chain(&output);
         parts.all(|part| part.per_minute != total.per_minute)
     };
-    let total = anthropic(Measure::Tpm, "tokens").filter(is_its_own);
+    let total = anthropic(Measure::Tpm, "tokens").filter(belongs_to_it);
     let all = [
         anthropic(Measure::Rpm, "requests").or(openai(Measure::Rpm, "requests")),
         total.or(openai(Measure::Tpm, "tokens")),

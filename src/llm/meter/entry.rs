@@ -12,10 +12,10 @@ use super::health::{Blame, Outcome, Server};
 use super::pacer::Permit;
 use super::prefixes::Prefixes;
 use super::state::{LOG_TARGET, MeterState};
-use super::taping::{Taping, Times};
+use super::taping::{TapeRequest, Times};
 use super::transport::{Incoming, Outgoing};
 use crate::llm::price::{Seller, Served};
-use crate::llm::protocol::{Part, Tally, Trouble};
+use crate::llm::protocol::{ErrorClass, Part, ReplyParser};
 use crate::llm::tape::RecordedReply;
 use crate::model::{
     Allowance, Api, Charge, Event, Hash, JsonText, Metering, Micros, RequestEnd, RequestStart, Tier,
@@ -24,12 +24,12 @@ use crate::model::{
 const LONGEST_ERROR: usize = 500;
 
 /// Prices, journals and records one request.
-pub struct Entry {
-    pub tally: Tally,
+pub struct RequestRecorder {
+    pub reply_parser: ReplyParser,
     /// How long the provider asked the client to wait.
     pub asked_wait: Duration,
     /// Taken when the reply is recorded.
-    pub taping: Option<Taping>,
+    pub taping: Option<TapeRequest>,
     /// Settled when the request is over.
     pub permit: Option<Permit>,
     /// Taken when the reply begins.
@@ -49,13 +49,13 @@ pub struct Entry {
     status: Option<u16>,
     first_byte: Option<Micros>,
     allowances: Vec<Allowance>,
-    booked: Option<RequestEnd>,
+    journalled: Option<RequestEnd>,
     /// The run has been told how this request went.
-    is_judged: bool,
+    is_reported: bool,
     is_closed: bool,
 }
 
-impl Entry {
+impl RequestRecorder {
     pub fn new(
         state: &Arc<MeterState>,
         account: &Arc<Account>,
@@ -67,7 +67,7 @@ impl Entry {
         let api = start.as_ref().and_then(|start| start.api);
         let model = start.as_ref().and_then(|start| start.model.clone());
         Self {
-            tally: Tally::new(api.unwrap_or(Api::Responses), model),
+            reply_parser: ReplyParser::new(api.unwrap_or(Api::Responses), model),
             asked_wait: Duration::ZERO,
             taping: None,
             permit: None,
@@ -86,8 +86,8 @@ impl Entry {
             status: None,
             first_byte: None,
             allowances: Vec::new(),
-            booked: None,
-            is_judged: false,
+            journalled: None,
+            is_reported: false,
             is_closed: false,
         }
     }
@@ -122,10 +122,10 @@ impl Entry {
 
     /// For a reply under a status of success that has ended. Without an answer in it, it has failed.
     pub fn look_for_answer(&mut self) {
-        if self.tally.error.is_none()
+        if self.reply_parser.error.is_none()
             && self.start.as_ref().is_some_and(|start| start.api.is_some())
         {
-            self.tally.error = self.tally.lack(self.has_tools);
+            self.reply_parser.error = self.reply_parser.lack(self.has_tools);
         }
     }
 
@@ -133,9 +133,9 @@ impl Entry {
         self.allowances = allowances(&reply.headers);
         self.see_status(reply.status.as_u16());
         let tier = reply.headers.get("x-gemini-service-tier");
-        self.tally.tier = tier.and_then(|tier| Some(tier.to_str().ok()?.to_owned()));
+        self.reply_parser.tier = tier.and_then(|tier| Some(tier.to_str().ok()?.to_owned()));
         if let Some(taping) = &mut self.taping {
-            taping.tier.clone_from(&self.tally.tier);
+            taping.tier.clone_from(&self.reply_parser.tier);
         }
     }
 
@@ -153,7 +153,7 @@ impl Entry {
     /// Books a recording's usage as this request's, and copies it to the run's own tape.
     pub fn replay(&mut self, id: Hash, answer: RecordedReply) {
         self.see_status(answer.status);
-        self.tally = answer.tally(self.tally.model.take());
+        self.reply_parser = answer.reply_parser(self.reply_parser.model.take());
         self.recorded_busy = answer.busy;
         if let Some((taping, start)) = self.taping.take().zip(self.start.as_ref()) {
             let written = taping.keep(start.id, id, answer);
@@ -170,8 +170,8 @@ impl Entry {
         else {
             return;
         };
-        let is_outcome = match &self.tally.error {
-            Some(why) => status >= 400 && self.trouble(why) == Trouble::Own,
+        let is_outcome = match &self.reply_parser.error {
+            Some(why) => status >= 400 && self.error_class(why) == ErrorClass::RequestSpecific,
             None => status < 300,
         };
         if is_outcome {
@@ -213,29 +213,30 @@ impl Entry {
     }
 
     /// The first usage, the total and an error are each booked before the client sees them.
-    pub fn book_news(&mut self) {
-        if self.has_news() {
-            self.book(None, true);
+    pub fn journal_if_changed(&mut self) {
+        if self.has_changed() {
+            self.journal_now(None, true);
         }
         // The client may end as soon as it has seen either.
-        if self.tally.is_whole() || self.tally.error.is_some() {
-            self.judge();
+        if self.reply_parser.is_whole() || self.reply_parser.error.is_some() {
+            self.report_health();
         }
     }
 
-    fn has_news(&self) -> bool {
-        let tally = &self.tally;
-        let Some(booked) = &self.booked else {
-            return tally.usage.is_some() || tally.error.is_some();
+    fn has_changed(&self) -> bool {
+        let reply_parser = &self.reply_parser;
+        let Some(journalled) = &self.journalled else {
+            return reply_parser.usage.is_some() || reply_parser.error.is_some();
         };
-        let has_new_error = tally.error.is_some() && booked.error.is_none();
-        let is_stale =
-            || booked.metering != Metering::Complete || booked.raw_usage != self.raw_usage();
-        has_new_error || booked.taped != self.taped || tally.is_total() && is_stale()
+        let has_new_error = reply_parser.error.is_some() && journalled.error.is_none();
+        let is_stale = || {
+            journalled.metering != Metering::Complete || journalled.raw_usage != self.raw_usage()
+        };
+        has_new_error || journalled.taped != self.taped || reply_parser.is_total() && is_stale()
     }
 
     fn raw_usage(&self) -> Option<JsonText> {
-        self.tally.usage.as_ref().map(JsonText::of)
+        self.reply_parser.usage.as_ref().map(JsonText::new)
     }
 
     /// Books the request for the last time. `was_delivered` says that the provider may bill it.
@@ -244,12 +245,15 @@ impl Entry {
             return;
         }
         let is_whole = |end: &RequestEnd| end.metering == Metering::Complete;
-        if failure.is_some() || self.has_news() || !self.booked.as_ref().is_some_and(is_whole) {
-            self.book(failure, was_delivered);
+        if failure.is_some()
+            || self.has_changed()
+            || !self.journalled.as_ref().is_some_and(is_whole)
+        {
+            self.journal_now(failure, was_delivered);
         }
-        self.judge();
+        self.report_health();
         self.shares = None;
-        if let Some((start, end)) = self.start.as_ref().zip(self.booked.as_ref()) {
+        if let Some((start, end)) = self.start.as_ref().zip(self.journalled.as_ref()) {
             tracing::debug!(target: LOG_TARGET, id = end.id, status = end.status, error = end.error, "the request is over");
             if failure != Some(RequestEnd::HUNG_UP) {
                 self.account.service.lock().waiting.remove(&start.id);
@@ -267,10 +271,10 @@ impl Entry {
         }
     }
 
-    fn book(&mut self, failure: Option<&str>, was_delivered: bool) {
+    fn journal_now(&mut self, failure: Option<&str>, was_delivered: bool) {
         let Some(start) = &self.start else { return };
-        let (reading, metering) = self.tally.reading();
-        let error = self.tally.error.as_deref().or(failure).map(|why| {
+        let (reading, metering) = self.reply_parser.reading();
+        let error = self.reply_parser.error.as_deref().or(failure).map(|why| {
             let why = self.state.keys.redact(why);
             why[..why.floor_char_boundary(LONGEST_ERROR)].to_owned()
         });
@@ -294,19 +298,23 @@ impl Entry {
                 .map(|part| self.charge(start, part, busy))
                 .collect(),
             mismatch: reading.mismatch,
-            own_fault: error.as_deref().map(|why| self.trouble(why)) == Some(Trouble::Own),
+            own_fault: error.as_deref().map(|why| self.error_class(why))
+                == Some(ErrorClass::RequestSpecific),
             error,
-            stop: self.tally.stop,
+            stop: self.reply_parser.stop,
             allowances: self.allowances.clone(),
         };
         let written = self.state.journal.write(&Event::RequestEnd(end.clone()));
         if start.replayed.is_none() {
-            self.state.ledger.lock().book(self.booked.as_ref(), &end);
+            self.state
+                .ledger
+                .lock()
+                .update(self.journalled.as_ref(), &end);
         }
         if let Err(error) = written {
             self.stop(error.to_string());
         }
-        self.booked = Some(end);
+        self.journalled = Some(end);
     }
 
     fn charge(&self, start: &RequestStart, mut part: Part, busy: Option<Micros>) -> Charge {
@@ -321,7 +329,7 @@ impl Entry {
                 value: region.into(),
             });
         }
-        let model = part.model.as_deref().or(self.tally.model.as_deref());
+        let model = part.model.as_deref().or(self.reply_parser.model.as_deref());
         let served = Served {
             model: model.unwrap_or("unknown"),
             requested: start.model.as_deref(),
@@ -335,22 +343,22 @@ impl Entry {
         self.state.prices.charge(served, part.buckets, part.terms)
     }
 
-    fn trouble(&self, message: &str) -> Trouble {
+    fn error_class(&self, message: &str) -> ErrorClass {
         match self.status {
-            _ if message == RequestEnd::HUNG_UP => Trouble::Own,
-            Some(status) => Trouble::of(status, &self.tally.error_event, message),
-            None => Trouble::Passing,
+            _ if message == RequestEnd::HUNG_UP => ErrorClass::RequestSpecific,
+            Some(status) => ErrorClass::classify(status, &self.reply_parser.error_event, message),
+            None => ErrorClass::Transient,
         }
     }
 
     /// Tells the node run how it was served, and stops the run if no other request would fare
     /// better.
-    fn judge(&mut self) {
-        let (Some(start), Some(end)) = (&self.start, &self.booked) else {
+    fn report_health(&mut self) {
+        let (Some(start), Some(end)) = (&self.start, &self.journalled) else {
             return;
         };
         // Clients probe endpoints that a server need not have.
-        if std::mem::replace(&mut self.is_judged, true) || start.api.is_none() {
+        if std::mem::replace(&mut self.is_reported, true) || start.api.is_none() {
             return;
         }
         let outcome = Outcome {
@@ -359,7 +367,7 @@ impl Entry {
                 && self.upstream.endpoint.key == crate::llm::endpoint::KeySource::None,
             start,
             end,
-            trouble: end.error.as_deref().map(|why| self.trouble(why)),
+            error_class: end.error.as_deref().map(|why| self.error_class(why)),
             asked_wait: self.asked_wait,
         };
         let blame = self.state.health.lock().note(&outcome);

@@ -12,11 +12,11 @@ use tokio::sync::{mpsc, oneshot, watch};
 
 use super::account::DRAIN;
 use super::decode::Decoder;
-use super::entry::Entry;
+use super::entry::RequestRecorder;
 use super::http::{self, end_to_end};
 use super::transport::{Incoming, Outgoing};
 use crate::llm::protocol::sse::Splitter;
-use crate::llm::protocol::{Tally, asked_wait, error_message};
+use crate::llm::protocol::{ReplyParser, asked_wait, error_message};
 use crate::model::RequestEnd;
 
 /// Several copies of a reply are in memory at once, and many replies.
@@ -25,7 +25,7 @@ const TOO_LARGE: &str = "the reply is larger than 64 MiB, which the meter refuse
 
 /// One live request, from its sending to the end of its reply.
 pub struct Exchange {
-    entry: Entry,
+    entry: RequestRecorder,
     /// The meter asked for the stream's usage, so the client must not see it.
     hides_usage: bool,
     closed: watch::Receiver<bool>,
@@ -46,18 +46,18 @@ pub struct Content {
 
 impl Content {
     /// Takes in decoded bytes, and gives those that a client may see if it did not ask for usage.
-    pub fn read(&mut self, tally: &mut Tally, bytes: &[u8], is_last: bool) -> Vec<u8> {
+    pub fn read(&mut self, reply_parser: &mut ReplyParser, bytes: &[u8], is_last: bool) -> Vec<u8> {
         let first = bytes.trim_ascii_start().first();
         self.is_json = self.is_json.or(first.map(|first| b"{[".contains(first)));
         if self.is_json != Some(true) {
             let mut frames = self.frames.push(bytes);
             frames.extend(is_last.then(|| self.frames.finish()));
-            frames.retain(|frame| !tally.see_frame(frame));
+            frames.retain(|frame| !reply_parser.see_frame(frame));
             return frames.concat();
         }
         self.held.extend_from_slice(bytes);
         if is_last && let Ok(body) = serde_json::from_slice(&std::mem::take(&mut self.held)) {
-            tally.see_body(&body);
+            reply_parser.see_body(&body);
         }
         bytes.to_vec()
     }
@@ -73,7 +73,7 @@ async fn abandoned(client: impl Future<Output = ()>, mut closed: watch::Receiver
 }
 
 impl Exchange {
-    pub fn new(entry: Entry, hides_usage: bool) -> Self {
+    pub fn new(entry: RequestRecorder, hides_usage: bool) -> Self {
         let closed = entry.account.closed.subscribe();
         Self {
             entry,
@@ -131,8 +131,8 @@ impl Exchange {
             .filter(|message| !message.is_empty());
         let wait = asked_wait(|name| headers.get(name)?.to_str().ok(), &json);
         self.entry.asked_wait = Duration::from_secs_f64(wait.unwrap_or(0.0));
-        self.entry.tally.see_body(&json);
-        self.entry.tally.error_event = json;
+        self.entry.reply_parser.see_body(&json);
+        self.entry.reply_parser.error_event = json;
         // After a gateway's timeout the model may have gone on, and billed.
         let may_be_billed = reply.status == StatusCode::GATEWAY_TIMEOUT;
         let message = message.as_deref().unwrap_or(reply.status.as_str());
@@ -177,7 +177,7 @@ impl Exchange {
                 if size > MAX_REPLY {
                     return Err(TOO_LARGE.to_owned());
                 }
-                let visible = content.read(&mut self.entry.tally, &plain, is_last);
+                let visible = content.read(&mut self.entry.reply_parser, &plain, is_last);
                 if self.entry.taping.is_some() {
                     content.kept.extend_from_slice(&plain);
                 }
@@ -185,14 +185,14 @@ impl Exchange {
                     content.heard = content.kept.len();
                 }
                 // The client may end as soon as it has seen the total.
-                if is_last || self.entry.tally.is_whole() {
+                if is_last || self.entry.reply_parser.is_whole() {
                     self.entry.look_for_answer();
                     self.entry.record(&content.kept, content.heard);
                 }
                 if is_last {
                     self.entry.close(None, true);
                 } else {
-                    self.entry.book_news();
+                    self.entry.journal_if_changed();
                 }
                 let chunk = if self.hides_usage {
                     visible.into()
@@ -209,12 +209,12 @@ impl Exchange {
             outcome = forward => outcome,
             () = gone => Err(RequestEnd::HUNG_UP.into()),
         };
-        let rest = content.read(&mut self.entry.tally, &[], true);
+        let rest = content.read(&mut self.entry.reply_parser, &[], true);
         // A reply that is cut after its total has lost nothing.
         let failure = outcome
             .as_ref()
             .err()
-            .filter(|_| !self.entry.tally.is_total());
+            .filter(|_| !self.entry.reply_parser.is_total());
         if failure.is_none() {
             self.entry.look_for_answer();
             self.entry.record(&content.kept, content.heard);

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-use crate::llm::protocol::{Cause, Trouble};
+use crate::llm::protocol::{Cause, ErrorClass};
 use crate::model::{Metering, RequestEnd, RequestStart};
 
 /// The SDKs ignore a longer wait and retry at once, which a run must not do.
@@ -22,7 +22,7 @@ pub struct Outcome<'a> {
     pub start: &'a RequestStart,
     pub end: &'a RequestEnd,
     /// `None` if it did not fail.
-    pub trouble: Option<Trouble>,
+    pub error_class: Option<ErrorClass>,
     pub asked_wait: Duration,
 }
 
@@ -106,22 +106,22 @@ impl Health {
         }
         let never_connected =
             outcome.end.status.is_none() && outcome.end.metering == Metering::Unbilled;
-        match outcome.trouble {
-            None | Some(Trouble::Own) => Blame::Nobody,
-            Some(Trouble::Lasting(Cause::Access)) if outcome.has_no_key && matches!(outcome.end.status, Some(401 | 403)) => {
+        match outcome.error_class {
+            None | Some(ErrorClass::RequestSpecific) => Blame::Nobody,
+            Some(ErrorClass::Fatal(Cause::Access)) if outcome.has_no_key && matches!(outcome.end.status, Some(401 | 403)) => {
                 outcome.stop("It was sent no key. Name the variable that holds its key with --key-env or `key_env`")
             }
-            Some(Trouble::Lasting(cause)) => outcome.stop(cause.remedy()),
-            Some(Trouble::Unclear) => history.weigh(outcome),
-            Some(Trouble::Passing) if outcome.asked_wait > LONGEST_WAIT => {
+            Some(ErrorClass::Fatal(cause)) => outcome.stop(cause.remedy()),
+            Some(ErrorClass::Unclear) => history.weigh(outcome),
+            Some(ErrorClass::Transient) if outcome.asked_wait > LONGEST_WAIT => {
                 let wait = Duration::from_secs(outcome.asked_wait.as_secs());
                 let wait = humantime::format_duration(wait);
                 outcome.stop(&format!("It asks to wait {wait}, so resume after that"))
             }
-            Some(Trouble::Passing) if never_connected && !history.has_answered => {
+            Some(ErrorClass::Transient) if never_connected && !history.has_answered => {
                 outcome.stop("Check the base URL, the server and any HTTP proxy")
             }
-            Some(Trouble::Passing) => Blame::Provider,
+            Some(ErrorClass::Transient) => Blame::Provider,
         }
     }
 }

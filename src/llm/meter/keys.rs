@@ -70,7 +70,7 @@ pub struct Keys {
 }
 
 impl Keys {
-    pub fn of(settings: &Settings) -> Self {
+    pub fn from_settings(settings: &Settings) -> Self {
         let agents = settings.agents.values().chain(&settings.judge.agent);
         Self::with_named(
             agents

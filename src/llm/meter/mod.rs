@@ -24,7 +24,7 @@ mod state;
 mod taping;
 pub mod transport;
 
-pub use account::{Access, Caller, Service, Upstream, Upstreams};
+pub use account::{Access, Caller, ProviderStats, Upstream, Upstreams};
 pub use keys::Keys;
 pub use ledger::Ledger;
 pub use observer::Observer;

@@ -25,8 +25,8 @@ use super::proxy::take_labels;
 use super::server::{Error, hosts_without_proxy, serve};
 use super::transport::{Clients, Incoming, Live, Outgoing, Transport};
 use crate::llm::endpoint::Endpoint;
-use crate::llm::protocol::{PathKind, Tally, whole_reply};
-use crate::llm::tape::{self, Place, Question, RecordedReply, Recording};
+use crate::llm::protocol::{PathKind, ReplyParser, whole_reply};
+use crate::llm::tape::{self, Question, RecordedReply, Recording, RequestOrigin};
 use crate::model::Labels;
 use crate::model::{Api, Hash, Micros, Provider, random_id};
 
@@ -63,8 +63,8 @@ impl Watched {
         let request = serde_json::from_str(&keys.redact(str::from_utf8(&self.body).ok()?)).ok()?;
         tape::line(&Recording {
             id: Hash::of(random_id()),
-            question: Question::of(api, &self.model, &request),
-            place: Place {
+            question: Question::new(api, &self.model, &request),
+            place: RequestOrigin {
                 repeat: 1,
                 arm: None,
                 item: self.item.clone(),
@@ -105,7 +105,7 @@ async fn relay(
     client: mpsc::Sender<io::Result<Bytes>>,
 ) -> Vec<u8> {
     let mut decoder = Decoder::new(&reply.headers);
-    let (mut content, mut tally) = (Content::default(), Tally::new(Api::Chat, None));
+    let (mut content, mut reply_parser) = (Content::default(), ReplyParser::new(Api::Chat, None));
     let mut kept = Vec::new();
     while let Some(chunk) = reply.body.next().await {
         let visible = chunk.map_err(io::Error::other).map(|chunk| {
@@ -114,7 +114,7 @@ async fn relay(
                 kept.extend_from_slice(&plain);
             }
             if hides_usage {
-                content.read(&mut tally, &plain, false).into()
+                content.read(&mut reply_parser, &plain, false).into()
             } else {
                 chunk
             }
@@ -126,7 +126,7 @@ async fn relay(
         }
     }
     let _ = client
-        .send(Ok(content.read(&mut tally, &[], true).into()))
+        .send(Ok(content.read(&mut reply_parser, &[], true).into()))
         .await;
     kept
 }
@@ -148,7 +148,7 @@ async fn forward(
     let path = format!("/{path}");
     let mut outgoing = Outgoing::new(head, path, body);
     let Labels { node, item, .. } = take_labels(&mut outgoing.headers).unwrap_or_default();
-    let kind = PathKind::of(outgoing.method == Method::POST, &outgoing.path);
+    let kind = PathKind::classify(outgoing.method == Method::POST, &outgoing.path);
     let (asked, body, hides_usage) = read_body(kind, endpoint.quirks, &mut outgoing);
     let watched = Watched {
         api: if let PathKind::Billed(api) = kind {

@@ -169,7 +169,7 @@ impl Permit {
         };
         let actual = match end.metering {
             Metering::Complete => {
-                let actual = Load::of(size.api, end.buckets(), size.max_output);
+                let actual = Load::from_usage(size.api, end.buckets(), size.max_output);
                 state.learn(size, actual, now);
                 actual
             }

@@ -46,7 +46,7 @@ pub struct Prefixes {
 
 impl Prefixes {
     /// `None` if the meter cannot see all of the input.
-    pub fn of(server: &str, model: &str, body: &[u8]) -> Option<Self> {
+    pub fn new(server: &str, model: &str, body: &[u8]) -> Option<Self> {
         let request: Value = serde_json::from_slice(body).ok()?;
         if STORED_CONTEXT.iter().any(|key| !request[key].is_null()) {
             return None;
@@ -191,7 +191,7 @@ mod tests {
     }
 
     fn prefixes(request: Value) -> Option<Prefixes> {
-        Prefixes::of("server", "model", request.to_string().as_bytes())
+        Prefixes::new("server", "model", request.to_string().as_bytes())
     }
 
     fn asking(text: &str) -> Prefixes {

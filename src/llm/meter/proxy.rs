@@ -14,16 +14,18 @@ use tokio::time::timeout;
 
 use super::account::{Access, Account, Caller};
 use super::decode::{Decoder, MAX_BODY};
-use super::entry::Entry;
+use super::entry::RequestRecorder;
 use super::exchange::Exchange;
 use super::http::{self};
 use super::keys::CREDENTIALS;
 use super::pacer::{Permit, Size};
 use super::prefixes::Prefixes;
 use super::state::{LOG_TARGET, MeterState};
-use super::taping::Taping;
+use super::taping::TapeRequest;
 use super::transport::Outgoing;
-use crate::llm::protocol::{Asked, PathKind, Quirks, ask_for_usage, is_embedding, key_variable};
+use crate::llm::protocol::{
+    PathKind, Quirks, RequestFields, ask_for_usage, is_embedding, key_variable,
+};
 use crate::llm::tape::RecordedReply;
 use crate::model::{Api, Event, Labels, Micros, Provider, Remedy, RequestStart};
 
@@ -96,7 +98,7 @@ async fn forward(
     let (account, provider, mut outgoing) = receive(state, connection, request).await?;
     let upstream = &account.caller.upstreams[&provider];
     let labels = take_labels(&mut outgoing.headers);
-    let endpoint = PathKind::of(outgoing.method == Method::POST, &outgoing.path);
+    let endpoint = PathKind::classify(outgoing.method == Method::POST, &outgoing.path);
     let (asked, plain, hides_usage) = read_body(endpoint, upstream.endpoint.quirks, &mut outgoing);
     if account.service.lock().has_timed_out {
         return denied(StatusCode::REQUEST_TIMEOUT, TOO_LATE);
@@ -107,7 +109,7 @@ async fn forward(
     };
     let model = asked.model.as_deref().unwrap_or_default();
     let taping = api.and_then(|api| {
-        Taping::new(
+        TapeRequest::new(
             state,
             &account,
             upstream,
@@ -116,7 +118,7 @@ async fn forward(
             &plain,
         )
     });
-    let (replayed, answer) = taping.as_ref().and_then(Taping::draw).unzip();
+    let (replayed, answer) = taping.as_ref().and_then(TapeRequest::draw).unzip();
     if answer.is_none() {
         if state.tapes.is_closed {
             return miss(state, &account, endpoint, taping.as_ref());
@@ -136,7 +138,7 @@ async fn forward(
         (None, Micros(0))
     };
     let caller = &account.caller;
-    let prefixes = api.and_then(|_| Prefixes::of(&upstream.endpoint.base, model, &plain));
+    let prefixes = api.and_then(|_| Prefixes::new(&upstream.endpoint.base, model, &plain));
     let start = is_billable.then(|| RequestStart {
         id: state.next_id.fetch_add(1, Ordering::Relaxed),
         trial: caller.trial,
@@ -162,7 +164,7 @@ async fn forward(
     if let Some(start) = &start {
         begin(state, &account, start)?;
     }
-    let mut entry = Entry::new(state, &account, upstream, start, &outgoing);
+    let mut entry = RequestRecorder::new(state, &account, upstream, start, &outgoing);
     entry.taping = taping;
     entry.permit = permit;
     entry.prefixes = prefixes;
@@ -224,7 +226,7 @@ async fn hold(
     }
 }
 
-fn replay(account: &Account, answer: &RecordedReply, api: Api, asked: &Asked) -> Response {
+fn replay(account: &Account, answer: &RecordedReply, api: Api, asked: &RequestFields) -> Response {
     let status = StatusCode::from_u16(answer.status).unwrap_or(StatusCode::OK);
     let is_stream = asked.streams() && status.is_success();
     let kind = if is_stream {
@@ -241,7 +243,7 @@ fn miss<T>(
     state: &MeterState,
     account: &Arc<Account>,
     endpoint: PathKind,
-    taping: Option<&Taping>,
+    taping: Option<&TapeRequest>,
 ) -> Result<T, Denied> {
     if endpoint == PathKind::Free {
         return denied(StatusCode::NOT_FOUND, "a replay has no such endpoint");
@@ -256,7 +258,7 @@ fn miss<T>(
             .as_ref()
             .map(|item| format!(" for {item}"))
             .unwrap_or_default();
-        let why = taping.and_then(Taping::explain_miss);
+        let why = taping.and_then(TapeRequest::explain_miss);
         let why = why.as_deref().unwrap_or("such a request is never recorded");
         Remedy::LiveMisses.after(format!(
             "no recording answers the request of `{node}` in {arm}{item}: {why}. To pay for what \
@@ -351,12 +353,12 @@ pub fn read_body(
     endpoint: PathKind,
     quirks: Quirks,
     request: &mut Outgoing,
-) -> (Asked, Bytes, bool) {
+) -> (RequestFields, Bytes, bool) {
     let plain = match request.headers.get(header::CONTENT_ENCODING) {
         Some(_) => Decoder::new(&request.headers).push(&request.body).into(),
         None => request.body.clone(),
     };
-    let asked = Asked::read(&request.path, &plain);
+    let asked = RequestFields::read(&request.path, &plain);
     request.is_stream = asked.streams();
     let must_ask = endpoint == PathKind::Billed(Api::Chat) && quirks.takes_stream_options;
     let Some(edited) = must_ask.then(|| ask_for_usage(&asked, &plain)).flatten() else {

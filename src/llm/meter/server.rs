@@ -9,7 +9,7 @@ use axum::extract::connect_info::Connected;
 use axum::serve::IncomingStream;
 use tokio::net::TcpListener;
 
-use super::account::{Access, Account, Caller, DRAIN, Service};
+use super::account::{Access, Account, Caller, DRAIN, ProviderStats};
 use super::keys;
 use super::proxy::{self, Connection};
 use super::state::{MeterState, Setup};
@@ -211,7 +211,7 @@ impl Ticket {
         }
     }
 
-    pub fn service(&self) -> Service {
+    pub fn service(&self) -> ProviderStats {
         self.account.service.lock().clone()
     }
 }

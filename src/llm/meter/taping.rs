@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::account::{Access, Account, Upstream};
 use super::state::{MeterState, Tapes};
 use crate::llm::protocol::{Dialect, whole_reply};
-use crate::llm::tape::{Place, Question, RecordedReply, Recording, Wanted};
+use crate::llm::tape::{Question, RecordedReply, Recording, RequestOrigin, Wanted};
 use crate::model::{Api, Hash, Labels, Micros, Replayed};
 
 impl Tapes {
@@ -30,18 +30,18 @@ pub struct Times {
 }
 
 /// One request in the form in which it is matched and recorded.
-pub struct Taping {
+pub struct TapeRequest {
     /// The service tier that the reply's head names.
     pub tier: Option<String>,
     state: Arc<MeterState>,
     account: Arc<Account>,
     api: Api,
     question: Question,
-    place: Place,
+    place: RequestOrigin,
     simulated: bool,
 }
 
-impl Taping {
+impl TapeRequest {
     /// `None` if there are no tapes, or the body is no JSON.
     pub fn new(
         state: &Arc<MeterState>,
@@ -65,8 +65,8 @@ impl Taping {
             state: state.clone(),
             account: account.clone(),
             api,
-            question: Question::of(api, model, &request),
-            place: Place {
+            question: Question::new(api, model, &request),
+            place: RequestOrigin {
                 repeat: caller.trial.repeat,
                 arm: Some(caller.arm.clone()),
                 item: caller.item.clone().or(labelled),
@@ -175,7 +175,7 @@ impl Taping {
 /// A client that hangs up before a stream's usage has still had all that the model said.
 fn missed_content(api: Api, reply: &[u8], heard: usize) -> bool {
     let content = |bytes| {
-        let (reply, _) = (Dialect::of(api).read)(&whole_reply(api, bytes)?)?;
+        let (reply, _) = (Dialect::for_api(api).read)(&whole_reply(api, bytes)?)?;
         let inputs = Vec::from_iter(reply.calls.into_iter().map(|call| call.input));
         Some((reply.text, inputs))
     };

@@ -6,7 +6,7 @@ use regex::regex;
 
 use super::quote::Quote;
 use crate::llm::endpoint::Vendor;
-use crate::model::{Buckets, Micros, OwnPrice, Terms, Unit};
+use crate::model::{Buckets, CustomPrice, Micros, Terms, Unit};
 
 /// The name without a gateway's prefix, as in `openrouter/openai/gpt-4o`.
 pub fn bare(model: &str) -> &str {
@@ -37,11 +37,11 @@ pub struct Vendors<'a> {
 /// A price under the name that served wins over one under the name that was asked for.
 /// One that starts with a provider's name is for that provider alone.
 pub fn find<'a>(
-    prices: &'a BTreeMap<String, OwnPrice>,
+    prices: &'a BTreeMap<String, CustomPrice>,
     served: &str,
     requested: Option<&str>,
     vendors: Vendors,
-) -> Option<&'a OwnPrice> {
+) -> Option<&'a CustomPrice> {
     let vendor_in = |listed: &'a str| {
         let (prefix, _) = listed.split_once('/')?;
         // A gateway's own name for a model may start with a provider's too.
@@ -74,7 +74,7 @@ pub fn find<'a>(
 /// `listed` is the list's quote for the same request, which knows what searches cost.
 /// `None` for a price by the hour, if the request's `busy` time is not known.
 pub fn quote(
-    price: &OwnPrice,
+    price: &CustomPrice,
     busy: Option<Micros>,
     buckets: &Buckets,
     terms: &Terms,

@@ -55,7 +55,7 @@ pub struct CacheRules {
 }
 
 impl CacheRules {
-    pub fn of(model: &str) -> Self {
+    pub fn for_model(model: &str) -> Self {
         let usual = Self {
             least_tokens: 1024,
             block_tokens: 1,

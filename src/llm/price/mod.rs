@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::llm::endpoint::Endpoint;
 use crate::model::{
-    Buckets, Charge, Journal, Micros, Model, OwnPrice, RequestStart, Settings, Terms,
+    Buckets, Charge, CustomPrice, Journal, Micros, Model, RequestStart, Settings, Terms,
 };
 use custom::Vendors;
 use listed::PriceList;
@@ -20,7 +20,7 @@ use quote::Quote;
 
 /// The user's prices, and behind them the list prices.
 pub struct Prices {
-    custom: BTreeMap<String, OwnPrice>,
+    custom: BTreeMap<String, CustomPrice>,
     price_as: Option<String>,
     list: PriceList,
     vendors: BTreeSet<String>,
@@ -89,7 +89,7 @@ impl Prices {
     }
 
     /// For requests that no experiment made.
-    pub fn with_own(custom: BTreeMap<String, OwnPrice>) -> Self {
+    pub fn with_custom(custom: BTreeMap<String, CustomPrice>) -> Self {
         Self {
             custom,
             price_as: None,
@@ -149,13 +149,13 @@ impl Prices {
 }
 
 /// Prices a stored run's requests again, wherever one of these prices applies.
-pub fn reprice(journal: &mut Journal, prices: &BTreeMap<String, OwnPrice>) {
+pub fn reprice(journal: &mut Journal, prices: &BTreeMap<String, CustomPrice>) {
     let list = PriceList::as_of(journal.header.priced_at);
     let settings = &journal.header.settings;
     for request in journal.requests.iter_mut().filter(|_| !prices.is_empty()) {
         let busy = request.end.as_ref().and_then(|end| end.busy);
         for charge in request.end.iter_mut().flat_map(|end| &mut end.charges) {
-            if let Some(price) = own_price(prices, settings, &request.start, charge) {
+            if let Some(price) = custom_price(prices, settings, &request.start, charge) {
                 let Charge {
                     model,
                     buckets,
@@ -171,12 +171,12 @@ pub fn reprice(journal: &mut Journal, prices: &BTreeMap<String, OwnPrice>) {
 }
 
 /// The one among the user's prices that applies to a stored charge.
-fn own_price<'a>(
-    prices: &'a BTreeMap<String, OwnPrice>,
+fn custom_price<'a>(
+    prices: &'a BTreeMap<String, CustomPrice>,
     settings: &Settings,
     request: &RequestStart,
     charge: &Charge,
-) -> Option<&'a OwnPrice> {
+) -> Option<&'a CustomPrice> {
     let asked = request
         .model
         .as_deref()
@@ -200,7 +200,7 @@ pub fn assumed_models(journal: &Journal) -> BTreeSet<&str> {
     let mut models = BTreeSet::new();
     for request in &journal.requests {
         for charge in request.charges() {
-            let find = |prices| own_price(prices, settings, &request.start, charge);
+            let find = |prices| custom_price(prices, settings, &request.start, charge);
             if tables
                 .into_iter()
                 .find_map(find)

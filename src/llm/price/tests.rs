@@ -21,18 +21,18 @@ fn rates(input: f64, output: f64, read: f64, write: f64) -> Rates {
     }
 }
 
-fn at(rates: Rates) -> OwnPrice {
-    OwnPrice {
+fn at(rates: Rates) -> CustomPrice {
+    CustomPrice {
         rates,
-        ..OwnPrice::default()
+        ..CustomPrice::default()
     }
 }
 
-fn for_input(rate: f64) -> OwnPrice {
+fn for_input(rate: f64) -> CustomPrice {
     at(rates(rate, 0.0, 0.0, 0.0))
 }
 
-fn prices<const N: usize>(custom: [(&str, OwnPrice); N]) -> Prices {
+fn prices<const N: usize>(custom: [(&str, CustomPrice); N]) -> Prices {
     Prices {
         custom: custom
             .map(|(model, price)| (model.to_owned(), price))
@@ -85,7 +85,7 @@ fn extras(extras: &[(Option<Unit>, u64)]) -> Terms {
     }
 }
 
-fn at_price(price: OwnPrice, buckets: Buckets, terms: Terms) -> Charge {
+fn at_price(price: CustomPrice, buckets: Buckets, terms: Terms) -> Charge {
     prices([("m", price)]).charge(served("m"), buckets, terms)
 }
 
@@ -180,7 +180,7 @@ fn a_surcharge_of_either_sign_is_scaled_with_the_rates_and_a_fee_is_not() {
 
 #[test]
 fn a_request_above_the_threshold_is_priced_whole_at_the_higher_rates() {
-    let price = OwnPrice {
+    let price = CustomPrice {
         above: Some((200_000, rates(6.0, 0.0, 0.0, 0.0))),
         ..for_input(3.0)
     };
@@ -236,7 +236,7 @@ fn names_are_one_model_if_only_a_prefix_a_date_or_the_spelling_differs() {
 
 #[test]
 fn an_own_factor_scales_its_tier_and_any_other_tier_is_marked() {
-    let price = OwnPrice {
+    let price = CustomPrice {
         factors: [("flex".to_owned(), 0.5)].into(),
         ..for_input(3.0)
     };
@@ -251,7 +251,7 @@ fn an_own_factor_scales_its_tier_and_any_other_tier_is_marked() {
 #[test]
 fn own_fees_add_up_and_images_go_as_text_and_any_other_count_is_marked() {
     let fees = [("WebSearch", 100.0), ("new", 7.0)];
-    let price = OwnPrice {
+    let price = CustomPrice {
         fees: fees
             .map(|(name, fee)| (name.into(), millionths(fee)))
             .into(),
@@ -281,7 +281,7 @@ fn an_own_price_without_fees_takes_a_searchs_fee_from_the_list() {
         &["FileSearch"],
     );
     assert_costs(charge("m", plain(), Unit::WebSearch), 30.0, &["WebSearch"]);
-    let with_fees = OwnPrice {
+    let with_fees = CustomPrice {
         fees: [("other".to_owned(), Money(1))].into(),
         ..plain()
     };

@@ -30,7 +30,7 @@ pub enum PathKind {
 
 impl PathKind {
     /// Fetching a stored response repeats its usage, so only a POST is ever billed.
-    pub fn of(is_post: bool, path: &str) -> Self {
+    pub fn classify(is_post: bool, path: &str) -> Self {
         let ends = |ends: &[&str]| {
             ends.iter()
                 .any(|end| path.trim_end_matches('/').ends_with(end))
@@ -51,7 +51,7 @@ impl PathKind {
 
 /// The few fields of a request that the meter needs.
 #[derive(Default, Deserialize)]
-pub struct Asked {
+pub struct RequestFields {
     pub model: Option<String>,
     stream: Option<bool>,
     pub(super) stream_options: Option<Value>,
@@ -61,7 +61,7 @@ pub struct Asked {
     max_output_tokens: Option<Value>,
 }
 
-impl Asked {
+impl RequestFields {
     pub fn read(path: &str, body: &[u8]) -> Self {
         let mut asked: Self = serde_json::from_slice(body).unwrap_or_default();
         if let Some((model, method)) = path

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use super::address::Asked;
+use super::address::RequestFields;
 use super::conversation::{Conversation, Dialect, Reply, RequestOptions};
 use super::json::{overlay, without_unset};
 use super::{chat, gemini, messages, responses, sse};
@@ -35,7 +35,13 @@ pub fn wants_confidence(request: &Value) -> bool {
 
 impl Reply {
     /// The body of a server's answer: one JSON document, or the frames of a stream.
-    pub fn write(&self, api: Api, model: &str, usage: Buckets, asked: &Asked) -> Vec<String> {
+    pub fn write(
+        &self,
+        api: Api,
+        model: &str,
+        usage: Buckets,
+        asked: &RequestFields,
+    ) -> Vec<String> {
         let whole = match api {
             Api::Messages => messages::reply(self, model, usage),
             Api::Chat => chat::reply(self, model, usage),
@@ -47,7 +53,7 @@ impl Reply {
 }
 
 /// The same for a reply that is already in the API's own words.
-pub fn write_whole(api: Api, whole: Value, asked: &Asked) -> Vec<String> {
+pub fn write_whole(api: Api, whole: Value, asked: &RequestFields) -> Vec<String> {
     match api {
         _ if !asked.streams() => vec![whole.to_string()],
         Api::Messages => messages::frames(whole),
@@ -58,7 +64,7 @@ pub fn write_whole(api: Api, whole: Value, asked: &Asked) -> Vec<String> {
 }
 
 impl Dialect {
-    pub fn of(api: Api) -> &'static Self {
+    pub fn for_api(api: Api) -> &'static Self {
         match api {
             Api::Messages => &messages::DIALECT,
             Api::Responses => &responses::DIALECT,

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use super::conversation::confidence;
 use super::json::{arguments, declared, overlay, string, text_of, tool, user_message};
 use super::schema::{filled, is_strict};
-use super::usage::{Reading, UsageEvent, Vocabulary, count, extra};
-use super::{Asked, Call, Conversation, Dialect, Reply, RequestOptions, Tool, Turn, sse};
+use super::usage::{ParsedUsage, UsageEvent, Vocabulary, count, extra};
+use super::{Call, Conversation, Dialect, Reply, RequestFields, RequestOptions, Tool, Turn, sse};
 use crate::model::list;
 use crate::model::{Buckets, Stop, Unit};
 
@@ -103,8 +103,8 @@ pub fn usage_event(event: &Value) -> UsageEvent<'_> {
     }
 }
 
-pub fn reading(usage: &Value, model: &str) -> Reading {
-    let get = |places: &[&str]| count(usage, places).unwrap_or(0);
+pub fn reading(usage: &Value, model: &str) -> ParsedUsage {
+    let get = |pointers: &[&str]| count(usage, pointers).unwrap_or(0);
     let mut prompt = count(usage, &["/prompt_tokens"]);
     let completion = count(usage, &["/completion_tokens"]);
     let total = count(usage, &["/total_tokens"]);
@@ -133,14 +133,14 @@ pub fn reading(usage: &Value, model: &str) -> Reading {
             .extras
             .extend(extra("web_search_options", 1, Some(Unit::WebSearch)));
     }
-    let mut reading = Reading::checked(prompt, buckets, total, terms);
+    let mut reading = ParsedUsage::checked(prompt, buckets, total, terms);
     reading.short |= completion.or(total).is_none();
     reading
 }
 
 /// The request with `include_usage` set, if it is a stream without it.
 /// Every other byte stays, since the order of keys is part of a prompt.
-pub fn ask_for_usage(asked: &Asked, body: &[u8]) -> Option<Vec<u8>> {
+pub fn ask_for_usage(asked: &RequestFields, body: &[u8]) -> Option<Vec<u8>> {
     let options_pattern = regex::bytes::regex!(r#""stream_options"\s*:\s*(null|\{[^{}]*\})"#);
     if !asked.streams() || asked.wants_usage() {
         return None;

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::conversation::{Dialect, RequestOptions, Tool, confidence};
 use super::json::{declared, string, text_of, tool, without_unset};
-use super::usage::{Reading, UsageEvent, Vocabulary, count, extra};
+use super::usage::{ParsedUsage, UsageEvent, Vocabulary, count, extra};
 use super::{Call, Conversation, Reply, Turn};
 use crate::model::list;
 use crate::model::{Buckets, Extra, Stop, Unit, sorted_json};
@@ -96,7 +96,7 @@ pub fn usage_event(event: &Value) -> UsageEvent<'_> {
 }
 
 /// A count of zero is left out.
-pub fn reading(usage: &Value) -> Reading {
+pub fn reading(usage: &Value) -> ParsedUsage {
     let get = |place| count(usage, &[place]).unwrap_or(0);
     let buckets = Buckets {
         input: get("/toolUsePromptTokenCount"),
@@ -107,7 +107,7 @@ pub fn reading(usage: &Value) -> Reading {
     };
     let mut terms = VOCABULARY.terms(usage);
     terms.extras.extend(modalities(usage));
-    Reading::checked(
+    ParsedUsage::checked(
         count(usage, &["/promptTokenCount"]),
         buckets,
         count(usage, &["/totalTokenCount"]),

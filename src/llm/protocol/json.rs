@@ -41,7 +41,7 @@ pub fn arguments(value: &Value) -> Value {
 
 /// A provider's own words for an error, from any of the shapes in use.
 pub fn error_message(body: &Value) -> Option<String> {
-    let places = [
+    let pointers = [
         "/error/message",
         "/response/error/message",
         "/0/error/message",
@@ -49,7 +49,7 @@ pub fn error_message(body: &Value) -> Option<String> {
         "/message",
         "/detail",
     ];
-    let found = places
+    let found = pointers
         .iter()
         .find_map(|place| body.pointer(place).filter(|value| !value.is_null()))?;
     Some(

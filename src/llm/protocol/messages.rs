@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::json::{declared, string, text_of, tool, user_message};
-use super::usage::{Part, Reading, UsageEvent, Vocabulary, count, extra};
+use super::usage::{ParsedUsage, Part, UsageEvent, Vocabulary, count, extra};
 use super::{Call, Conversation, Dialect, Reply, RequestOptions, Tool, Turn, sse};
 use crate::model::list;
 use crate::model::{Buckets, Stop, Terms, Unit};
@@ -100,7 +100,7 @@ pub fn usage_event(event: &Value) -> UsageEvent<'_> {
 }
 
 /// Where there are iterations the bill is their sum: the top level leaves compaction out.
-pub fn reading(usage: &Value, refusals: &Refusals) -> Reading {
+pub fn reading(usage: &Value, refusals: &Refusals) -> ParsedUsage {
     let iterations = list(&usage["iterations"]);
     let reported = if iterations.is_empty() {
         std::slice::from_ref(usage)
@@ -129,7 +129,7 @@ pub fn reading(usage: &Value, refusals: &Refusals) -> Reading {
     let lacks_a_count = |usage: &Value| {
         count(usage, &["/input_tokens"]).is_none() || count(usage, &["/output_tokens"]).is_none()
     };
-    Reading {
+    ParsedUsage {
         parts,
         mismatch: None,
         short: reported.iter().any(lacks_a_count),

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::conversation::confidence;
 use super::json::{arguments, declared, string, text_of, tool, user_message};
 use super::schema::{filled, is_strict};
-use super::usage::{Reading, UsageEvent, Vocabulary, count, extra};
+use super::usage::{ParsedUsage, UsageEvent, Vocabulary, count, extra};
 use super::{Call, Conversation, Dialect, Reply, RequestOptions, Tool, Turn};
 use crate::model::list;
 use crate::model::{Buckets, Extra, Stop, Unit};
@@ -101,8 +101,8 @@ pub fn usage_event(event: &Value) -> UsageEvent<'_> {
     }
 }
 
-pub fn reading(usage: &Value) -> Reading {
-    let get = |places: &[&str]| count(usage, places).unwrap_or(0);
+pub fn reading(usage: &Value) -> ParsedUsage {
+    let get = |pointers: &[&str]| count(usage, pointers).unwrap_or(0);
     let output = count(usage, &["/output_tokens"]);
     let buckets = Buckets {
         cache_read: get(&["/input_tokens_details/cached_tokens"]),
@@ -115,13 +115,13 @@ pub fn reading(usage: &Value) -> Reading {
         reasoning: get(&["/output_tokens_details/reasoning_tokens"]),
         ..Buckets::default()
     };
-    let reading = Reading::checked(
+    let reading = ParsedUsage::checked(
         count(usage, &["/input_tokens"]),
         buckets,
         count(usage, &["/total_tokens"]),
         VOCABULARY.terms(usage),
     );
-    Reading {
+    ParsedUsage {
         short: reading.short || output.is_none(),
         ..reading
     }

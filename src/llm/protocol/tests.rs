@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use super::{Tally, sse};
+use super::{ReplyParser, sse};
 use crate::model::{Api, Buckets, Metering};
 
 const DONE: Value = Value::Null;
@@ -16,23 +16,23 @@ fn frame(event: &Value) -> Vec<u8> {
     }
 }
 
-fn streamed(api: Api, events: &[Value]) -> Tally {
-    let mut tally = Tally::new(api, None);
+fn streamed(api: Api, events: &[Value]) -> ReplyParser {
+    let mut reply_parser = ReplyParser::new(api, None);
     for event in events {
-        tally.see_frame(&frame(event));
+        reply_parser.see_frame(&frame(event));
     }
-    tally
+    reply_parser
 }
 
-fn whole(api: Api, body: Value) -> Tally {
-    let mut tally = Tally::new(api, None);
-    tally.see_body(&body);
-    tally
+fn whole(api: Api, body: Value) -> ReplyParser {
+    let mut reply_parser = ReplyParser::new(api, None);
+    reply_parser.see_body(&body);
+    reply_parser
 }
 
 /// Input, cache read, cache write, output and reasoning.
-fn counted(tally: &Tally) -> ([u64; 5], Metering) {
-    let (reading, metering) = tally.reading();
+fn counted(reply_parser: &ReplyParser) -> ([u64; 5], Metering) {
+    let (reading, metering) = reply_parser.reading();
     let sum =
         |bucket: fn(&Buckets) -> u64| reading.parts.iter().map(|part| bucket(&part.buckets)).sum();
     let buckets = [
@@ -112,12 +112,15 @@ fn iterations_are_the_bill_and_may_name_their_model() {
         {"type": "compaction", "model": "small", "input_tokens": 180_000, "output_tokens": 3500},
         {"type": "message", "input_tokens": 23_000, "output_tokens": 1000},
     ]});
-    let tally = whole(Api::Messages, json!({"type": "message", "usage": usage}));
+    let reply_parser = whole(Api::Messages, json!({"type": "message", "usage": usage}));
     assert_eq!(
-        counted(&tally),
+        counted(&reply_parser),
         ([203_000, 0, 0, 4500, 0], Metering::Complete)
     );
-    assert_eq!(tally.reading().0.parts[0].model.as_deref(), Some("small"));
+    assert_eq!(
+        reply_parser.reading().0.parts[0].model.as_deref(),
+        Some("small")
+    );
 }
 
 #[test]
@@ -182,24 +185,24 @@ fn a_response_is_billed_however_it_ends() {
     ] {
         let event =
             json!({"type": end, "response": {"usage": {"input_tokens": 12, "output_tokens": 3}}});
-        let tally = streamed(Api::Responses, &[event]);
+        let reply_parser = streamed(Api::Responses, &[event]);
         assert_eq!(
-            counted(&tally),
+            counted(&reply_parser),
             ([12, 0, 0, 3, 0], Metering::Complete),
             "{end}"
         );
-        assert_eq!(tally.error.is_some(), end == "response.failed");
+        assert_eq!(reply_parser.error.is_some(), end == "response.failed");
     }
 }
 
 #[test]
 fn an_error_inside_a_200_is_a_failure_with_no_usage() {
-    let tally = streamed(
+    let reply_parser = streamed(
         Api::Chat,
         &[json!({"error": {"message": "context is full"}}), DONE],
     );
     assert_eq!(
-        (tally.error.as_deref(), counted(&tally).1),
+        (reply_parser.error.as_deref(), counted(&reply_parser).1),
         (Some("context is full"), Metering::Missing)
     );
 }
@@ -230,16 +233,16 @@ proptest! {
         let plain = String::from_utf8(plain).unwrap();
         let wire = format!(": keep-alive\n\n{plain}").replace('\n', &line_end);
         let mut splitter = sse::Splitter::default();
-        let mut tally = Tally::new(Api::Messages, None);
+        let mut reply_parser = ReplyParser::new(Api::Messages, None);
         let mut passed = Vec::new();
         for chunk in wire.as_bytes().chunks(size) {
             for frame in splitter.push(chunk) {
-                tally.see_frame(&frame);
+                reply_parser.see_frame(&frame);
                 passed.extend(frame);
             }
         }
         passed.extend(splitter.finish());
-        prop_assert_eq!(counted(&tally), ([40, 0, 0, 159, 0], Metering::Complete));
+        prop_assert_eq!(counted(&reply_parser), ([40, 0, 0, 159, 0], Metering::Complete));
         prop_assert_eq!(passed, wire.into_bytes());
     }
 }

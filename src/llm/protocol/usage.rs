@@ -47,7 +47,7 @@ pub struct Part {
 
 /// A request's usage, by the model that each part is billed to.
 #[derive(Debug, Default)]
-pub struct Reading {
+pub struct ParsedUsage {
     pub parts: Vec<Part>,
     pub mismatch: Option<String>,
     /// Something that was billed is not in the buckets.
@@ -55,8 +55,8 @@ pub struct Reading {
 }
 
 /// The largest of these counts that a usage object has. Gateways repeat one count under two names.
-pub fn count(usage: &Value, places: &[&str]) -> Option<u64> {
-    places
+pub fn count(usage: &Value, pointers: &[&str]) -> Option<u64> {
+    pointers
         .iter()
         .filter_map(|place| usage.pointer(place)?.as_f64())
         // The upper bound keeps sums from overflowing; no real count comes near it.
@@ -138,7 +138,7 @@ fn names_a_tier(name: &str) -> bool {
     name.ends_with("tier") || matches!(name, "speed" | "inference_geo" | "traffictype")
 }
 
-impl Reading {
+impl ParsedUsage {
     /// For APIs whose `prompt` count includes the cache. `buckets.input` holds any input beside it.
     pub(super) fn checked(
         prompt: Option<u64>,

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::question::{ERROR_MARKS, FIELD_ORDER, canonical};
-use super::recording::{Place, RecordedReply, Wanted};
+use super::recording::{RecordedReply, RequestOrigin, Wanted};
 use crate::llm::endpoint::Vendor;
-use crate::llm::protocol::{Tally, default_max_tokens};
+use crate::llm::protocol::{ReplyParser, default_max_tokens};
 use crate::model::{Fields, Hash, Stop};
 
 const LIMIT: &str = "max_output_tokens";
@@ -22,7 +22,7 @@ pub struct IndexEntry {
     /// An index into the replay sources. `sources.len()` means the current run.
     pub source: usize,
     pub answer: RecordedReply,
-    pub place: Place,
+    pub place: RequestOrigin,
     pub(super) settings: Arc<Fields>,
     pub(super) has_all_settings: bool,
     pub(super) is_spare: bool,
@@ -30,14 +30,14 @@ pub struct IndexEntry {
 
 /// Which servers' recordings may answer for another.
 #[derive(Default)]
-pub struct Servers {
+pub struct ServerMatching {
     /// A miss goes to the request's own server.
     pub can_be_asked: bool,
     /// The addresses of the run's agents.
     pub in_use: BTreeSet<String>,
 }
 
-impl Servers {
+impl ServerMatching {
     /// Whether the recording came from a different server and so must not be used. Another address
     /// alone is allowed in a closed replay, as in CI, where the recorded server is gone.
     fn are_apart(&self, entry: &IndexEntry, wanted: &Wanted) -> bool {
@@ -57,7 +57,11 @@ impl Servers {
     }
 }
 
-fn other_setting(entry: &IndexEntry, wanted: &Wanted, tally: &Tally) -> Option<String> {
+fn other_setting(
+    entry: &IndexEntry,
+    wanted: &Wanted,
+    reply_parser: &ReplyParser,
+) -> Option<String> {
     let (recorded, asked) = (&*entry.settings, &wanted.question.settings);
     let number = |all: &Fields, name: &str| all.get(name).and_then(Value::as_f64);
     let is_same = |name: &str| match (name, recorded.get(name), asked.get(name)) {
@@ -72,7 +76,7 @@ fn other_setting(entry: &IndexEntry, wanted: &Wanted, tally: &Tally) -> Option<S
                 number(recorded, LIMIT).is_none_or(|limit| UNASKED_LIMITS.contains(&limit));
             was_unset
                 && number(asked, LIMIT).is_none_or(|limit| limit == default)
-                && tally.stop != Some(Stop::CutOff)
+                && reply_parser.stop != Some(Stop::CutOff)
         }
         (_, one, other) => one.map(canonical) == other.map(canonical),
     };
@@ -111,10 +115,10 @@ fn alternatives(entry: &IndexEntry) -> f64 {
 }
 
 /// Why this recording cannot answer the request, or `None` if it can.
-pub fn misfit(entry: &IndexEntry, wanted: &Wanted, servers: &Servers) -> Option<String> {
+pub fn misfit(entry: &IndexEntry, wanted: &Wanted, servers: &ServerMatching) -> Option<String> {
     let answer = &entry.answer;
-    let tally = answer.tally(None);
-    if let Some(why) = other_setting(entry, wanted, &tally) {
+    let reply_parser = answer.reply_parser(None);
+    if let Some(why) = other_setting(entry, wanted, &reply_parser) {
         return Some(why);
     }
     let asked = |name: &str| wanted.question.settings.get(name).and_then(Value::as_f64);
@@ -127,7 +131,11 @@ pub fn misfit(entry: &IndexEntry, wanted: &Wanted, servers: &Servers) -> Option<
         "only one of the two is for the offline model"
     } else if answer.came_late {
         "its reply came after the client had given up, as on a timeout"
-    } else if answer.status == 200 && tally.lack(!wanted.question.tools.is_empty()).is_some() {
+    } else if answer.status == 200
+        && reply_parser
+            .lack(!wanted.question.tools.is_empty())
+            .is_some()
+    {
         "its reply is no answer, but a failure of the provider's"
     } else if servers.are_apart(entry, wanted) {
         "another server gave it"
@@ -136,7 +144,7 @@ pub fn misfit(entry: &IndexEntry, wanted: &Wanted, servers: &Servers) -> Option<
     } else if asked(ALTERNATIVES).is_some_and(|count| count > alternatives(entry)) {
         "it has fewer `top_logprobs` than the request asks for"
     } else if !entry.has_all_settings
-        && asked(LIMIT).is_some_and(|limit| tally.buckets().output as f64 > limit)
+        && asked(LIMIT).is_some_and(|limit| reply_parser.buckets().output as f64 > limit)
     {
         "its reply is longer than the request allows"
     } else if answer.api != wanted.api && answer.reply().is_none() {

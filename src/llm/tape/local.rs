@@ -10,14 +10,14 @@ const SCRATCH: &str = "<routebench:scratch>";
 
 /// An empty text stands for nothing.
 #[derive(Clone, Default)]
-pub struct Local {
+pub struct Placeholders {
     pub workspace: String,
     pub nonce: String,
     /// The folder that holds the session's numbered folders.
     pub scratch: String,
 }
 
-impl Local {
+impl Placeholders {
     /// Puts a mark in the place of each.
     pub fn hide(&self, text: &str) -> String {
         static NUMBERED: LazyLock<Regex> = LazyLock::new(|| {

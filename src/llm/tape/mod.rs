@@ -13,10 +13,13 @@ mod replay_index;
 mod shown;
 mod source;
 
-pub use local::Local;
+pub use local::Placeholders;
 pub use portable::line;
 pub use question::Question;
 pub use recorder::Recorder;
-pub use recording::{Error, Place, RecordedReply, Recording, Wanted};
+pub use recording::{Error, RecordedReply, Recording, RequestOrigin, Wanted};
 pub use replay_index::ReplayIndex;
 pub use source::{each_recording, edited_tapes};
+
+#[cfg(test)]
+mod tests;

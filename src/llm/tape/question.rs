@@ -127,7 +127,7 @@ fn settings(api: Api, request: &Value) -> Fields {
 }
 
 impl Question {
-    pub fn of(api: Api, model: &str, request: &Value) -> Self {
+    pub fn new(api: Api, model: &str, request: &Value) -> Self {
         let mut conversation = Conversation::read(api, request);
         attachments(request, &mut conversation.turns);
         let mut settings = settings(api, request);

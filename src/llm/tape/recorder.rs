@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::question::Question;
-use super::recording::{Error, Place, RecordedReply, Recording};
+use super::recording::{Error, RecordedReply, Recording, RequestOrigin};
 use crate::model::{Fields, Hash, TrialId};
 
 #[derive(Serialize, Deserialize)]
@@ -29,7 +29,7 @@ struct Stored {
     id: Hash,
     /// Its number in the journal's session.
     request: u64,
-    place: Place,
+    place: RequestOrigin,
     model: String,
     messages: Vec<usize>,
     tools: Vec<usize>,

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::question::Question;
-use crate::llm::protocol::{Asked, Dialect, Reply, Tally, write_whole};
+use crate::llm::protocol::{Dialect, Reply, ReplyParser, RequestFields, write_whole};
 use crate::model::{Api, Buckets, Hash, Micros, TrialId};
 use crate::store;
 
@@ -40,7 +40,7 @@ pub struct Recording {
     /// The same in every copy, so that a copy is never taken for another sample.
     pub id: Hash,
     pub question: Question,
-    pub place: Place,
+    pub place: RequestOrigin,
     pub answer: RecordedReply,
     /// A setting that it lacks was not set. In a log from elsewhere it may just not be logged.
     pub has_all_settings: bool,
@@ -52,7 +52,7 @@ pub struct Recording {
 
 /// Where in a run a request was made. This and [`RecordedReply`] are part of the tape's stored format.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Place {
+pub struct RequestOrigin {
     pub repeat: u32,
     pub arm: Option<String>,
     pub item: Option<String>,
@@ -95,7 +95,7 @@ impl RecordedReply {
 
     /// `None` for an error.
     pub fn reply(&self) -> Option<Reply> {
-        let (reply, _) = (Dialect::of(self.api).read)(&self.json())?;
+        let (reply, _) = (Dialect::for_api(self.api).read)(&self.json())?;
         Some(reply)
     }
 
@@ -107,24 +107,24 @@ impl RecordedReply {
     }
 
     /// Its usage, as the meter reads it.
-    pub fn tally(&self, model: Option<String>) -> Tally {
-        let mut tally = Tally::new(self.api, model);
-        tally.tier.clone_from(&self.tier);
-        tally.see_body(&self.json());
-        tally
+    pub fn reply_parser(&self, model: Option<String>) -> ReplyParser {
+        let mut reply_parser = ReplyParser::new(self.api, model);
+        reply_parser.tier.clone_from(&self.tier);
+        reply_parser.see_body(&self.json());
+        reply_parser
     }
 
     /// The body for a client of `api`, which need not be the one that was recorded.
-    pub fn body_for(&self, api: Api, asked: &Asked) -> String {
+    pub fn body_for(&self, api: Api, asked: &RequestFields) -> String {
         if self.status != 200 || api == self.api && !asked.streams() {
             return self.body.clone();
         }
         let frames = match self.reply().filter(|_| api != self.api) {
             None => write_whole(api, self.json(), asked),
             Some(reply) => {
-                let tally = self.tally(asked.model.clone());
-                let model = tally.model.as_deref().unwrap_or_default();
-                let billed = tally.buckets();
+                let reply_parser = self.reply_parser(asked.model.clone());
+                let model = reply_parser.model.as_deref().unwrap_or_default();
+                let billed = reply_parser.buckets();
                 // The client is told the sums. The meter books the recording's own buckets.
                 let usage = Buckets {
                     input: billed.all_input(),
@@ -143,7 +143,7 @@ pub struct Wanted<'a> {
     pub question: &'a Question,
     pub api: Api,
     pub trial: TrialId,
-    pub place: &'a Place,
+    pub place: &'a RequestOrigin,
     /// It would have gone to the offline model.
     pub simulated: bool,
 }

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use regex::Regex;
 
-use super::fit::{IndexEntry, Servers, misfit};
-use super::recording::{Error, Place, Recording, Wanted};
+use super::fit::{IndexEntry, ServerMatching, misfit};
+use super::recording::{Error, Recording, RequestOrigin, Wanted};
 use super::source::each_recording;
 use crate::llm::endpoint::Endpoint;
 use crate::model::{AgentKind, AgentSettings, Fields, Hash, Journal, Model, Settings, TrialId};
@@ -24,7 +24,7 @@ pub struct ReplayIndex {
     ignore: Vec<Regex>,
     /// The run's own replies answer its later requests, so that equal ones are paid once.
     grows: bool,
-    servers: Servers,
+    servers: ServerMatching,
     state: Mutex<IndexState>,
 }
 
@@ -50,7 +50,7 @@ struct Queue {
 }
 
 impl Queue {
-    fn add(&mut self, candidates: &[Arc<IndexEntry>], wanted: &Wanted, servers: &Servers) {
+    fn add(&mut self, candidates: &[Arc<IndexEntry>], wanted: &Wanted, servers: &ServerMatching) {
         let unseen = candidates[std::mem::replace(&mut self.seen, candidates.len())..].iter();
         let fits = |entry: &&Arc<IndexEntry>| {
             entry.place.repeat == wanted.place.repeat && misfit(entry, wanted, servers).is_none()
@@ -98,7 +98,7 @@ impl ReplayIndex {
             });
         let agents = settings.agents.values().chain(&settings.judge.agent);
         let replay_index = Self {
-            servers: Servers {
+            servers: ServerMatching {
                 can_be_asked: !settings.tapes.is_closed(),
                 in_use: agents.flat_map(addresses).collect(),
             },
@@ -174,7 +174,7 @@ impl ReplayIndex {
     }
 
     /// Marks what the finished node runs of a resumed run have used.
-    pub fn go_on_from(&mut self, journal: &Journal) {
+    pub fn mark_used_in(&mut self, journal: &Journal) {
         let counted = journal
             .requests
             .iter()
@@ -249,14 +249,14 @@ impl ReplayIndex {
 /// Those that an agent names, and that of its model's provider.
 fn addresses(agent: &AgentSettings) -> impl Iterator<Item = String> {
     let of_model = match agent.model {
-        Model::Named(provider, _) => Some(Endpoint::of(agent, provider).base),
+        Model::Named(provider, _) => Some(Endpoint::new(agent, provider).base),
         _ => None,
     };
     agent.base_urls.values().cloned().chain(of_model)
 }
 
 /// Greater is closer.
-fn closeness(recorded: &Place, wanted: &Place) -> [bool; 4] {
+fn closeness(recorded: &RequestOrigin, wanted: &RequestOrigin) -> [bool; 4] {
     [
         recorded.server == wanted.server,
         recorded.arm == wanted.arm,

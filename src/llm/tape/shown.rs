@@ -162,7 +162,7 @@ mod tests {
             let found =
                 json!({ "type": "search_result", "content": [{ "type": "text", "text": text }] });
             let result = json!({ "type": "tool_result", "content": [found] });
-            Question::of(
+            Question::new(
                 Api::Messages,
                 "m",
                 &json!({ "messages": [{ "role": "user", "content": [result] }] }),
@@ -170,12 +170,12 @@ mod tests {
         };
         let printed = |text: &str, id: &str| {
             let item = json!({ "type": "shell_call_output", "call_id": id, "output": [{ "stdout": text }] });
-            Question::of(Api::Responses, "m", &json!({ "input": [item] }))
+            Question::new(Api::Responses, "m", &json!({ "input": [item] }))
         };
         let answered = |text: &str, _: &str| {
             let part =
                 json!({ "function_response": { "name": "look", "response": { "content": text } } });
-            Question::of(
+            Question::new(
                 Api::Gemini,
                 "m",
                 &json!({ "contents": [{ "parts": [part] }] }),

@@ -25,6 +25,8 @@ impl Amount {
     }
 
     pub fn times(self, factors: Range) -> Self {
-        self.zip(self, |own, _| [0, 1, 2].map(|end| own[end] * factors[end]))
+        self.zip(self, |range, _| {
+            [0, 1, 2].map(|end| range[end] * factors[end])
+        })
     }
 }

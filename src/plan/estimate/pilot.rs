@@ -116,8 +116,8 @@ fn asks_alike(one: Option<&AgentSettings>, other: Option<&AgentSettings>) -> boo
 }
 
 /// `None` unless the pilot ran this very arm, on the same models.
-pub fn of_arm(record: &Record, settings: &Settings, place: usize, arm: &Arm) -> Option<Piloted> {
-    let (stored, theirs) = (&settings.arms[place], record.settings());
+pub fn of_arm(record: &Record, settings: &Settings, index: usize, arm: &Arm) -> Option<Piloted> {
+    let (stored, theirs) = (&settings.arms[index], record.settings());
     let found = theirs
         .arms
         .iter()

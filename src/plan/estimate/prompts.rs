@@ -102,7 +102,7 @@ impl<'a> Prompts<'a> {
         let Model::Named(provider, model) = &agent.model else {
             return None;
         };
-        let endpoint = Endpoint::of(agent, *provider);
+        let endpoint = Endpoint::new(agent, *provider);
         let most = limit
             .or(agent.sampling.max_output_tokens)
             .map_or(REPLY_TOKENS[2], f64::from);
@@ -153,16 +153,16 @@ impl<'a> Prompts<'a> {
     fn route(
         &self,
         graph: &Graph,
-        place: usize,
+        index: usize,
         arm: &StoredArm,
         known: &mut HashMap<usize, Amount>,
     ) -> Option<Amount> {
-        if let Some(amount) = known.get(&place) {
+        if let Some(amount) = known.get(&index) {
             return Some(*amount);
         }
-        known.insert(place, Amount::default());
-        let node = &graph.nodes[place];
-        let own = match &node.work {
+        known.insert(index, Amount::default());
+        let node = &graph.nodes[index];
+        let of_node = match &node.work {
             Work::Agent { .. } | Work::Program(_) => return None,
             _ if node.each.is_some() => return None,
             Work::Ask(ask) => self.ask(ask, arm, node.params.as_ref())?,
@@ -194,10 +194,10 @@ impl<'a> Prompts<'a> {
             .into_iter()
             .reduce(|one, other| one.zip(other, either))
             .unwrap_or_default();
-        let amount = own
+        let amount = of_node
             .plus(rest)
             .times([1.0, 1.0, node.max_visits.unwrap_or(1).into()]);
-        known.insert(place, amount);
+        known.insert(index, amount);
         Some(amount)
     }
 

@@ -72,12 +72,12 @@ pub fn estimate(settings: &Settings, arms: &[Arm], rows: &[&Row], items: usize) 
             is_from_pilot: of_pilot.is_some(),
         }
     };
-    let of_arm = |(place, arm): (usize, &Arm)| {
+    let of_arm = |(index, arm): (usize, &Arm)| {
         let piloted = pilots
             .iter()
-            .find_map(|record| pilot::of_arm(record, settings, place, arm));
+            .find_map(|record| pilot::of_arm(record, settings, index, arm));
         total(&arm.name, piloted, &|| {
-            prompts.arm(&arm.graph, &settings.arms[place])
+            prompts.arm(&arm.graph, &settings.arms[index])
         })
     };
     let mut all: Vec<_> = arms.iter().enumerate().map(of_arm).collect();

@@ -105,8 +105,8 @@ fn by_field(field: &str, decides: Decides, rows: &[Example]) -> Vec<Candidate> {
 }
 
 fn scales(features: &[Features]) -> Vec<[f64; 2]> {
-    let scale = |place: usize| {
-        let values = features.iter().map(|features| features.measures[place]);
+    let scale = |index: usize| {
+        let values = features.iter().map(|features| features.measures[index]);
         let mean = values.clone().sum::<f64>() / features.len() as f64;
         let variance =
             values.map(|value| (value - mean).powi(2)).sum::<f64>() / features.len() as f64;

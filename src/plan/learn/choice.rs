@@ -34,7 +34,7 @@ pub struct Wanted {
 /// A router, and the hold-out as a run of it beside the baseline.
 pub struct Learned {
     pub router: Router,
-    /// The cheap arm's place in the source run.
+    /// The cheap arm's index in the source run.
     pub arm: usize,
     pub figures: LearnedRouter,
     pub record: Record,
@@ -105,19 +105,18 @@ fn holdout_record(
     pair: &Pair,
     decides: Decides,
     kept: &[bool],
+    rows: Vec<Row>,
 ) -> Result<Record, Error> {
     let items = pair
         .holdout
         .iter()
-        .map(|row| &source.findings.0[row.place].0);
+        .map(|row| &source.findings.0[row.index].0);
     let is_kept: HashMap<_, _> = items.zip(kept.iter().copied()).collect();
     let trials = first_trials(source, pair.arm);
-    let mut record = source.with_table(source.results.routed(
-        ROUTED,
-        trials,
-        &is_kept,
-        decides == Decides::After,
-    ))?;
+    let table = source
+        .results
+        .routed(ROUTED, trials, &is_kept, decides == Decides::After);
+    let mut record = source.with_table(table, rows)?;
     let labels = source.labels.get(&source.arms[pair.arm].name);
     if let Some(mut labels) = labels.filter(|labels| labels.owed() == 0).cloned() {
         labels
@@ -141,7 +140,7 @@ pub fn learn(record: &Record, summary: &Summary, wanted: &Wanted) -> Result<Lear
     let rows = record.rows()?;
     let folds = split(record, &rows, wanted.seed, wanted.holdout)?;
     let fit = |arm: usize| {
-        let pair = Pair::of(record, &rows, &folds, arm)?;
+        let pair = Pair::new(record, &rows, &folds, arm)?;
         let with_cuts = |candidate: Candidate| {
             let cuts = cuts(&pair.training, &candidate.scores, candidate.decides);
             (candidate, cuts)
@@ -229,10 +228,10 @@ pub fn learn(record: &Record, summary: &Summary, wanted: &Wanted) -> Result<Lear
     let held_rows: Vec<_> = pair
         .holdout
         .iter()
-        .map(|row| rows[row.place].clone())
+        .map(|row| rows[row.index].clone())
         .collect();
     Ok(Learned {
-        record: holdout_record(record, pair, router.decides, &kept)?,
+        record: holdout_record(record, pair, router.decides, &kept, held_rows.clone())?,
         rows: held_rows,
         arm: pair.arm,
         router,

@@ -15,7 +15,7 @@ pub const FOLDS: usize = 5;
 /// One row, with both arms' results.
 pub struct Example {
     /// Among the run's items.
-    pub place: usize,
+    pub index: usize,
     pub group: usize,
     pub fold: usize,
     /// The columns that a router may see, and what the cheap arm set.
@@ -54,8 +54,8 @@ pub fn split(
     share: f64,
 ) -> Result<Vec<Option<usize>>, Error> {
     let mut order: Vec<_> = (0..rows.len()).collect();
-    order.sort_by_cached_key(|place| {
-        Hash::of(format!("{seed} {}", rows[record.groups.of_item(*place)].id))
+    order.sort_by_cached_key(|index| {
+        Hash::of(format!("{seed} {}", rows[record.groups.of_item(*index)].id))
     });
     let mut folds = vec![None; rows.len()];
     let mut held = 0;
@@ -67,7 +67,7 @@ pub fn split(
             held += group.len();
         } else {
             let fold = next_fold.next();
-            group.iter().for_each(|place| folds[*place] = fold);
+            group.iter().for_each(|index| folds[*index] = fold);
         }
     }
     if held < 2 || !folds.contains(&Some(FOLDS - 1)) {
@@ -98,7 +98,7 @@ pub struct Pair {
 }
 
 impl Inputs {
-    fn of(record: &Record, rows: &[Row], arm: usize) -> Self {
+    fn new(record: &Record, rows: &[Row], arm: usize) -> Self {
         let settings = record.settings();
         let of_rows = settings.rows.as_ref().expect("the run has rows");
         let arms = [&record.arms[0], &record.arms[arm]];
@@ -150,7 +150,7 @@ pub fn first_trials(record: &Record, arm: usize) -> [&TrialResults; 2] {
 }
 
 impl Pair {
-    pub fn of(
+    pub fn new(
         record: &Record,
         rows: &[Row],
         folds: &[Option<usize>],
@@ -158,7 +158,7 @@ impl Pair {
     ) -> Result<Self, Error> {
         let settings = record.settings();
         let trials = first_trials(record, arm);
-        let inputs = Inputs::of(record, rows, arm);
+        let inputs = Inputs::new(record, rows, arm);
         let wanted: Vec<_> = inputs
             .reply
             .iter()
@@ -183,8 +183,8 @@ impl Pair {
             holdout: Vec::new(),
             inputs,
         };
-        for (place, (row, end)) in rows.iter().zip(ends).enumerate() {
-            let [baseline, cheap] = trials.map(|trial| &trial.by_item[place]);
+        for (index, (row, end)) in rows.iter().zip(ends).enumerate() {
+            let [baseline, cheap] = trials.map(|trial| &trial.by_item[index]);
             let (baseline_cost, cheap_cost) = Metric::CostAdjustedUsd.of_item(baseline).zip(Metric::CostAdjustedUsd.of_item(cheap)).ok_or_else(|| {
                 invalid(format!("the cost of the row {} is unknown, and a router goes by costs. If a model has no price, give it with --prices", row.id))
             })?;
@@ -197,9 +197,9 @@ impl Pair {
                 .iter()
                 .map(|name| (name.clone(), row.columns[name].clone()));
             let example = Example {
-                place,
-                group: record.groups.of_item(place),
-                fold: folds[place].unwrap_or(0),
+                index,
+                group: record.groups.of_item(index),
+                fold: folds[index].unwrap_or(0),
                 has_failed: end.is_none(),
                 state: columns.chain(end.unwrap_or_default()).collect(),
                 baseline_score,
@@ -207,7 +207,7 @@ impl Pair {
                 baseline_cost,
                 cheap_cost,
             };
-            if folds[place].is_some() {
+            if folds[index].is_some() {
                 &mut pair.training
             } else {
                 &mut pair.holdout

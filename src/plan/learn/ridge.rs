@@ -43,12 +43,12 @@ fn inner(one: &[Two], other: &[Two]) -> Two {
     })
 }
 
-/// Sets each of `into` to `own` times itself, and `more` times that of `other`.
-fn mix(into: &mut [Two], own: Two, other: &[Two], more: Two) {
+/// Sets each of `into` to `factor` times itself, and `other_factor` times that of `other`.
+fn mix(into: &mut [Two], factor: Two, other: &[Two], other_factor: Two) {
     for (value, other) in into.iter_mut().zip(other) {
         *value = [
-            own[0] * value[0] + more[0] * other[0],
-            own[1] * value[1] + more[1] * other[1],
+            factor[0] * value[0] + other_factor[0] * other[0],
+            factor[1] * value[1] + other_factor[1] * other[1],
         ];
     }
 }

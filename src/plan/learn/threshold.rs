@@ -72,12 +72,12 @@ pub fn cuts(rows: &[Example], scores: &[f64], decides: Decides) -> Vec<Cut> {
         ..Cut::default()
     };
     let mut cuts = vec![cut];
-    for (place, (score, row)) in ranked.iter().enumerate() {
+    for (index, (score, row)) in ranked.iter().enumerate() {
         cut.kept += share;
         cut.saving += row.saving(decides) / bill;
         cut.loss += row.gain * share;
         cut.squared_loss += row.gain.powi(2) * share;
-        match ranked.get(place + 1) {
+        match ranked.get(index + 1) {
             Some((next, _)) if next == score => {}
             Some((next, _)) => cuts.push(Cut {
                 threshold: score.midpoint(*next),

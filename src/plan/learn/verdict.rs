@@ -66,9 +66,9 @@ fn words(model: &TextModel, rows: &[Example]) -> Vec<Cue> {
                 .into_iter()
                 .filter(|word| word.len() > 2)
             {
-                let place = model.buckets.binary_search(&bucket(block, &[word])).ok();
-                let weight = place
-                    .and_then(|place| model.gain.weights.get(place))
+                let index = model.buckets.binary_search(&bucket(block, &[word])).ok();
+                let weight = index
+                    .and_then(|index| model.gain.weights.get(index))
                     .unwrap_or(&0.0);
                 *weights.entry(word.into()).or_default() += weight * weight.abs();
             }
@@ -186,7 +186,7 @@ pub fn rival(
         .map(|row| candidate.rule.score(&row.state))
         .collect();
     let kept_below = |threshold: f64| Vec::from_iter(scores.iter().map(|score| *score < threshold));
-    let (own_saving, change) = outcome(rows, Decides::Before, &kept_below(threshold));
+    let (rival_saving, change) = outcome(rows, Decides::Before, &kept_below(threshold));
     // The two are compared where the rival saves no more than the router, which favours the rival.
     let cuts = cuts(rows, &scores, Decides::Before);
     let level = cuts
@@ -199,13 +199,13 @@ pub fn rival(
             row.gain * (f64::from(theirs) - f64::from(*ours));
     }
     let size = rows.len() as f64 / by_group.len() as f64;
-    let leads = ScoreDifferences::of(
+    let leads = ScoreDifferences::new(
         &Vec::from_iter(by_group.values().map(|sum| sum / size)),
         Confidence::SINGLE,
     );
     RouterRival {
         kind: candidate.kind,
-        saving: own_saving,
+        saving: rival_saving,
         change,
         is_beaten: leads.is_some_and(|leads| leads.interval()[0] > 0.0),
     }

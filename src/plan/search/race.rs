@@ -18,7 +18,7 @@ pub fn next_round(
     spent: &Spent,
 ) -> Result<Round, Error> {
     let settings = &whole.header.settings;
-    let results = RaceResults::of(whole);
+    let results = RaceResults::new(whole);
     if let Some(model) = &results.unpriced
         && !results.has_one_model
         && search.goal == Goal::Cheapest

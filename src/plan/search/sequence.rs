@@ -51,10 +51,10 @@ mod tests {
                     let factor = if dice.share() < 0.1 { 5.5 } else { 0.5 };
                     costs.0.push((cost, cost * factor * (1.0 - saving)));
                 }
-                let interval = ScoreDifferences::of(&differences, confidence)
+                let interval = ScoreDifferences::new(&differences, confidence)
                     .unwrap()
                     .interval();
-                let is_quality_wrong = match QualityReading::of(interval, MARGIN) {
+                let is_quality_wrong = match QualityReading::from_interval(interval, MARGIN) {
                     QualityReading::Better => gap <= 0.0,
                     QualityReading::AsGood => gap <= -MARGIN + 1e-9,
                     QualityReading::Worse => return gap >= -MARGIN - 1e-9,

@@ -93,9 +93,9 @@ impl Table {
             marks.collect()
         };
         let mut marks = vec![row(1.0, 0.0, 0.0)];
-        for place in 1..=variants {
-            let gap = if place < good { 2.0 * MARGIN } else { 0.0 };
-            marks.push(row(place as f64 / (variants + 2) as f64, 0.05 + gap, 0.05));
+        for index in 1..=variants {
+            let gap = if index < good { 2.0 * MARGIN } else { 0.0 };
+            marks.push(row(index as f64 / (variants + 2) as f64, 0.05 + gap, 0.05));
         }
         Self { marks }
     }
@@ -164,13 +164,14 @@ impl Game<'_> {
             .collect();
         let pairs = rival.into_iter().flat_map(held_out).zip(held_out(0));
         let differences: Vec<_> = pairs.map(|(mark, base)| mark.score - base.score).collect();
-        let interval = ScoreDifferences::of(&differences, Confidence::SINGLE)
+        let interval = ScoreDifferences::new(&differences, Confidence::SINGLE)
             .map(|differences| differences.interval());
         let all_dollars: f64 = marks.iter().flatten().map(|mark| mark.cost).sum();
         Played {
             chosen,
-            confirmed: interval
-                .is_some_and(|interval| QualityReading::of(interval, MARGIN).is_good_enough()),
+            confirmed: interval.is_some_and(|interval| {
+                QualityReading::from_interval(interval, MARGIN).is_good_enough()
+            }),
             evaluations: paid.len() as f64 / self.table.evaluations() as f64,
             dollars: paid.iter().map(|mark| mark.cost).sum::<f64>() / all_dollars,
         }

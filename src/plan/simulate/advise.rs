@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::error::Error;
 use super::limits::Limits;
-use super::replay::Replay;
+use super::recorded_trial::RecordedTrial;
 use super::scenario::Scenario;
 use super::simulated_items::{Items, SimulatedItems};
 use super::trial_simulation::TrialSimulation;
@@ -70,7 +70,7 @@ pub struct IdleCall {
 }
 
 impl Figures {
-    fn of(trials: &[Vec<Step>], is_wanted: fn(&Step) -> bool, wall_s: Option<f64>) -> Self {
+    fn new(trials: &[Vec<Step>], is_wanted: fn(&Step) -> bool, wall_s: Option<f64>) -> Self {
         let wanted = || {
             trials
                 .iter()
@@ -89,7 +89,7 @@ impl Figures {
 }
 
 impl IdleCall {
-    fn of(step: &Step) -> Self {
+    fn from_step(step: &Step) -> Self {
         Self {
             node: step.node.to_owned(),
             item: step.item.unwrap_or_default().to_owned(),
@@ -106,7 +106,7 @@ struct Split<'a> {
 }
 
 impl<'a> Split<'a> {
-    fn of(record: &Record, items: &'a Items, steps: &[Step]) -> Self {
+    fn new(record: &Record, items: &'a Items, steps: &[Step]) -> Self {
         let busy = steps.iter().filter(|step| !step.is_idle);
         let busy: HashSet<_> = busy.filter_map(|step| step.item).collect();
         let needs_work = |item: &&ItemId| {
@@ -122,15 +122,15 @@ pub fn advise(record: &Record) -> Result<Vec<Advice>, Error> {
     if settings.judge.checker.is_none() {
         return Err(Error::NoChecker);
     }
-    let items = Items::of(record)?;
+    let items = Items::from_record(record)?;
     let limits = Limits::new(record, &Scenario::default());
     let mut all = Vec::new();
     for arm in 0..record.arms.len() {
-        let replays = Replay::all(record, arm, &limits);
+        let recorded_trials = RecordedTrial::all(record, arm, &limits);
         for &cap in &settings.caps {
-            let at_cap: Vec<_> = replays
+            let at_cap: Vec<_> = recorded_trials
                 .iter()
-                .filter(|replay| replay.cap() == cap)
+                .filter(|recorded_trial| recorded_trial.cap() == cap)
                 .collect();
             if !at_cap.is_empty() {
                 all.push(advice(record, &items, &at_cap)?);
@@ -144,16 +144,25 @@ pub fn advise(record: &Record) -> Result<Vec<Advice>, Error> {
 }
 
 /// At the recorded cap.
-fn wall(replay: &Replay, simulated_items: &SimulatedItems) -> Result<Micros, Error> {
-    Ok(TrialSimulation::as_recorded(replay, simulated_items)?
-        .play(replay.cap())?
-        .wall)
+fn wall(recorded_trial: &RecordedTrial, simulated_items: &SimulatedItems) -> Result<Micros, Error> {
+    Ok(
+        TrialSimulation::as_recorded(recorded_trial, simulated_items)?
+            .play(recorded_trial.cap())?
+            .wall,
+    )
 }
 
-/// `replays` are of one arm at one cap.
-fn advice(record: &Record, items: &Items, replays: &[&Replay]) -> Result<Advice, Error> {
-    let first = replays[0];
-    let trials: Vec<_> = replays.iter().map(|replay| replay.trial.steps()).collect();
+/// `recorded_trials` are of one arm at one cap.
+fn advice(
+    record: &Record,
+    items: &Items,
+    recorded_trials: &[&RecordedTrial],
+) -> Result<Advice, Error> {
+    let first = recorded_trials[0];
+    let trials: Vec<_> = recorded_trials
+        .iter()
+        .map(|recorded_trial| recorded_trial.trial.steps())
+        .collect();
     let mut kinds = trials[0].iter().map(|step| step.run.kind);
     let has_sweep = kinds.find(|kind| *kind != NodeKind::Pass) == Some(NodeKind::Sweep);
     let sweep = if has_sweep {
@@ -164,25 +173,29 @@ fn advice(record: &Record, items: &Items, replays: &[&Replay]) -> Result<Advice,
 
     let mut walls = Vec::new();
     let mut routed_walls = Vec::new();
-    for (replay, steps) in replays.iter().zip(&trials) {
-        let dirty = SimulatedItems::of(items, Split::of(record, items, steps).dirty);
-        walls.push(wall(replay, &SimulatedItems::whole(items))?.seconds());
-        routed_walls.push((sweep + wall(replay, &dirty)?).seconds());
+    for (recorded_trial, steps) in recorded_trials.iter().zip(&trials) {
+        let dirty = SimulatedItems::subset(items, Split::new(record, items, steps).dirty);
+        walls.push(wall(recorded_trial, &SimulatedItems::whole(items))?.seconds());
+        routed_walls.push((sweep + wall(recorded_trial, &dirty)?).seconds());
     }
     let wall = mean(walls).unwrap_or(0.0);
     let routed_wall = mean(routed_walls).unwrap_or(0.0);
     let pays = routed_wall < wall;
-    let idle = Figures::of(&trials, |step| step.is_idle, None);
+    let idle = Figures::new(&trials, |step| step.is_idle, None);
     let gain = match idle.calls {
         0 if routed_wall < 0.95 * wall => Gain::Time,
         0 => Gain::Nothing,
         _ if pays => Gain::CallsAndTime,
         _ => Gain::Calls,
     };
-    let split = Split::of(record, items, &trials[0]);
+    let split = Split::new(record, items, &trials[0]);
     let can_break_even = !has_sweep && !split.clean.is_empty();
     let idle_calls = trials[0].iter().filter(|step| step.is_idle && step.is_call);
-    let measured_wall = mean(replays.iter().filter_map(|replay| replay.measured_wall_s()));
+    let measured_wall = mean(
+        recorded_trials
+            .iter()
+            .filter_map(|recorded_trial| recorded_trial.measured_wall_s()),
+    );
     Ok(Advice {
         arm: first.arm.name.clone(),
         cap: first.cap(),
@@ -191,9 +204,9 @@ fn advice(record: &Record, items: &Items, replays: &[&Replay]) -> Result<Advice,
         routing_helps: gain != Gain::Nothing,
         idle_calls: idle.calls,
         idle,
-        idle_list: idle_calls.map(IdleCall::of).collect(),
-        measured: Figures::of(&trials, |_| true, measured_wall),
-        predicted: Figures::of(&trials, |step| !step.is_idle, Some(routed_wall)),
+        idle_list: idle_calls.map(IdleCall::from_step).collect(),
+        measured: Figures::new(&trials, |_| true, measured_wall),
+        predicted: Figures::new(&trials, |step| !step.is_idle, Some(routed_wall)),
         sweep_s: sweep.seconds(),
         break_even_dirty_share: can_break_even
             .then(|| break_even(first, items, &split, sweep, pays))
@@ -205,41 +218,41 @@ fn advice(record: &Record, items: &Items, replays: &[&Replay]) -> Result<Advice,
 /// kind.
 /// `pays` is the prediction for the corpus itself, and says on which side of its own share to look.
 fn break_even(
-    replay: &Replay,
+    recorded_trial: &RecordedTrial,
     items: &Items,
     split: &Split,
     sweep: Micros,
     pays: bool,
 ) -> Result<f64, Error> {
     let size = items.ids.len();
-    let own_share = split.dirty.len() as f64 / size as f64;
-    let dirty_models = if split.dirty.is_empty() {
+    let measured_share = split.dirty.len() as f64 / size as f64;
+    let dirty_sources = if split.dirty.is_empty() {
         &split.clean
     } else {
         &split.dirty
     };
     for step in 0..STEPS {
-        let mut dirty_models = dirty_models.iter().cycle();
-        let mut clean_models = split.clean.iter().cycle();
+        let mut dirty_sources = dirty_sources.iter().cycle();
+        let mut clean_sources = split.clean.iter().cycle();
         let mut all = Vec::new();
         let mut dirty = Vec::new();
-        for place in 0..size {
+        for index in 0..size {
             // This spreads the dirty items evenly over the corpus.
-            let is_dirty = (place + 1) * step / STEPS > place * step / STEPS;
-            let models = if is_dirty {
-                &mut dirty_models
+            let is_dirty = (index + 1) * step / STEPS > index * step / STEPS;
+            let sources = if is_dirty {
+                &mut dirty_sources
             } else {
-                &mut clean_models
+                &mut clean_sources
             };
-            let model = models.next().copied();
-            all.extend(model);
-            dirty.extend(model.filter(|_| is_dirty));
+            let source = sources.next().copied();
+            all.extend(source);
+            dirty.extend(source.filter(|_| is_dirty));
         }
         let share = dirty.len() as f64 / size as f64;
-        let wall = |models| wall(replay, &SimulatedItems::like(items, models));
-        if pays == (share > own_share) && sweep + wall(dirty)? >= wall(all)? {
+        let wall = |sources| wall(recorded_trial, &SimulatedItems::like(items, sources));
+        if pays == (share > measured_share) && sweep + wall(dirty)? >= wall(all)? {
             return Ok(share);
         }
     }
-    Ok(if pays { 1.0 } else { own_share })
+    Ok(if pays { 1.0 } else { measured_share })
 }

@@ -2,7 +2,7 @@
 
 use super::error::Error;
 use super::limits::Limits;
-use super::replay::Replay;
+use super::recorded_trial::RecordedTrial;
 use super::scenario::Scenario;
 use super::simulated_items::{Items, SimulatedItems};
 use super::trial_simulation::TrialSimulation;
@@ -19,23 +19,28 @@ pub fn cap_checks(record: &Record) -> Result<Vec<CapCheck>, Error> {
         ..=MOST_CROSS_CHECKED => &caps[..],
         _ => &caps[..1],
     };
-    let items = Items::of(record)?;
+    let items = Items::from_record(record)?;
     let simulated_items = SimulatedItems::whole(&items);
     let limits = Limits::new(record, &Scenario::default());
     let mut checks = Vec::new();
-    for (place, arm) in record.arms.iter().enumerate() {
-        let replays = Replay::all(record, place, &limits);
-        let at = |cap: u32| replays.iter().filter(move |replay| replay.cap() == cap);
+    for (index, arm) in record.arms.iter().enumerate() {
+        let recorded_trials = RecordedTrial::all(record, index, &limits);
+        let at = |cap: u32| {
+            recorded_trials
+                .iter()
+                .filter(move |recorded_trial| recorded_trial.cap() == cap)
+        };
         for &from_cap in sources {
-            let courses =
-                at(from_cap).map(|replay| TrialSimulation::as_recorded(replay, &simulated_items));
-            let courses = courses.collect::<Result<Vec<_>, _>>()?;
+            let simulations = at(from_cap).map(|recorded_trial| {
+                TrialSimulation::as_recorded(recorded_trial, &simulated_items)
+            });
+            let simulations = simulations.collect::<Result<Vec<_>, _>>()?;
             for &cap in caps.iter().filter(|cap| **cap != from_cap) {
                 let mut predicted = Vec::new();
-                for trial_simulation in &courses {
+                for trial_simulation in &simulations {
                     predicted.push(trial_simulation.play(cap)?.wall.seconds());
                 }
-                let measured = mean(at(cap).filter_map(Replay::measured_wall_s));
+                let measured = mean(at(cap).filter_map(RecordedTrial::measured_wall_s));
                 let both = mean(predicted).zip(measured.filter(|wall| *wall > 0.0));
                 checks.extend(both.map(|(predicted_wall_s, measured_wall_s)| CapCheck {
                     arm: arm.name.clone(),

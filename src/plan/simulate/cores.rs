@@ -12,7 +12,7 @@ const MOST_SLICES: u64 = 50_000;
 
 /// Work for one core.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Strand {
+pub struct CpuJob {
     pub owner: usize,
     pub left: Micros,
     /// From then on it gets no more time, whatever is left.
@@ -23,9 +23,9 @@ pub struct Strand {
 pub struct Cores {
     idle: usize,
     slice: Micros,
-    waiting: VecDeque<Strand>,
+    waiting: VecDeque<CpuJob>,
     /// By the end of their slices, each with what will be left then.
-    running: BinaryHeap<Reverse<(Micros, Strand)>>,
+    running: BinaryHeap<Reverse<(Micros, CpuJob)>>,
 }
 
 impl Cores {
@@ -38,19 +38,19 @@ impl Cores {
         }
     }
 
-    pub fn add(&mut self, strand: Strand, now: Micros) {
+    pub fn add(&mut self, cpu_job: CpuJob, now: Micros) {
         if self.idle == 0 {
-            self.waiting.push_back(strand);
+            self.waiting.push_back(cpu_job);
         } else {
             self.idle -= 1;
-            self.run(strand, now);
+            self.run(cpu_job, now);
         }
     }
 
-    fn run(&mut self, mut strand: Strand, now: Micros) {
-        let slice = self.slice.min(strand.left).min(strand.deadline - now);
-        strand.left = strand.left - slice;
-        self.running.push(Reverse((now + slice, strand)));
+    fn run(&mut self, mut cpu_job: CpuJob, now: Micros) {
+        let slice = self.slice.min(cpu_job.left).min(cpu_job.deadline - now);
+        cpu_job.left = cpu_job.left - slice;
+        self.running.push(Reverse((now + slice, cpu_job)));
     }
 
     /// When the next slice ends.
@@ -59,16 +59,16 @@ impl Cores {
     }
 
     /// Ends that slice, and gives its strand if that is over.
-    pub fn turn(&mut self) -> Option<Strand> {
-        let Reverse((now, strand)) = self.running.pop()?;
-        let is_over = strand.left == Micros(0) || strand.deadline <= now;
+    pub fn turn(&mut self) -> Option<CpuJob> {
+        let Reverse((now, cpu_job)) = self.running.pop()?;
+        let is_over = cpu_job.left == Micros(0) || cpu_job.deadline <= now;
         if !is_over {
-            self.waiting.push_back(strand);
+            self.waiting.push_back(cpu_job);
         }
         match self.waiting.pop_front() {
             Some(next) => self.run(next, now),
             None => self.idle += 1,
         }
-        is_over.then_some(strand)
+        is_over.then_some(cpu_job)
     }
 }

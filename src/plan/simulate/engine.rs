@@ -5,10 +5,10 @@ use std::collections::BinaryHeap;
 
 use serde::Serialize;
 
-use super::cores::{Cores, Strand};
+use super::cores::{Cores, CpuJob};
 use super::error::Error;
 use super::order::Order;
-use super::replay::Recorded;
+use super::recorded_trial::RunIndex;
 use super::script::{Action, Scripts};
 use crate::llm::throttle::{Load, Throttle};
 use crate::model::{Measure, Micros};
@@ -76,11 +76,11 @@ impl Played {
 
 /// A task that has started.
 struct StartedTask {
-    recorded: Recorded,
+    recorded: RunIndex,
     /// How many of its actions have begun.
     begun: usize,
     /// Of its `Compute`: how many strands are not over, and when it would end with cores to spare.
-    strands: usize,
+    threads: usize,
     due: Micros,
     start: Micros,
     end: Micros,
@@ -135,19 +135,19 @@ impl<'a> Engine<'a> {
         }
     }
 
-    fn start(&mut self, recorded: Recorded, after: Option<usize>) {
+    fn start(&mut self, recorded: RunIndex, after: Option<usize>) {
         let number = self.runs.len();
         self.runs.push(StartedTask {
             recorded,
             begun: 0,
-            strands: 0,
+            threads: 0,
             due: self.now,
             start: self.now,
             end: self.now,
             after,
             delays: Delays::default(),
         });
-        if !self.go_on(number) {
+        if !self.begin_next_action(number) {
             self.alarms.push(Reverse((self.now, number)));
         }
     }
@@ -165,7 +165,7 @@ impl<'a> Engine<'a> {
                 self.now = time;
                 Some(number)
             };
-            if let Some(number) = freed.filter(|number| !self.go_on(*number)) {
+            if let Some(number) = freed.filter(|number| !self.begin_next_action(*number)) {
                 return Some(number);
             }
         }
@@ -175,8 +175,8 @@ impl<'a> Engine<'a> {
     fn end_slice(&mut self) -> Option<usize> {
         let number = self.cores.turn()?.owner;
         let run = &mut self.runs[number];
-        run.strands -= 1;
-        if run.strands > 0 {
+        run.threads -= 1;
+        if run.threads > 0 {
             return None;
         }
         run.delays.cores += self.now - run.due;
@@ -196,13 +196,13 @@ impl<'a> Engine<'a> {
     }
 
     /// Begins a run's next action. `false` if it has none left.
-    fn go_on(&mut self, number: usize) -> bool {
+    fn begin_next_action(&mut self, number: usize) -> bool {
         while let Some(action) = self.next_action(number) {
             let until = match action {
                 Action::Wait(time) => self.now + time,
                 Action::Send { lane, load } => self.send(number, lane, load),
-                Action::Compute { strands, each } => {
-                    self.compute(number, strands, each);
+                Action::Compute { threads, each } => {
+                    self.compute(number, threads, each);
                     return true;
                 }
             };
@@ -214,16 +214,16 @@ impl<'a> Engine<'a> {
         false
     }
 
-    fn compute(&mut self, number: usize, strands: usize, each: Micros) {
+    fn compute(&mut self, number: usize, threads: usize, each: Micros) {
         let run = &mut self.runs[number];
-        run.strands = strands;
+        run.threads = threads;
         run.due = self.now + each;
-        let strand = Strand {
+        let cpu_job = CpuJob {
             owner: number,
             left: each,
             deadline: Micros(u64::MAX),
         };
-        (0..strands).for_each(|_| self.cores.add(strand, self.now));
+        (0..threads).for_each(|_| self.cores.add(cpu_job, self.now));
     }
 
     /// Books the request's turn, and says when that is.

@@ -46,13 +46,13 @@ pub struct Lane {
 pub struct Limits<'a> {
     /// Only those with a limit.
     pub lanes: Vec<Lane>,
-    /// Each model's place among the lanes.
-    places: BTreeMap<&'a str, usize>,
+    /// Each model's index among the lanes.
+    indices: BTreeMap<&'a str, usize>,
 }
 
 pub fn load_of(request: &Request) -> Load {
     let start = &request.start;
-    Load::of(start.api, request.buckets(), start.max_output)
+    Load::from_usage(start.api, request.buckets(), start.max_output)
 }
 
 /// The offline model has the buckets of each model that it stands in for.
@@ -151,10 +151,10 @@ impl<'a> Limits<'a> {
             }
             lane.overrule(entry, scenario);
             if !lane.limits.is_empty() {
-                let place = limits.lanes.len();
+                let index = limits.lanes.len();
                 limits
-                    .places
-                    .extend(models.iter().map(|model| (*model, place)));
+                    .indices
+                    .extend(models.iter().map(|model| (*model, index)));
                 limits.lanes.push(lane);
             }
         }
@@ -162,7 +162,7 @@ impl<'a> Limits<'a> {
     }
 
     pub fn lane_of(&self, request: &Request) -> Option<usize> {
-        self.places.get(model_of(request)).copied()
+        self.indices.get(model_of(request)).copied()
     }
 
     pub fn full_buckets(&self) -> Vec<Throttle> {

@@ -8,24 +8,24 @@
 mod advise;
 mod cap_checks;
 mod cores;
-mod doubts;
 mod engine;
 mod error;
 mod limits;
 mod order;
 mod player;
 mod predict;
-mod replay;
+mod recorded_trial;
 mod scenario;
 mod script;
 mod simulated_items;
 mod trial_simulation;
+mod warnings;
 
 pub use advise::{Advice, Gain, advise};
 pub use cap_checks::cap_checks;
-pub use doubts::Doubt;
 pub use engine::{BoundBy, PathPart};
 pub use error::Error;
 pub use limits::{LimitSource, RateLimit};
 pub use predict::{Forecast, Knee, PredictedSaving, Prediction, predict};
 pub use scenario::Scenario;
+pub use warnings::PredictionWarning;

@@ -8,7 +8,7 @@ use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
 
 use super::error::Error;
-use super::replay::{Recorded, Replay};
+use super::recorded_trial::{RecordedTrial, RunIndex};
 use super::simulated_items::SimulatedItems;
 use crate::graph::arm::Schedule;
 use crate::graph::schedule::{NodeTask, Scheduler};
@@ -17,29 +17,29 @@ use crate::model::{FailureKind, Outcome};
 /// Tells the engine which node run to start, and hears of each end.
 pub trait Order {
     /// The task to start now, if there is one and a slot is free.
-    fn start(&mut self) -> Result<Option<Recorded>, Error>;
+    fn start(&mut self) -> Result<Option<RunIndex>, Error>;
     /// Tasks are numbered from 0, in the order in which they started.
     fn finish(&mut self, number: usize) -> Result<(), Error>;
 }
 
 /// The order that the real scheduler gives.
 pub struct Scheduled<'a> {
-    replay: &'a Replay<'a>,
+    recorded_trial: &'a RecordedTrial<'a>,
     simulated_items: &'a SimulatedItems<'a>,
     scheduler: Scheduler<'a>,
     started: usize,
-    running: HashMap<usize, (NodeTask<'a>, Recorded)>,
+    running: HashMap<usize, (NodeTask<'a>, RunIndex)>,
 }
 
 impl<'a> Scheduled<'a> {
     pub fn new(
-        replay: &'a Replay,
+        recorded_trial: &'a RecordedTrial,
         simulated_items: &'a SimulatedItems,
         schedule: Schedule,
         cap: u32,
     ) -> Result<Self, Error> {
-        let graph = &replay.arm.graph;
-        let state = |place| simulated_items.first_state(place);
+        let graph = &recorded_trial.arm.graph;
+        let state = |index| simulated_items.first_state(index);
         Ok(Self {
             scheduler: Scheduler::with_states(
                 graph,
@@ -48,21 +48,21 @@ impl<'a> Scheduled<'a> {
                 cap as usize,
                 state,
             )?,
-            replay,
+            recorded_trial,
             simulated_items,
             started: 0,
             running: HashMap::new(),
         })
     }
 
-    /// Also gives the place of the task's item.
-    fn start_for_item(&mut self) -> Result<Option<(Recorded, Option<usize>)>, Error> {
+    /// Also gives the index of the task's item.
+    fn start_for_item(&mut self) -> Result<Option<(RunIndex, Option<usize>)>, Error> {
         let Some(task) = self.scheduler.next()? else {
             return Ok(None);
         };
-        let item = self.scheduler.place_of(&task);
-        let model = item.map(|place| self.simulated_items.models[place]);
-        let recorded = self.replay.find(model, &task.key);
+        let item = self.scheduler.index_of(&task);
+        let source = item.map(|index| self.simulated_items.sources[index]);
+        let recorded = self.recorded_trial.find(source, &task.key);
         self.running.insert(self.started, (task, recorded));
         self.started += 1;
         Ok(Some((recorded, item)))
@@ -70,14 +70,14 @@ impl<'a> Scheduled<'a> {
 }
 
 impl Order for Scheduled<'_> {
-    fn start(&mut self) -> Result<Option<Recorded>, Error> {
+    fn start(&mut self) -> Result<Option<RunIndex>, Error> {
         Ok(self.start_for_item()?.map(|(recorded, _)| recorded))
     }
 
     fn finish(&mut self, number: usize) -> Result<(), Error> {
         let (task, recorded) = self.running.remove(&number).expect("it has started");
         let outcome = match recorded {
-            Some(place) => &self.replay.nodes[place].outcome,
+            Some(index) => &self.recorded_trial.nodes[index].outcome,
             None => &Outcome::Failed(FailureKind::Exit.with("")),
         };
         let renamed = self.simulated_items.renamed(outcome);
@@ -93,19 +93,19 @@ pub struct Trace {
     schedule: Schedule,
     /// What an end releases starts before older work, as it does for tasks.
     is_newest_first: bool,
-    tasks: Vec<Recorded>,
+    tasks: Vec<RunIndex>,
     /// The tasks that the start released, and then those that each end did.
     releases: Vec<Range<usize>>,
 }
 
 impl Trace {
     /// `None` if the answers could differ in another order.
-    pub fn of(
-        replay: &Replay,
+    pub fn new(
+        recorded_trial: &RecordedTrial,
         simulated_items: &SimulatedItems,
         schedule: Schedule,
     ) -> Result<Option<Self>, Error> {
-        let mut order = Scheduled::new(replay, simulated_items, schedule, u32::MAX)?;
+        let mut order = Scheduled::new(recorded_trial, simulated_items, schedule, u32::MAX)?;
         let mut tasks = Vec::new();
         let mut items = Vec::new();
         let mut releases = Vec::new();
@@ -129,13 +129,14 @@ impl Trace {
         });
         let is_fixed = match schedule {
             // A failure stops those of its item's branches that have not yet started.
-            Schedule::Barrier => !forks || !replay.has_failure(),
+            Schedule::Barrier => !forks || !recorded_trial.has_failure(),
             // What branches meet in, or a corpus-scope node gathers, is released by the last end.
             Schedule::Pipeline => !forks && items.is_sorted_by_key(Option::is_some),
         };
         Ok(is_fixed.then_some(Self {
             schedule,
-            is_newest_first: replay.arm.graph.is_item_by_item && schedule == Schedule::Pipeline,
+            is_newest_first: recorded_trial.arm.graph.is_item_by_item
+                && schedule == Schedule::Pipeline,
             tasks,
             releases,
         }))
@@ -163,13 +164,13 @@ pub struct Traced<'a> {
 }
 
 impl Order for Traced<'_> {
-    fn start(&mut self) -> Result<Option<Recorded>, Error> {
-        let Some(place) = self.ready.pop_front_if(|_| self.free_slots > 0) else {
+    fn start(&mut self) -> Result<Option<RunIndex>, Error> {
+        let Some(index) = self.ready.pop_front_if(|_| self.free_slots > 0) else {
             return Ok(None);
         };
         self.free_slots -= 1;
-        self.started.push(place);
-        Ok(Some(self.trace.tasks[place]))
+        self.started.push(index);
+        Ok(Some(self.trace.tasks[index]))
     }
 
     fn finish(&mut self, number: usize) -> Result<(), Error> {
@@ -184,7 +185,7 @@ impl Order for Traced<'_> {
         if self.trace.is_newest_first {
             released
                 .rev()
-                .for_each(|place| self.ready.push_front(place));
+                .for_each(|index| self.ready.push_front(index));
         } else {
             self.ready.extend(released);
         }

@@ -19,7 +19,7 @@ const NOTABLE_DELAY: f64 = 0.25;
 pub struct Player<'a>(pub Vec<TrialSimulation<'a>>);
 
 /// One arm at one cap.
-pub struct Blend {
+pub struct InterpolatedRun {
     /// By block.
     pub walls_s: BTreeMap<u32, f64>,
     /// The sum of the node runs' durations, as the mean over the blocks.
@@ -28,7 +28,7 @@ pub struct Blend {
     pub nearest: Played,
 }
 
-impl Blend {
+impl InterpolatedRun {
     pub fn wall_s(&self) -> f64 {
         mean(self.walls_s.values().copied()).unwrap_or(0.0)
     }
@@ -69,8 +69,8 @@ struct Probe {
 }
 
 impl Probe {
-    fn of(courses: &[&TrialSimulation], cap: u32) -> Result<Self, Error> {
-        let played = courses
+    fn new(simulations: &[&TrialSimulation], cap: u32) -> Result<Self, Error> {
+        let played = simulations
             .par_iter()
             .map(|trial_simulation| trial_simulation.play(cap));
         let played = played.collect::<Result<Vec<_>, _>>()?;
@@ -87,16 +87,16 @@ impl Player<'_> {
     pub fn recorded_caps(&self) -> impl Iterator<Item = u32> {
         self.0
             .iter()
-            .map(|trial_simulation| trial_simulation.replay.cap())
+            .map(|trial_simulation| trial_simulation.recorded_trial.cap())
     }
 
-    pub fn play(&self, cap: u32) -> Result<Blend, Error> {
+    pub fn play(&self, cap: u32) -> Result<InterpolatedRun, Error> {
         let mut blocks = BTreeMap::<_, BTreeMap<_, _>>::new();
         for trial_simulation in &self.0 {
             let block = blocks
-                .entry(trial_simulation.replay.trial.id.repeat)
+                .entry(trial_simulation.recorded_trial.trial.id.repeat)
                 .or_default();
-            block.insert(trial_simulation.replay.cap(), trial_simulation);
+            block.insert(trial_simulation.recorded_trial.cap(), trial_simulation);
         }
         let mut walls_s = BTreeMap::new();
         let mut busy_s = 0.0;
@@ -109,7 +109,7 @@ impl Player<'_> {
                 nearest.get_or_insert(played);
             }
         }
-        Ok(Blend {
+        Ok(InterpolatedRun {
             walls_s,
             busy_s: busy_s / blocks.len() as f64,
             nearest: nearest.ok_or(Error::NothingToPlay)?,
@@ -120,15 +120,16 @@ impl Player<'_> {
     /// lowest is the one in which the nodes were least in each other's way.
     pub fn plateau(&self) -> Result<Plateau, Error> {
         let lowest = self.recorded_caps().min();
-        let is_lowest =
-            |trial_simulation: &&TrialSimulation| Some(trial_simulation.replay.cap()) == lowest;
-        let courses: Vec<_> = self.0.iter().filter(is_lowest).collect();
+        let is_lowest = |trial_simulation: &&TrialSimulation| {
+            Some(trial_simulation.recorded_trial.cap()) == lowest
+        };
+        let simulations: Vec<_> = self.0.iter().filter(is_lowest).collect();
 
         // The highest cap need not be the fastest: its nodes all compute at once, and then all wait.
-        let unbounded = Probe::of(&courses, u32::MAX)?;
+        let unbounded = Probe::new(&simulations, u32::MAX)?;
         let doubling = (0..u32::BITS).map(|power| 1 << power);
         let caps: Vec<_> = doubling.take_while(|cap| *cap < unbounded.peak).collect();
-        let probes = caps.par_iter().map(|cap| Probe::of(&courses, *cap));
+        let probes = caps.par_iter().map(|cap| Probe::new(&simulations, *cap));
         let mut probes = probes.collect::<Result<Vec<_>, _>>()?;
         probes.push(Probe {
             cap: unbounded.peak,
@@ -143,7 +144,7 @@ impl Player<'_> {
         let mut low = high.next_power_of_two() / 2 + 1;
         while low < high {
             let middle = low.midpoint(high);
-            if is_enough(&Probe::of(&courses, middle)?) {
+            if is_enough(&Probe::new(&simulations, middle)?) {
                 high = middle;
             } else {
                 low = middle + 1;

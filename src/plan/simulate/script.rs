@@ -12,7 +12,7 @@
 
 use std::ops::Range;
 
-use super::cores::{Cores, SLICE, Strand};
+use super::cores::{Cores, CpuJob, SLICE};
 use super::limits::{Limits, load_of};
 use crate::llm::throttle::Load;
 use crate::model::Micros;
@@ -37,7 +37,7 @@ pub enum Action {
     Wait(Micros),
     /// On so many cores at once, this long on each.
     Compute {
-        strands: usize,
+        threads: usize,
         each: Micros,
     },
     /// A request to a model that has limits.
@@ -55,8 +55,8 @@ impl Action {
     pub fn scaled(self, factor: f64) -> Self {
         match self {
             Self::Wait(time) => Self::Wait(times(time, factor)),
-            Self::Compute { strands, each } => Self::Compute {
-                strands,
+            Self::Compute { threads, each } => Self::Compute {
+                threads,
                 each: times(each, factor),
             },
             Self::Send { lane, load } => {
@@ -92,11 +92,11 @@ pub struct Scripts<'a> {
 
 /// A stretch of a recorded run that has a share of its processor time.
 struct Burst {
-    /// The place of its `Compute`, which stands between two `Wait`s.
+    /// The index of its `Compute`, which stands between two `Wait`s.
     action: usize,
     from: Micros,
     to: Micros,
-    strands: usize,
+    threads: usize,
     /// The most that each strand can have computed.
     most: Micros,
 }
@@ -112,9 +112,9 @@ impl<'a> Scripts<'a> {
     ) -> Option<Self> {
         let mut scripts = Self::default();
         let mut bursts = Vec::new();
-        for (place, step) in steps.iter().enumerate() {
+        for (index, step) in steps.iter().enumerate() {
             let script = scripts.add(step, cores, limits)?;
-            if place >= carried_over {
+            if index >= carried_over {
                 bursts.extend(script);
             }
         }
@@ -131,7 +131,7 @@ impl<'a> Scripts<'a> {
             Piece::Send(_) | Piece::Remote(_) => Micros(0),
         });
         let cores_used = step.run.cpu.0 as f64 / local.sum::<Micros>().0.max(1) as f64;
-        let strands = (cores_used.ceil() as usize).min(cores);
+        let threads = (cores_used.ceil() as usize).min(cores);
         let overhead = if step.requests.is_empty() {
             COMMAND_OVERHEAD
         } else {
@@ -141,17 +141,17 @@ impl<'a> Scripts<'a> {
         let mut bursts = Vec::new();
         for piece in pieces {
             match piece {
-                Piece::Local(from, to) if strands > 0 => {
-                    let each = times(to - from, (cores_used / strands as f64).min(1.0));
+                Piece::Local(from, to) if threads > 0 => {
+                    let each = times(to - from, (cores_used / threads as f64).min(1.0));
                     self.actions.push(Action::Wait(Micros(0)));
                     bursts.push(Burst {
                         action: self.actions.len(),
                         from,
                         to,
-                        strands,
+                        threads,
                         most: times(each, overhead),
                     });
-                    self.actions.push(Action::Compute { strands, each });
+                    self.actions.push(Action::Compute { threads, each });
                     self.actions.push(Action::Wait(to - from - each));
                 }
                 Piece::Local(from, to) => self.actions.push(Action::Wait(to - from)),
@@ -182,19 +182,19 @@ impl<'a> Scripts<'a> {
             let turn = cores.next_turn();
             let is_next = |(_, burst): &(_, &Burst)| turn.is_none_or(|turn| burst.from < turn);
             if let Some((owner, burst)) = coming.next_if(is_next) {
-                let strand = Strand {
+                let cpu_job = CpuJob {
                     owner,
                     left: burst.most,
                     deadline: burst.to,
                 };
-                (0..burst.strands).for_each(|_| cores.add(strand, burst.from));
+                (0..burst.threads).for_each(|_| cores.add(cpu_job, burst.from));
                 continue;
             }
             let Some(now) = turn else { return };
-            if let Some(strand) = cores.turn() {
-                let burst = &bursts[strand.owner];
+            if let Some(cpu_job) = cores.turn() {
+                let burst = &bursts[cpu_job.owner];
                 if let Action::Compute { each, .. } = &mut self.actions[burst.action] {
-                    *each = (burst.most - strand.left).max(*each);
+                    *each = (burst.most - cpu_job.left).max(*each);
                 }
                 self.actions[burst.action + 1] = Action::Wait(burst.to - now);
             }
@@ -203,13 +203,13 @@ impl<'a> Scripts<'a> {
 
     fn stagger(&mut self) {
         let mut fraction = 0.0;
-        for place in 1..self.actions.len() {
+        for index in 1..self.actions.len() {
             if let [
                 Action::Wait(before),
                 Action::Compute { each, .. },
                 Action::Wait(after),
                 ..,
-            ] = &mut self.actions[place - 1..]
+            ] = &mut self.actions[index - 1..]
                 && *each > SLICE
             {
                 *before = times(*each.min(after), fraction * MOST_LEAD);
@@ -222,7 +222,7 @@ impl<'a> Scripts<'a> {
     /// The processor time of all of them.
     pub fn work(&self) -> Micros {
         let work = |action: &Action| match action {
-            Action::Compute { strands, each } => times(*each, *strands as f64),
+            Action::Compute { threads, each } => times(*each, *threads as f64),
             Action::Wait(_) | Action::Send { .. } => Micros(0),
         };
         self.actions.iter().map(work).sum()
@@ -249,9 +249,9 @@ enum Edge {
 
 fn edges(step: &Step) -> Vec<(Micros, Edge)> {
     let mut edges = Vec::new();
-    for (place, request) in step.requests.iter().enumerate() {
+    for (index, request) in step.requests.iter().enumerate() {
         let (sent, answered) = span(request);
-        let setback = step.setback(place);
+        let setback = step.setback(index);
         let held = (sent - request.start.held, sent);
         for (from, to) in setback.into_iter().chain([held]) {
             if from < to {
@@ -259,7 +259,7 @@ fn edges(step: &Step) -> Vec<(Micros, Edge)> {
             }
         }
         if setback.is_none() {
-            edges.extend([(sent, Edge::Sent(place)), (answered, Edge::Answered)]);
+            edges.extend([(sent, Edge::Sent(index)), (answered, Edge::Answered)]);
         }
     }
     edges.sort_unstable();
@@ -282,8 +282,8 @@ pub fn pieces<'a>(step: &Step<'a>) -> Option<Vec<Piece<'a>>> {
         }
         since = now;
         match edge {
-            Edge::Sent(place) => {
-                let request = step.requests[place];
+            Edge::Sent(index) => {
+                let request = step.requests[index];
                 in_flight += 1;
                 pieces.push(Piece::Send(request));
                 if let Some(replayed) = &request.start.replayed {

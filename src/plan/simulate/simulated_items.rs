@@ -31,7 +31,7 @@ fn fields_read<'a>(graph: &'a Graph, names: &mut BTreeSet<&'a str>) {
 }
 
 impl Items {
-    pub fn of(record: &Record) -> Result<Self, Error> {
+    pub fn from_record(record: &Record) -> Result<Self, Error> {
         let header = record.header();
         let mut read = BTreeSet::new();
         for arm in &record.arms {
@@ -56,38 +56,38 @@ pub struct SimulatedItems<'a> {
     recorded: &'a Items,
     pub ids: Vec<ItemId>,
     /// For each of those, the recorded item that it takes after.
-    pub models: Vec<&'a ItemId>,
+    pub sources: Vec<&'a ItemId>,
     /// How many times as much a corpus-scope node has to do.
     pub scale: f64,
 }
 
 impl<'a> SimulatedItems<'a> {
     /// Items that take after these, in this order.
-    pub fn like(recorded: &'a Items, models: impl IntoIterator<Item = &'a ItemId>) -> Self {
-        let models: Vec<_> = models.into_iter().collect();
+    pub fn like(recorded: &'a Items, sources: impl IntoIterator<Item = &'a ItemId>) -> Self {
+        let sources: Vec<_> = sources.into_iter().collect();
         // The scheduler starts work of one age in the order of the ids.
-        let id = |place| ItemId::new(&format!("{place:09}"));
+        let id = |index| ItemId::new(&format!("{index:09}"));
         Self {
             recorded,
-            ids: (0..models.len()).map(id).collect(),
-            models,
+            ids: (0..sources.len()).map(id).collect(),
+            sources,
             scale: 1.0,
         }
     }
 
     /// Some of the recorded items, as they were.
-    pub fn of(recorded: &'a Items, ids: impl IntoIterator<Item = &'a ItemId>) -> Self {
-        let models: Vec<_> = ids.into_iter().collect();
+    pub fn subset(recorded: &'a Items, ids: impl IntoIterator<Item = &'a ItemId>) -> Self {
+        let sources: Vec<_> = ids.into_iter().collect();
         Self {
             recorded,
-            ids: models.iter().copied().cloned().collect(),
-            models,
+            ids: sources.iter().copied().cloned().collect(),
+            sources,
             scale: 1.0,
         }
     }
 
     pub fn whole(recorded: &'a Items) -> Self {
-        Self::of(recorded, &recorded.ids)
+        Self::subset(recorded, &recorded.ids)
     }
 
     /// Deals the recorded items out again and again, in an order that is shuffled but always the
@@ -104,8 +104,8 @@ impl<'a> SimulatedItems<'a> {
         }
     }
 
-    pub fn first_state(&self, place: usize) -> Fields {
-        let state = self.recorded.states.get(self.models[place]);
+    pub fn first_state(&self, index: usize) -> Fields {
+        let state = self.recorded.states.get(self.sources[index]);
         state.cloned().unwrap_or_default()
     }
 
@@ -114,8 +114,8 @@ impl<'a> SimulatedItems<'a> {
         let Outcome::Swept(findings) = outcome else {
             return None;
         };
-        let pairs = self.ids.iter().zip(&self.models);
-        let found = pairs.filter_map(|(id, model)| Some((id.clone(), *findings.get(*model)?)));
+        let pairs = self.ids.iter().zip(&self.sources);
+        let found = pairs.filter_map(|(id, source)| Some((id.clone(), *findings.get(*source)?)));
         Some(Outcome::Swept(found.collect()))
     }
 }

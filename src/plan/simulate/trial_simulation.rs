@@ -4,7 +4,7 @@ use super::cores::Cores;
 use super::engine::{Engine, Played};
 use super::error::Error;
 use super::order::{Scheduled, Trace};
-use super::replay::Replay;
+use super::recorded_trial::RecordedTrial;
 use super::script::times;
 use super::simulated_items::SimulatedItems;
 use crate::graph::arm::Schedule;
@@ -12,7 +12,7 @@ use crate::model::Micros;
 
 /// A trial with everything chosen but the cap.
 pub struct TrialSimulation<'a> {
-    pub replay: &'a Replay<'a>,
+    pub recorded_trial: &'a RecordedTrial<'a>,
     pub cores: usize,
     simulated_items: &'a SimulatedItems<'a>,
     schedule: Schedule,
@@ -22,40 +22,45 @@ pub struct TrialSimulation<'a> {
 
 impl<'a> TrialSimulation<'a> {
     pub fn new(
-        replay: &'a Replay,
+        recorded_trial: &'a RecordedTrial,
         simulated_items: &'a SimulatedItems,
         schedule: Schedule,
         cores: usize,
     ) -> Result<Self, Error> {
         Ok(Self {
-            replay,
+            recorded_trial,
             cores,
             simulated_items,
             schedule,
-            work: times(replay.scripts.work(), simulated_items.scale),
-            trace: Trace::of(replay, simulated_items, schedule)?,
+            work: times(recorded_trial.scripts.work(), simulated_items.scale),
+            trace: Trace::new(recorded_trial, simulated_items, schedule)?,
         })
     }
 
     /// With the arm's own schedule, and on the recorded cores.
     pub fn as_recorded(
-        replay: &'a Replay,
+        recorded_trial: &'a RecordedTrial,
         simulated_items: &'a SimulatedItems,
     ) -> Result<Self, Error> {
-        Self::new(replay, simulated_items, replay.arm.schedule, replay.cores)
+        Self::new(
+            recorded_trial,
+            simulated_items,
+            recorded_trial.arm.schedule,
+            recorded_trial.cores,
+        )
     }
 
     pub fn play(&self, cap: u32) -> Result<Played, Error> {
         let engine = Engine::new(
-            &self.replay.scripts,
+            &self.recorded_trial.scripts,
             self.simulated_items.scale,
             Cores::new(self.cores, self.work),
-            self.replay.limits.full_buckets(),
+            self.recorded_trial.limits.full_buckets(),
         );
         match &self.trace {
             Some(trace) => engine.play(trace.at(cap)),
             None => engine.play(Scheduled::new(
-                self.replay,
+                self.recorded_trial,
                 self.simulated_items,
                 self.schedule,
                 cap,
@@ -85,16 +90,17 @@ mod tests {
     }
 
     fn assert_traces_hold(record: &Record) {
-        let items = Items::of(record).unwrap();
+        let items = Items::from_record(record).unwrap();
         let simulated_items = SimulatedItems::resampled(&items, 23);
         let limits = Limits::default();
-        let replays = [0, 1].map(|arm| Replay::all(record, arm, &limits));
-        for replay in replays.iter().flatten() {
+        let recorded_trials = [0, 1].map(|arm| RecordedTrial::all(record, arm, &limits));
+        for recorded_trial in recorded_trials.iter().flatten() {
             for schedule in [Schedule::Barrier, Schedule::Pipeline] {
-                let traced = TrialSimulation::new(replay, &simulated_items, schedule, 2).unwrap();
+                let traced =
+                    TrialSimulation::new(recorded_trial, &simulated_items, schedule, 2).unwrap();
                 assert!(traced.trace.is_some());
                 let mut scheduled =
-                    TrialSimulation::new(replay, &simulated_items, schedule, 2).unwrap();
+                    TrialSimulation::new(recorded_trial, &simulated_items, schedule, 2).unwrap();
                 scheduled.trace = None;
                 for cap in 1..25 {
                     let times = |trial_simulation: &TrialSimulation| {

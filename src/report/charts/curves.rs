@@ -82,14 +82,14 @@ fn point(area: &Area, (x, y): (i32, i32), series: usize) -> Drawn {
 pub fn canvas(height: u32, legend: &[(Mark, String)], draw: impl FnOnce(&Area) -> Drawn) -> String {
     let mut x = 4;
     let mut line = 0;
-    let mut places = Vec::new();
+    let mut indices = Vec::new();
     for (mark, label) in legend {
         let width = mark.width() + 17 + 7 * label.chars().count() as i32;
         if x > 4 && (x + width > WIDTH as i32 || matches!(mark, Mark::None)) {
             x = 4;
             line += 1;
         }
-        places.push((x, (line * LEGEND_LINE + 10) as i32));
+        indices.push((x, (line * LEGEND_LINE + 10) as i32));
         x += width;
     }
     let top = if legend.is_empty() {
@@ -100,7 +100,7 @@ pub fn canvas(height: u32, legend: &[(Mark, String)], draw: impl FnOnce(&Area) -
     let mut svg = String::new();
     let all = || -> Drawn {
         let root = SVGBackend::with_string(&mut svg, (WIDTH, height + top)).into_drawing_area();
-        for ((mark, label), (x, y)) in legend.iter().zip(places) {
+        for ((mark, label), (x, y)) in legend.iter().zip(indices) {
             match *mark {
                 Mark::None => {}
                 Mark::Box(style) => {

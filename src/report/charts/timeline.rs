@@ -28,13 +28,13 @@ fn coarsen(bars: &[Bar], lanes: usize, length: f64) -> Vec<Bar> {
     for bar in bars {
         let first = (bar.from / cell) as usize;
         let last = (bar.to / cell) as usize;
-        for (place, kinds) in filled[bar.lane]
+        for (index, kinds) in filled[bar.lane]
             .iter_mut()
             .enumerate()
             .take(last + 1)
             .skip(first)
         {
-            let overlap = bar.to.min((place + 1) as f64 * cell) - bar.from.max(place as f64 * cell);
+            let overlap = bar.to.min((index + 1) as f64 * cell) - bar.from.max(index as f64 * cell);
             kinds[usize::from(bar.is_idle)] += overlap.max(f64::MIN_POSITIVE);
         }
     }
@@ -65,15 +65,15 @@ pub fn timeline(steps: &[Step], length: f64) -> Chart {
     let (slot_of, peak) = slots(spans.iter().copied());
     let length = length.max(1e-6);
     let lanes = peak.clamp(1, MOST_LANES);
-    let bar = |place: usize| {
+    let bar = |index: usize| {
         let Step {
             start,
             end,
             is_idle,
             ..
-        } = steps[place];
+        } = steps[index];
         Bar {
-            lane: slot_of[place] * lanes / peak,
+            lane: slot_of[index] * lanes / peak,
             from: start.seconds(),
             to: end.seconds(),
             is_idle,

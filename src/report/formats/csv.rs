@@ -104,13 +104,13 @@ columns!(of_node, |summary: &Summary, step: &Step| {
     node: step.node,
     item: step.item,
     kind: step.run.kind,
-    outcome: own_run(step).map(|run| outcome(&run.outcome)),
-    ready_s: own_run(step).map(|run| run.ready.seconds()),
+    outcome: node_run(step).map(|run| outcome(&run.outcome)),
+    ready_s: node_run(step).map(|run| run.ready.seconds()),
     start_s: step.start.seconds(),
     end_s: step.end.seconds(),
     duration_s: step.duration().seconds(),
-    cpu_s: own_run(step).map(|run| run.cpu.seconds()),
-    changed: own_run(step).map(|run| run.changes().len()),
+    cpu_s: node_run(step).map(|run| run.cpu.seconds()),
+    changed: node_run(step).map(|run| run.changes().len()),
     idle: step.is_idle,
 });
 
@@ -200,7 +200,7 @@ fn table<'a>(record: &'a Record, summary: &'a SummaryView, per: Per) -> (Vec<&'a
         }
         Per::Request => {
             let rows = record.all_requests().map(|(id, request)| {
-                let usage = of_usage::cells(summary, &Usage::of([request].into_iter(), true));
+                let usage = of_usage::cells(summary, &Usage::new([request].into_iter(), true));
                 let source = of_source::cells(summary, request);
                 (id, vec![of_request::cells(summary, request), usage, source])
             });
@@ -301,7 +301,7 @@ fn weakest_saving<'a>(summary: &'a Summary, trial: &Trial) -> Option<&'a Estimat
 }
 
 /// Of a call that a program labelled, only the requests were seen.
-fn own_run<'a>(step: &Step<'a>) -> Option<&'a NodeRun> {
+fn node_run<'a>(step: &Step<'a>) -> Option<&'a NodeRun> {
     (!step.is_labelled()).then_some(step.run)
 }
 

@@ -50,11 +50,11 @@ function snippet(text, word) {
 function entry(at, arm, word) {
   const item = add(list, "li");
   const id = index.ids[at];
-  const target = `item-${arm.place}-${index.places[at]}`;
+  const target = `item-${arm.index}-${index.indices[at]}`;
   const hasFold = document.getElementById(target) !== null;
   const name = add(item, hasFold ? "a" : "b", id);
   if (hasFold) name.href = `#${target}`;
-  const sides = index.arms.filter((other) => other === arm || other.place === 0).sort((a, b) => a.place - b.place);
+  const sides = index.arms.filter((other) => other === arm || other.index === 0).sort((a, b) => a.index - b.index);
   const results = sides.map((side) => `${valueAt(side.outcomes, at)[0]} by ${side.name}`);
   add(item, "span", `: ${results.join(", ")}. Route: ${valueAt(arm.routes, at)}`);
   add(item, "p", snippet(index.texts[at] ?? "", word));

@@ -30,7 +30,7 @@ pub enum Format {
 }
 
 pub fn render(format: Format, record: &Record, summary: &SummaryView) -> Result<String, Error> {
-    let focus = Focus::of(record, summary);
+    let focus = Focus::new(record, summary);
     Ok(match format {
         Format::Screen => screen(&focus),
         Format::Text => overview(&focus, Medium::Terminal)?.terminal(),

@@ -66,7 +66,7 @@ fn table(table: &Table) -> String {
         format!("<tr>{}</tr>\n", cells.collect::<String>())
     };
     let body: String = (rows[1..].iter().enumerate())
-        .map(|(place, cells)| row("td", cells, links.get(place).copied().flatten()))
+        .map(|(index, cells)| row("td", cells, links.get(index).copied().flatten()))
         .collect();
 
     let class = match table.is_by_arm() || rows[0].len() >= WIDE {

@@ -29,9 +29,9 @@ fn grid(rows: &[Vec<String>], first_column: usize, width: Option<usize>) -> Stri
     }
     table.set_header(&rows[0][first_column..]);
     table.add_rows(rows[1..].iter().map(|row| &row[first_column..]));
-    for (place, column) in (first_column..).zip(table.column_iter_mut()) {
-        column.set_padding((if place == 0 { 0 } else { 2 }, 0));
-        if is_numeric(rows, place) {
+    for (index, column) in (first_column..).zip(table.column_iter_mut()) {
+        column.set_padding((if index == 0 { 0 } else { 2 }, 0));
+        if is_numeric(rows, index) {
             column.set_cell_alignment(CellAlignment::Right);
         }
     }

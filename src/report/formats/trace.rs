@@ -14,14 +14,14 @@ pub fn trace(record: &Record, summary: &Summary) -> String {
     } else {
         ""
     };
-    for (place, trial) in summary.trials.iter().enumerate() {
-        let pid = place + 1;
+    for (index, trial) in summary.trials.iter().enumerate() {
+        let pid = index + 1;
         let replayed = if trial.replayed_requests > 0 {
             " (replayed)"
         } else {
             ""
         };
-        let results = &record.results.trials[place];
+        let results = &record.results.trials[index];
         let all_steps = results.steps();
         let steps = results.on_last_clock(&all_steps);
         let name = format!(
@@ -54,7 +54,7 @@ pub fn trace(record: &Record, summary: &Summary) -> String {
         }));
         events.extend(requests.iter().zip(lane_of).map(|((step, request), lane)| {
             let (start, end) = span(request);
-            let tokens = Usage::of([*request].into_iter(), true).total();
+            let tokens = Usage::new([*request].into_iter(), true).total();
             let status = request.end.as_ref().map(|end| end.status);
             json!({
                 "ph": "X", "cat": "request", "name": "request", "pid": pid, "tid": peak + lane + 1, "ts": start,

@@ -99,23 +99,23 @@ fn differences(doc: &mut Document, focus: &Focus) {
     doc.list(lines, MOST_LISTED);
 }
 
-/// The places of an arm's finished trials at a cap.
-fn places<'a>(summary: &'a Summary, arm: &'a str, cap: u32) -> impl Iterator<Item = usize> + 'a {
+/// The indices of an arm's finished trials at a cap.
+fn indices<'a>(summary: &'a Summary, arm: &'a str, cap: u32) -> impl Iterator<Item = usize> + 'a {
     let all = summary.trials.iter().enumerate();
     all.filter(move |(_, trial)| trial.finished && trial.arm == arm && trial.cap == cap)
-        .map(|(place, _)| place)
+        .map(|(index, _)| index)
 }
 
 fn timelines(doc: &mut Document, focus: &Focus) {
     let Focus {
         record, summary, ..
     } = focus;
-    let whole = |place: &usize| summary.trials[*place].wall_s.is_some();
+    let whole = |index: &usize| summary.trials[*index].wall_s.is_some();
     let at = |cap: &u32| {
         focus
             .arms
             .iter()
-            .filter_map(|arm| places(summary, arm, *cap).find(whole))
+            .filter_map(|arm| indices(summary, arm, *cap).find(whole))
             .collect()
     };
     let groups: Vec<Vec<_>> = summary
@@ -130,17 +130,17 @@ fn timelines(doc: &mut Document, focus: &Focus) {
     for group in groups {
         let length = group
             .iter()
-            .filter_map(|place| summary.trials[*place].wall_s)
+            .filter_map(|index| summary.trials[*index].wall_s)
             .fold(0.0, f64::max);
-        for place in group {
-            let trial = &summary.trials[place];
+        for index in group {
+            let trial = &summary.trials[index];
             let wall = Metric::WallS.show(trial.wall_s);
             let caption = format!(
                 "{} at cap {}, repeat {}: {wall}",
                 trial.arm, trial.cap, trial.repeat
             );
             doc.chart(
-                timeline(&record.results.trials[place].steps(), length),
+                timeline(&record.results.trials[index].steps(), length),
                 caption,
             );
         }
@@ -156,8 +156,8 @@ fn nodes(doc: &mut Document, focus: &Focus) {
     let mut bills = Vec::new();
     let mut latencies = Vec::new();
     for arm in &focus.arms {
-        let trials: Vec<_> = places(summary, arm, cap)
-            .map(|place| record.results.trials[place].steps())
+        let trials: Vec<_> = indices(summary, arm, cap)
+            .map(|index| record.results.trials[index].steps())
             .collect();
         let each = |sum: f64| sum / trials.len() as f64;
         for bill in NodeBill::all(trials.iter().flatten())
@@ -244,11 +244,11 @@ fn routing(doc: &mut Document, focus: &Focus) {
     } = focus;
     let mut rows = Vec::new();
     for arm in record.arms.iter().filter(|arm| focus.shows(&arm.name)) {
-        let Some(place) = first_trial(summary, &arm.name) else {
+        let Some(index) = first_trial(summary, &arm.name) else {
             continue;
         };
         let mut fired = BTreeMap::<_, u32>::new();
-        for route in record.results.trials[place].routes() {
+        for route in record.results.trials[index].routes() {
             route
                 .rows
                 .iter()

@@ -1,11 +1,11 @@
 //! What a report says, section by section.
 
-pub(super) mod cautions;
 pub(super) mod decision;
 pub(super) mod detail;
 pub(super) mod headline;
 pub(super) mod items;
 pub(super) mod judge;
+pub(super) mod limitations;
 pub(super) mod money;
 pub(super) mod overview;
 pub(super) mod planning;

@@ -39,7 +39,7 @@ pub fn money(doc: &mut Document, focus: &Focus) {
 
 /// They cost no quality, so they stand beside what routing saves.
 fn discounts(doc: &mut Document, focus: &Focus) {
-    let Some(Discounts { cache, batch }) = Discounts::of(focus.record, 0) else {
+    let Some(Discounts { cache, batch }) = Discounts::new(focus.record, 0) else {
         return;
     };
     let ways = [

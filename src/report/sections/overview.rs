@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::cautions::{cautions, other_warnings};
+use super::limitations::{limitations, other_warnings};
 use super::spent::spent;
 use super::{
     decision, detail, items, money, planning, problems, quality, ranking, search, tasks, time,
@@ -32,7 +32,7 @@ pub fn overview(focus: &Focus, medium: Medium) -> Result<Document, Error> {
     if medium != Medium::Markdown {
         decision::gates(&mut doc, summary);
     }
-    cautions(&mut doc, focus);
+    limitations(&mut doc, focus);
     if summary.status == Status::Incomplete {
         doc.paragraph(format!(
             "To finish it, run `{}`.",

@@ -169,9 +169,9 @@ pub fn routes(doc: &mut Document, focus: &Focus) {
         .filter(|card| card.routes.len() > 1)
     {
         let routes = card.routes.iter().take(MOST_ROUTES);
-        for (place, route) in routes.enumerate() {
+        for (index, route) in routes.enumerate() {
             let mut cells = group_cells(card, route);
-            if place > 0 {
+            if index > 0 {
                 cells[0].clear();
             }
             rows.push(cells);
@@ -194,8 +194,8 @@ pub fn groups(doc: &mut Document, focus: &Focus) {
     };
     let cards = || focus.scorecards(focus.cap);
     let size = cards().map(|card| card.groups.len()).max().unwrap_or(0);
-    let rows = (0..size.min(MOST_GROUPS)).flat_map(|place| {
-        cards().filter_map(move |card| Some(group_cells(card, card.groups.get(place)?)))
+    let rows = (0..size.min(MOST_GROUPS)).flat_map(|index| {
+        cards().filter_map(move |card| Some(group_cells(card, card.groups.get(index)?)))
     });
     doc.heading(format!("Score and cost by {column}"));
     group_table(doc, focus.summary, column, rows.collect());

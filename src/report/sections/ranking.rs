@@ -34,7 +34,7 @@ pub fn ranking(doc: &mut Document, focus: &Focus, medium: Medium) {
     }
     doc.heading("Cost against quality");
     let (mixing, against_mixing) = super::router::random_mixing(focus, &all).unzip();
-    let plane = Plane::of(focus, &all, Vec::from_iter(mixing));
+    let plane = Plane::new(focus, &all, Vec::from_iter(mixing));
     match (&plane, medium) {
         (None, _) => {}
         (Some(plane), Medium::Html) => doc.chart(plane.chart(), plane.svg_caption()),
@@ -55,8 +55,8 @@ pub fn ranking(doc: &mut Document, focus: &Focus, medium: Medium) {
             .map(|(_, standing)| row(focus, standing, plane.is_some()));
         doc.table(head(focus), rows);
         let link = |(rank, standing): &(usize, &Standing)| {
-            (standing.place > 0 && has_fold(focus, *rank, standing))
-                .then_some(Anchor::Arm(standing.place))
+            (standing.index > 0 && has_fold(focus, *rank, standing))
+                .then_some(Anchor::Arm(standing.index))
         };
         doc.link_rows(arms.iter().map(link));
     };
@@ -87,7 +87,7 @@ fn precedence(focus: &Focus, standing: &Standing) -> impl Ord + use<> {
     (
         focus.advised() != Some(standing.arm),
         !standing.matters(focus),
-        standing.place == 0,
+        standing.index == 0,
     )
 }
 
@@ -180,7 +180,7 @@ fn row(focus: &Focus, standing: &Standing, has_chart: bool) -> Vec<String> {
     };
     let quality = match standing.gap {
         _ if !focus.has_run(standing.arm) => "never ran",
-        _ if standing.place == 0 => "baseline",
+        _ if standing.index == 0 => "baseline",
         _ if saving.is_none() => "not comparable",
         Some(gap) => {
             (focus.objection(standing.arm).and_then(veto_cell)).unwrap_or(reading(gap.reading))

@@ -1,7 +1,7 @@
 //! The report of a learned router, and the line of random mixing that any router must beat.
 
-use super::cautions::cautions;
 use super::decision;
+use super::limitations::limitations;
 use crate::analysis::{LearnedRouter, Record, RouterKind, Summary};
 use crate::report::charts::plane::{Curve, Plane};
 use crate::report::focus::Focus;
@@ -116,7 +116,7 @@ fn mixing([from, to]: [(f64, f64); 2]) -> Curve {
 }
 
 fn curves(router: &LearnedRouter, all: &[Standing], stretch: f64) -> Option<Vec<Curve>> {
-    let baseline = all.iter().find(|standing| standing.place == 0)?;
+    let baseline = all.iter().find(|standing| standing.index == 0)?;
     let (cost, score) = baseline.cost.zip(baseline.score)?;
     let point = |[saving, change]: &[f64; 2]| (cost * (1.0 - saving), score + change / stretch);
     Some(vec![
@@ -135,7 +135,7 @@ fn curves(router: &LearnedRouter, all: &[Standing], stretch: f64) -> Option<Vec<
 /// For a run with an arm that routes, and a cheaper one that does not: the line, and how the first lies to it.
 pub fn random_mixing(focus: &Focus, all: &[Standing]) -> Option<(Curve, String)> {
     let routes = |standing: &&Standing| {
-        focus.record.arms[standing.place]
+        focus.record.arms[standing.index]
             .graph
             .all_nodes()
             .iter()
@@ -149,7 +149,7 @@ pub fn random_mixing(focus: &Focus, all: &[Standing]) -> Option<(Curve, String)>
     };
     let others = all
         .iter()
-        .filter(|standing| standing.place > 0 && focus.summary.has_answers());
+        .filter(|standing| standing.index > 0 && focus.summary.has_answers());
     let cascade = others
         .clone()
         .filter(routes)
@@ -159,7 +159,7 @@ pub fn random_mixing(focus: &Focus, all: &[Standing]) -> Option<(Curve, String)>
         .filter_map(|standing| Some((standing.arm, point(standing)?)));
     let (cheap, low) = plain.min_by(|one, other| one.1.0.total_cmp(&other.1.0))?;
     let (high, (cost, score)) = (
-        point(all.iter().find(|standing| standing.place == 0)?)?,
+        point(all.iter().find(|standing| standing.index == 0)?)?,
         point(cascade)?,
     );
     let share =
@@ -182,7 +182,7 @@ fn document(focus: &Focus, router: &LearnedRouter, plane: Option<Plane>) -> Docu
     if let Some(rows) = router.rows_needed {
         doc.notice(format!("The rows are too few to confirm a router that saves this much. An estimated {} in all would do.", count(rows as f64)));
     }
-    cautions(&mut doc, focus);
+    limitations(&mut doc, focus);
     doc.heading("The router");
     let when = if router.decides == crate::router::Decides::After {
         "after the cheap call"
@@ -202,7 +202,7 @@ fn document(focus: &Focus, router: &LearnedRouter, plane: Option<Plane>) -> Docu
         .rivals
         .iter()
         .map(|rival| row(manner(rival.kind).into(), rival.saving, rival.change));
-    let own = row("this router".into(), router.saving, router.change);
+    let of_router = row("this router".into(), router.saving, router.change);
     let alone = row(
         format!("all to {}", router.cheap_arm),
         router.cheap_alone[0],
@@ -210,7 +210,7 @@ fn document(focus: &Focus, router: &LearnedRouter, plane: Option<Plane>) -> Docu
     );
     doc.table(
         ["routing", "saving", "change in score"],
-        [own].into_iter().chain(rivals).chain([alone]),
+        [of_router].into_iter().chain(rivals).chain([alone]),
     );
     let apgr = router
         .apgr
@@ -224,7 +224,7 @@ fn document(focus: &Focus, router: &LearnedRouter, plane: Option<Plane>) -> Docu
 
 /// Without its chart, and with it.
 pub fn learned(record: &Record, summary: &Summary) -> [Document; 2] {
-    let focus = Focus::of(record, summary);
+    let focus = Focus::new(record, summary);
     let router = summary.router.as_ref().expect("the summary is a router's");
     let all = standings(&focus);
     let stretch = if record.settings().is_pairwise() {
@@ -232,7 +232,7 @@ pub fn learned(record: &Record, summary: &Summary) -> [Document; 2] {
     } else {
         1.0
     };
-    let plane = Plane::of(
+    let plane = Plane::new(
         &focus,
         &all,
         curves(router, &all, stretch).unwrap_or_default(),

@@ -1,7 +1,7 @@
 //! A run's report on one screen of a terminal: the decision, what limits it, one table, and the
 //! next command.
 
-use super::cautions::{cautions, other_warnings};
+use super::limitations::{limitations, other_warnings};
 use super::spent::spent;
 use super::{decision, judge, ranking};
 use crate::analysis::{Action, Status};
@@ -19,7 +19,7 @@ const MOST_GATE_CHARS: usize = 290;
 /// The baseline and the arm that the decision is about.
 const FEWEST_ARMS: usize = 2;
 
-/// Arms give way first, and then the last cautions.
+/// Arms give way first, and then the last limitations.
 pub fn screen(focus: &Focus) -> String {
     let mut limits = Document::default();
     let mut gates = Vec::from_iter(&focus.summary.gates);
@@ -27,7 +27,7 @@ pub fn screen(focus: &Focus) -> String {
     for gate in gates {
         limits.notice(decision::gate_line(focus.summary, gate, MOST_GATE_CHARS));
     }
-    cautions(&mut limits, focus);
+    limitations(&mut limits, focus);
     let all = limits.0.len();
     let fewer_arms = (FEWEST_ARMS..=MOST_ARMS).rev().map(|arms| (arms, all));
     let fewer_limits = (0..all).rev().map(|shown| (FEWEST_ARMS, shown));

@@ -89,7 +89,7 @@ impl SummaryView {
         let gate = |gate: &GateResult| GateView::new(gate.clone(), &figures);
         let trial = |trial: &Trial| WithReasons::new(trial, &trial.judgment);
         Self {
-            answer: decision::sentences(&Focus::of(record, &figures)).join(" "),
+            answer: decision::sentences(&Focus::new(record, &figures)).join(" "),
             cost_basis: warnings::cost_basis(&figures),
             agents: record.settings().agents.iter().map(agent).collect(),
             warnings: figures.warnings.iter().map(warnings::warning).collect(),

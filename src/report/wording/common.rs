@@ -10,17 +10,19 @@ const SIMULATED: &str = "The model was simulated by a script, so this is only a 
                          tokens, times and answers say nothing of a real model's.";
 
 pub fn corpus_line(corpus: &CorpusCounts) -> String {
-    let found = match corpus.dirty.zip(corpus.findings) {
-        Some((dirty, findings)) => format!(
-            "{} dirty, {}",
+    let found = corpus.dirty.zip(corpus.findings).map(|(dirty, findings)| {
+        format!(
+            ", {} dirty, {}",
             count(dirty as f64),
             plural(findings, "finding")
-        ),
-        None if corpus.are_rows => "from a dataset".into(),
-        None => "no checker".into(),
-    };
+        )
+    });
     let items = plural(corpus.items, "item");
-    format!("Corpus {:.12}: {items}, {found}.", corpus.fingerprint)
+    format!(
+        "Corpus {:.12}: {items}{}.",
+        corpus.fingerprint,
+        found.unwrap_or_default()
+    )
 }
 
 pub fn notices(doc: &mut Document, simulated: bool, caveats: &[String]) {

@@ -48,7 +48,7 @@ const TERMS: &[Term] = &[
     (&["shard"], "A shard is the part of a run that one machine makes."),
 ];
 
-/// The places in `TERMS` of those that a text uses.
+/// The indices in `TERMS` of those that a text uses.
 fn terms_in(text: &str) -> BTreeSet<usize> {
     let text = text.to_lowercase();
     // A name such as `my-arm.toml` or `a/node` is the user's, and no term.

@@ -29,7 +29,7 @@ pub fn give_key(settings: &mut Settings, variable: &str) {
         .chain(&mut settings.judge.agent)
     {
         for provider in Provider::ALL {
-            if Endpoint::of(agent, provider).key == KeySource::None {
+            if Endpoint::new(agent, provider).key == KeySource::None {
                 agent.key_envs.insert(provider, variable.to_owned());
             }
         }
@@ -76,9 +76,9 @@ pub fn check<'a>(
     agents: impl Iterator<Item = &'a AgentSettings> + Clone,
     budget: Budget,
 ) -> Result<(), Error> {
-    let keys = Keys::of(settings);
+    let keys = Keys::from_settings(settings);
     for agent in agents.clone() {
-        if let Some(endpoint) = provider_of(agent).map(|provider| Endpoint::of(agent, provider))
+        if let Some(endpoint) = provider_of(agent).map(|provider| Endpoint::new(agent, provider))
             && access(agent, &endpoint) == Access::Key
             && !settings.tapes.is_closed()
         {
@@ -116,7 +116,7 @@ pub fn check_prices<'a>(
         let rehearsed = agent.rehearses.as_ref().and_then(Model::name);
         let why = match &agent.model {
             Model::Named(provider, model)
-                if !prices.has_price(Served::at(model, &Endpoint::of(agent, *provider))) =>
+                if !prices.has_price(Served::at(model, &Endpoint::new(agent, *provider))) =>
             {
                 unpriced(model)
             }

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::forewarnings::held_back;
 use super::prepare::Prepared;
 use super::secrets::refuse_stored_keys;
+use super::start_warnings::held_back;
 use super::tools;
 use crate::analysis::earlier_comparisons;
 use crate::experiment::Experiment;
@@ -15,7 +15,7 @@ use crate::run::error::Error;
 use crate::score;
 use crate::store::FORMAT;
 
-pub fn of(prepared: &Prepared, experiment: &Experiment) -> Result<Header, Error> {
+pub fn build(prepared: &Prepared, experiment: &Experiment) -> Result<Header, Error> {
     let settings = &experiment.settings;
     tools::require_workers(settings, &prepared.arms)?;
     refuse_stored_keys(

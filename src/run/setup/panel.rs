@@ -8,7 +8,7 @@ use crate::score::{
     BehaviourCheck, CheckCommand, Expectation, Judge, Lint, Permission, RowCheck, Scorer, TaskCheck,
 };
 use crate::workspace::process::{Cancel, Scratch};
-use crate::workspace::{Tasks, Workspaces};
+use crate::workspace::{Tasks, WorkspaceFactory};
 
 /// The judges and the scorer that an experiment's settings call for.
 pub struct Judges {
@@ -24,7 +24,7 @@ impl Judges {
     pub fn new(
         settings: &Settings,
         lint: Option<&Arc<Lint>>,
-        workspaces: &Arc<Workspaces>,
+        workspaces: &Arc<WorkspaceFactory>,
         tasks: Option<&Arc<Tasks>>,
         scratch: &Arc<Scratch>,
         cancel: &Cancel,
@@ -47,7 +47,8 @@ impl Judges {
         match settings.scoring().cloned() {
             None => {}
             Some(expect @ Scoring::Expect { .. }) => {
-                scorer = Expectation::of(&expect).map(|expectation| Arc::new(expectation) as _);
+                scorer = Expectation::from_scoring(&expect)
+                    .map(|expectation| Arc::new(expectation) as _);
             }
             Some(Scoring::Agreement(column)) => {
                 scorer = Some(Arc::new(crate::score::Agreement { column }))

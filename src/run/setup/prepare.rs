@@ -23,7 +23,7 @@ use crate::score::{BehaviourCheck, ChangePolicy, Lint, Panel, Scorer, TaskCheck}
 use crate::workspace::process::{Cancel, Scratch, reserve_files};
 
 use crate::store::RunFolder;
-use crate::workspace::{self, Site, Tasks, WorkspaceSetup, Workspaces};
+use crate::workspace::{self, Tasks, TempTree, WorkspaceFactory, WorkspaceSetup};
 
 /// A child's pipes and exit notice, and both ends of its requests' connections, with room to spare.
 const FILES_PER_SLOT: u64 = 10;
@@ -36,7 +36,7 @@ pub struct Prepared {
     /// In the same order. Empty where the items are files.
     pub(in crate::run) rows: Arc<[Row]>,
     pub(in crate::run) row_settings: Option<RowSettings>,
-    pub workspaces: Arc<Workspaces>,
+    pub workspaces: Arc<WorkspaceFactory>,
     pub panel: Panel,
     pub(in crate::run) scorer: Option<Arc<dyn Scorer>>,
     pub(in crate::run) lint: Option<Arc<Lint>>,
@@ -122,7 +122,7 @@ impl Prepared {
                     sources,
                     corpus: &settings.corpus,
                     tree_store: &tree_store,
-                    keys: &Keys::of(settings),
+                    keys: &Keys::from_settings(settings),
                     scratch: &scratch,
                     cancel,
                 };
@@ -176,7 +176,7 @@ impl Prepared {
         let files = header
             .items
             .iter()
-            .filter_map(|(item, _)| RelPath::of(item));
+            .filter_map(|(item, _)| RelPath::from_id(item));
         let rows = folder.rows(header)?.into();
         let items = match (&header.tasks, &settings.rows) {
             (Some(tasks), _) => Items::Tasks(rows, tasks.clone(), folder.clone()),
@@ -230,9 +230,10 @@ impl Prepared {
             wrap: &corpus.wrap,
             has_repository: false,
         };
-        let site = Site::new(&scratch).map_err(workspace::Error::Scratch)?;
-        let manifest = seed.copy_to(&site.0)?.manifest;
-        let mut workspaces = Workspaces::new(site, manifest, &workspace_setup, &scratch, cancel)?;
+        let temp_tree = TempTree::new(&scratch).map_err(workspace::Error::Scratch)?;
+        let manifest = seed.copy_to(&temp_tree.0)?.manifest;
+        let mut workspaces =
+            WorkspaceFactory::new(temp_tree, manifest, &workspace_setup, &scratch, cancel)?;
         workspaces.try_wrap(&Fields::new(), cancel)?;
 
         let mut checker = judging
@@ -288,7 +289,7 @@ impl Prepared {
             scorer: judges.scorer,
             lint,
             arms: restore_arms(settings)?,
-            keys: Keys::of(settings),
+            keys: Keys::from_settings(settings),
             scratch,
             cancel: cancel.clone(),
             behaviour: judges.behaviour,
@@ -327,8 +328,8 @@ impl Prepared {
     }
 
     pub(in crate::run) fn row(&self, item: &ItemId) -> &Row {
-        let place = self.rows.binary_search_by(|row| row.id.cmp(item));
-        &self.rows[place.expect("a run's items are its rows")]
+        let index = self.rows.binary_search_by(|row| row.id.cmp(item));
+        &self.rows[index.expect("a run's items are its rows")]
     }
 
     pub fn has_rows(&self) -> bool {
@@ -344,7 +345,7 @@ impl Prepared {
 
     pub fn corpus(&self) -> CorpusCounts {
         let rows = self.has_rows().then(|| self.rows_fingerprint());
-        CorpusCounts::of(
+        CorpusCounts::new(
             self.workspaces.seed.manifest.fingerprint(),
             rows,
             &self.items.0,
@@ -358,8 +359,8 @@ impl Prepared {
         trial: TrialId,
     ) -> Result<Scheduler<'a>, Error> {
         let arm = &self.arms[trial.arm];
-        let first_state = |place: usize| match &self.row_settings {
-            Some(settings) => settings.visible(self.row(&items[place])),
+        let first_state = |index: usize| match &self.row_settings {
+            Some(settings) => settings.visible(self.row(&items[index])),
             None => Fields::new(),
         };
         Ok(Scheduler::with_states(

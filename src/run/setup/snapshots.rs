@@ -12,7 +12,7 @@ use crate::model::{
 };
 use crate::run::error::Error;
 use crate::store::RunFolder;
-use crate::workspace::Site;
+use crate::workspace::TempTree;
 use crate::workspace::process::{Cancel, Scratch};
 
 /// Stores each distinct workspace and overlay once.
@@ -64,7 +64,7 @@ impl TaskSnapshots<'_> {
     fn base(&self, source: &TaskSource) -> Result<WorkspaceTemplate, Error> {
         let folder = &source.folder;
         tracing::info!(folder = %folder.display(), source.revision, "taking a task's workspace");
-        let site = Site::new(self.scratch)?;
+        let temp_tree = TempTree::new(self.scratch)?;
         let (root, tracked) = match &source.revision {
             None => (folder, git::tracked(folder).unwrap_or_default()),
             Some(revision) => {
@@ -74,8 +74,8 @@ impl TaskSnapshots<'_> {
                     why: why.to_string(),
                 };
                 (
-                    &site.0,
-                    git::export(folder, revision, &site.0).map_err(refuse)?,
+                    &temp_tree.0,
+                    git::export(folder, revision, &temp_tree.0).map_err(refuse)?,
                 )
             }
         };

@@ -74,10 +74,10 @@ pub fn require_workers(settings: &Settings, arms: &[Arm]) -> Result<(), Error> {
 
 /// The first line with a digit in what the tool says of its version.
 fn version(argv: &[String], scratch: &Scratch, cancel: &Cancel) -> Result<String, Error> {
-    let mut job = Process::new(argv, &scratch.new_dir()?, cancel);
-    job.command.env_remove("SHELLCHECK_OPTS");
-    job.timeout = Some(VERSION_TIMEOUT);
-    let text = match job.run(scratch) {
+    let mut process = Process::new(argv, &scratch.new_dir()?, cancel);
+    process.command.env_remove("SHELLCHECK_OPTS");
+    process.timeout = Some(VERSION_TIMEOUT);
+    let text = match process.run(scratch) {
         _ if cancel.is_cancelled() => return Err(Error::Interrupted),
         Ok(output) if output.code() == Some(0) => {
             bytes_to_text(&[output.stdout, output.stderr].concat())

@@ -14,12 +14,12 @@ use super::node::{Attempt, NodeExecution};
 use super::trial_context::TrialContext;
 use crate::graph::arm::Work;
 use crate::graph::schedule::{Ending, NodeTask, Scheduler};
-use crate::llm::meter::Service;
+use crate::llm::meter::ProviderStats;
 use crate::model::{Event, Hash, ItemId, Micros, NodeRun, Outcome, Route, TaskKey};
 use crate::model::{FinalState, ItemEnd};
 use crate::run::control::WalkProgress;
 use crate::run::error::Error;
-use crate::run::outage::Damage;
+use crate::run::outage::Outage;
 use crate::run::run_context::RunContext;
 use crate::workspace::process::LOG_PAUSE;
 
@@ -32,7 +32,7 @@ pub struct Walked {
     pub endings: Vec<Ending>,
     /// Why the run has to stop, if it has.
     pub stopped: Option<Error>,
-    pub damage: Damage,
+    pub outage: Outage,
     pub wall: Micros,
     /// How each row has ended so far, in this pass or an earlier one.
     pub final_states: BTreeMap<ItemId, FinalState>,
@@ -58,18 +58,18 @@ struct Dispatcher<'a> {
     conversations: HashMap<TaskKey, Hash>,
     /// The message of each item's last failure.
     failures: HashMap<ItemId, String>,
-    suspects: &'a BTreeSet<ItemId>,
+    failed_before: &'a BTreeSet<ItemId>,
     reports: mpsc::Sender<Report>,
     walked: Walked,
 }
 
-/// `earlier` and `final_states` are what other passes finished. `suspects` are the items whose work
+/// `earlier` and `final_states` are what other passes finished. `failed_before` are the items whose work
 /// the provider failed there.
 pub fn walk(
     trial_context: &Arc<TrialContext>,
     earlier: Vec<NodeRun>,
     final_states: BTreeMap<ItemId, FinalState>,
-    suspects: &BTreeSet<ItemId>,
+    failed_before: &BTreeSet<ItemId>,
     progress: &dyn Fn(WalkProgress),
 ) -> Result<Walked, Error> {
     let run_context = &trial_context.run_context;
@@ -84,7 +84,7 @@ pub fn walk(
         recorded: HashMap::new(),
         conversations: HashMap::new(),
         failures: HashMap::new(),
-        suspects,
+        failed_before,
         reports,
         walked: Walked {
             final_states,
@@ -139,7 +139,7 @@ impl<'a> Dispatcher<'a> {
     }
 
     fn fill(&mut self) -> Result<(), Error> {
-        if self.walked.stopped.is_some() || self.walked.damage.cut_short {
+        if self.walked.stopped.is_some() || self.walked.outage.cut_short {
             return Ok(());
         }
         while let Some(task) = self.scheduler.next()? {
@@ -149,33 +149,33 @@ impl<'a> Dispatcher<'a> {
                 continue;
             }
             let run_context = &self.trial_context.run_context;
-            run_context.go_on()?;
+            run_context.check_may_continue()?;
             let attempt = run_context.attempts.fetch_add(1, Ordering::Relaxed);
-            let mut order = NodeExecution::new(task.node, task.key.clone(), attempt, turn);
+            let mut execution = NodeExecution::new(task.node, task.key.clone(), attempt, turn);
             if matches!(task.node.work, Work::Pass) {
                 let run =
-                    order.blank_run(self.trial_context.id, self.clock.time_of_pass_node(turn));
+                    execution.blank_run(self.trial_context.id, self.clock.time_of_pass_node(turn));
                 self.complete(task, run)?;
                 continue;
             }
-            order.view = self.scheduler.view(&task);
-            order.items = self.scheduler.items_of(&task);
-            order.history = self.conversations.get(&task.key.thread()).copied();
+            execution.view = self.scheduler.view(&task);
+            execution.items = self.scheduler.items_of(&task);
+            execution.history = self.conversations.get(&task.key.thread()).copied();
             run_context.journal.flush()?;
             self.running.insert(attempt, (task, SystemTime::now()));
-            self.spawn(attempt, order);
+            self.spawn(attempt, execution);
         }
         self.journal_decisions()
     }
 
-    fn spawn(&self, attempt: u64, order: NodeExecution) {
+    fn spawn(&self, attempt: u64, execution: NodeExecution) {
         let trial_context = self.trial_context.clone();
         let reports = self.reports.clone();
         self.trial_context
             .run_context
             .runtime
             .spawn_blocking(move || {
-                let result = catch_unwind(AssertUnwindSafe(|| order.carry_out(&trial_context)));
+                let result = catch_unwind(AssertUnwindSafe(|| execution.execute(&trial_context)));
                 // First, so that the scratch folders are removed by the thread that waits for them.
                 drop(trial_context);
                 let _ = reports.send(Report {
@@ -192,51 +192,51 @@ impl<'a> Dispatcher<'a> {
         self.clock.hear(report.sent);
         if !matches!(report.result, Ok(Attempt::Finished { .. })) {
             self.trial_context
-                .watch
+                .scanner
                 .lock()
                 .cut_off(began..SystemTime::now());
         }
         match report.result? {
             Attempt::Finished { run, was_served } => {
                 if was_served {
-                    self.walked.damage.note_served();
+                    self.walked.outage.note_served();
                 }
                 self.complete(task, *run)
             }
-            Attempt::Spoiled(service) => self.set_aside(task, service),
+            Attempt::ProviderFailed(service) => self.set_aside(task, service),
             Attempt::CutOff => self
                 .trial_context
                 .run_context
-                .go_on()
+                .check_may_continue()
                 .and(Err(Error::Interrupted)),
         }
     }
 
-    fn set_aside(&mut self, task: NodeTask<'a>, service: Service) -> Result<(), Error> {
-        let damage = &mut self.walked.damage;
-        damage.note_spoiled(self.scheduler.items_of(&task), self.suspects);
-        damage.fault = service.last_fault;
-        damage.asked_wait = damage.asked_wait.max(service.asked_wait);
-        damage.was_billed |= service.answered > 0;
+    fn set_aside(&mut self, task: NodeTask<'a>, service: ProviderStats) -> Result<(), Error> {
+        let outage = &mut self.walked.outage;
+        outage.note_failed(self.scheduler.items_of(&task), self.failed_before);
+        outage.fault = service.last_fault;
+        outage.asked_wait = outage.asked_wait.max(service.asked_wait);
+        outage.was_billed |= service.answered > 0;
         // A corpus-scope node runs once, so it must not start without this item.
         if self.scheduler.is_awaited(&task) {
-            damage.cut_short = true;
+            outage.cut_short = true;
             return Ok(());
         }
         self.clock.finish(&task.key, self.clock.wall());
-        let place = self.scheduler.place_of(&task);
+        let index = self.scheduler.index_of(&task);
         self.scheduler.give_up(task)?;
-        self.close_task_workspace(place);
+        self.close_task_workspace(index);
         Ok(())
     }
 
-    /// Lets the workspace of the item at `place` go, if that has ended.
-    fn close_task_workspace(&self, place: Option<usize>) {
-        if let Some((task_workspaces, place)) =
-            self.trial_context.task_workspaces.as_ref().zip(place)
-            && self.scheduler.outcome_of(place).is_some()
+    /// Lets the workspace of the item at `index` go, if that has ended.
+    fn close_task_workspace(&self, index: Option<usize>) {
+        if let Some((task_workspaces, index)) =
+            self.trial_context.task_workspaces.as_ref().zip(index)
+            && self.scheduler.outcome_of(index).is_some()
         {
-            task_workspaces.close(&self.trial_context.items[place]);
+            task_workspaces.close(&self.trial_context.items[index]);
         }
     }
 
@@ -259,26 +259,26 @@ impl<'a> Dispatcher<'a> {
 
     fn finish(&mut self, task: NodeTask<'a>, outcome: &Outcome, end: Micros) -> Result<(), Error> {
         self.clock.finish(&task.key, end);
-        let place = self.scheduler.place_of(&task);
+        let index = self.scheduler.index_of(&task);
         self.scheduler.finish(task, outcome)?;
-        self.close_task_workspace(place);
+        self.close_task_workspace(index);
         self.journal_decisions()?;
-        place.map_or(Ok(()), |place| self.journal_final_state(place))
+        index.map_or(Ok(()), |index| self.journal_final_state(index))
     }
 
-    /// Stores how the row at `place` has ended, unless it has not, or the provider failed its work.
-    fn journal_final_state(&mut self, place: usize) -> Result<(), Error> {
+    /// Stores how the row at `index` has ended, unless it has not, or the provider failed its work.
+    fn journal_final_state(&mut self, index: usize) -> Result<(), Error> {
         let RunContext {
             prepared, journal, ..
         } = &*self.trial_context.run_context;
-        let item = &self.trial_context.items[place];
+        let item = &self.trial_context.items[index];
         let Some(settings) = &prepared.row_settings else {
             return Ok(());
         };
-        if self.walked.final_states.contains_key(item) || self.walked.damage.items.contains(item) {
+        if self.walked.final_states.contains_key(item) || self.walked.outage.items.contains(item) {
             return Ok(());
         }
-        let state = match self.scheduler.outcome_of(place) {
+        let state = match self.scheduler.outcome_of(index) {
             None => return Ok(()),
             Some((Ending::Failed, _)) => {
                 FinalState::Failed(self.failures.remove(item).unwrap_or_default())
@@ -341,7 +341,7 @@ impl<'a> Dispatcher<'a> {
     fn conclude(mut self) -> Result<Walked, Error> {
         // A corpus-scope node ends many rows at once.
         let ended = (0..self.trial_context.items.len())
-            .try_for_each(|place| self.journal_final_state(place));
+            .try_for_each(|index| self.journal_final_state(index));
         self.walked.stopped = self.walked.stopped.or(ended.err());
         let of_tasks = self
             .trial_context
@@ -349,7 +349,7 @@ impl<'a> Dispatcher<'a> {
             .as_ref()
             .and_then(|_| wall_of_tasks(&self.walked.nodes, self.trial_context.id.cap));
         self.walked.wall = of_tasks.unwrap_or(self.clock.wall());
-        if self.walked.stopped.is_none() && !self.walked.damage.cut_short {
+        if self.walked.stopped.is_none() && !self.walked.outage.cut_short {
             self.walked.endings = self.scheduler.endings()?;
         }
         Ok(self.walked)

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::trial_context::TrialContext;
 use super::worker::Worker;
 use crate::llm::meter::{Caller, Ticket};
-use crate::llm::tape::Local;
+use crate::llm::tape::Placeholders;
 use crate::model::{AgentSettings, ArmSource, ItemId, Settings, text_to_os};
 use crate::run::error::Error;
 use crate::workspace::Workspace;
@@ -20,7 +20,7 @@ pub fn caller_of(trial_context: &TrialContext, agent: &str, workspace: &Workspac
     let text = |path: &Path| path.to_string_lossy().into_owned();
     Caller {
         arm: trial_context.arm().name.clone(),
-        local: Local {
+        local: Placeholders {
             workspace: text(&workspace.root),
             nonce: trial_context.nonce.clone(),
             scratch: text(trial_context.run_context.prepared.scratch.root()),

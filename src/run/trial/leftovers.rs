@@ -22,42 +22,42 @@ const FILE_CLOCK_LAG: Duration = Duration::from_millis(20);
 /// A look at so few files takes less time than it does to start a process.
 const SMALL_TREE: usize = 100;
 /// In a larger tree, looking takes about one part in so many of the time.
-const REST: u32 = 10;
+const SCAN_TIME_RATIO: u32 = 10;
 const SHORTEST_PAUSE: Duration = Duration::from_millis(20);
 
 /// What the journal knows of a shared workspace, and when it is next scanned.
-pub struct Watch {
+pub struct WorkspaceScanner {
     /// The workspace as the journal knows it.
     pub known: Manifest,
     /// The items of the runs that have no outcome yet, once for each such run.
-    in_hand: Vec<ItemId>,
+    running_items: Vec<ItemId>,
     /// When the runs that will never have one were at work.
     cut_off: Vec<Range<SystemTime>>,
     /// How long the last look took. `None` before the first.
-    look_time: Option<Duration>,
+    scan_time: Option<Duration>,
     /// A run has finished since the last look.
     is_scan_deferred: bool,
 }
 
-impl Watch {
+impl WorkspaceScanner {
     pub fn new(known: Manifest) -> Self {
         Self {
             known,
-            in_hand: Vec::new(),
+            running_items: Vec::new(),
             cut_off: Vec::new(),
-            look_time: None,
+            scan_time: None,
             is_scan_deferred: false,
         }
     }
 
     pub fn begin(&mut self, items: &[ItemId]) {
-        self.in_hand.extend_from_slice(items);
+        self.running_items.extend_from_slice(items);
     }
 
     /// A run has finished, and its own changes go into the journal with it.
     pub fn finish(&mut self, items: &[ItemId], journalled: &[Change]) {
         let mut left: std::collections::HashSet<_> = items.iter().collect();
-        self.in_hand.retain(|item| !left.remove(item));
+        self.running_items.retain(|item| !left.remove(item));
         self.known.apply(journalled);
         self.is_scan_deferred = true;
     }
@@ -68,8 +68,8 @@ impl Watch {
 
     /// Whether a scan after every node run is cheap enough, with `cap` runs of this length at once.
     pub fn can_afford_scan(&self, run_time: Duration, cap: u32) -> bool {
-        let is_brief = |look: Duration| look * REST <= run_time / cap;
-        self.known.files.len() <= SMALL_TREE || self.look_time.is_none_or(is_brief)
+        let is_brief = |look: Duration| look * SCAN_TIME_RATIO <= run_time / cap;
+        self.known.files.len() <= SMALL_TREE || self.scan_time.is_none_or(is_brief)
     }
 
     pub fn is_scan_deferred(&self) -> bool {
@@ -78,12 +78,12 @@ impl Watch {
 
     /// How long a look that is put off has to wait.
     pub fn pause(&self) -> Duration {
-        SHORTEST_PAUSE.max(self.look_time.unwrap_or_default() * REST)
+        SHORTEST_PAUSE.max(self.scan_time.unwrap_or_default() * SCAN_TIME_RATIO)
     }
 
     pub fn note_scan(&mut self, began: Instant, found: &[Change]) {
         self.known.apply(found);
-        self.look_time = Some(began.elapsed());
+        self.scan_time = Some(began.elapsed());
         self.is_scan_deferred = false;
     }
 
@@ -101,7 +101,7 @@ impl Watch {
             touched
                 .is_some_and(|touched| touched + FILE_CLOCK_LAG < span.start || span.end < touched)
         };
-        !self.in_hand.contains(&change.path.id()) && self.cut_off.iter().all(is_outside)
+        !self.running_items.contains(&change.path.id()) && self.cut_off.iter().all(is_outside)
     }
 }
 
@@ -111,28 +111,28 @@ mod tests {
     use crate::model::{Entry, FileKind, Hash, RelPath};
 
     /// After a look that took a second.
-    fn watch_of(files: usize) -> Watch {
+    fn watch_of(files: usize) -> WorkspaceScanner {
         let entry = Entry {
             kind: FileKind::File,
             hash: Hash::of(""),
         };
         let file = |number: usize| (RelPath::walked(number.to_string()), entry);
-        let mut watch = Watch::new(Manifest {
+        let mut scanner = WorkspaceScanner::new(Manifest {
             files: (0..files).map(file).collect(),
             ..Manifest::default()
         });
-        watch.look_time = Some(Duration::from_secs(1));
-        watch
+        scanner.scan_time = Some(Duration::from_secs(1));
+        scanner
     }
 
     #[test]
     fn runs_wait_for_their_own_looks_only_if_those_take_a_tenth_of_the_time() {
-        let watch = watch_of(1000);
-        assert!(watch.can_afford_scan(Duration::from_secs(10), 1));
-        assert!(!watch.can_afford_scan(Duration::from_secs(9), 1));
-        assert!(watch.can_afford_scan(Duration::from_secs(160), 16));
-        assert!(!watch.can_afford_scan(Duration::from_secs(159), 16));
-        assert_eq!(watch.pause(), Duration::from_secs(10));
+        let scanner = watch_of(1000);
+        assert!(scanner.can_afford_scan(Duration::from_secs(10), 1));
+        assert!(!scanner.can_afford_scan(Duration::from_secs(9), 1));
+        assert!(scanner.can_afford_scan(Duration::from_secs(160), 16));
+        assert!(!scanner.can_afford_scan(Duration::from_secs(159), 16));
+        assert_eq!(scanner.pause(), Duration::from_secs(10));
     }
 
     #[test]

@@ -10,8 +10,8 @@ use super::snapshot::Snapshot;
 use super::trial_context::TrialContext;
 use super::worker::Worker;
 use crate::graph::arm::{Node, Work};
-use crate::graph::node::{self, Assignment, Done, Site};
-use crate::llm::meter::{Caller, Service, Ticket};
+use crate::graph::node::{self, Assignment, Done, SessionResources};
+use crate::llm::meter::{Caller, ProviderStats, Ticket};
 use crate::model::{
     Change, Detail, FailureKind, Fields, Hash, ItemId, Micros, NodeRun, Outcome, RelPath,
     RowSettings, TaskKey, TrialId, Written,
@@ -40,7 +40,7 @@ pub enum Attempt {
         was_served: bool,
     },
     /// The provider failed it.
-    Spoiled(Service),
+    ProviderFailed(ProviderStats),
     /// A signal, a budget or a lasting error of the provider stopped it.
     CutOff,
 }
@@ -75,7 +75,7 @@ impl NodeExecution {
         }
     }
 
-    pub fn carry_out(mut self, trial_context: &TrialContext) -> Result<Attempt, Error> {
+    pub fn execute(mut self, trial_context: &TrialContext) -> Result<Attempt, Error> {
         if let Some(here) = &self.node.here {
             self.view.entry("here").or_insert(here.as_str().into());
         }
@@ -124,15 +124,16 @@ impl NodeExecution {
             .items
             .iter()
             .filter(|_| !has_rows)
-            .filter_map(RelPath::of)
+            .filter_map(RelPath::from_id)
             .collect();
-        let job = self.assignment(trial_context, workspace, &files, ticket.as_ref(), &cancel);
+        let assignment =
+            self.assignment(trial_context, workspace, &files, ticket.as_ref(), &cancel);
         tracing::debug!(
             node = &*self.key.node,
-            item = job.item.map(ItemId::as_str),
+            item = assignment.item.map(ItemId::as_str),
             "starting"
         );
-        let (mut done, swept) = self.work(&job, history, worker.as_mut(), trial_context)?;
+        let (mut done, swept) = self.work(&assignment, history, worker.as_mut(), trial_context)?;
         let end = Micros::since(origin);
 
         let was_refused = ticket.as_ref().is_some_and(Ticket::was_refused);
@@ -161,7 +162,7 @@ impl NodeExecution {
         // A row is cheap to do again, and its score must not rest on a request that was lost.
         let is_suspect = has_rows || done.result.is_err() || service.ended_in_outage();
         if service.lost_requests() > 0 && is_suspect {
-            return Ok(Attempt::Spoiled(service));
+            return Ok(Attempt::ProviderFailed(service));
         }
         run_context.prepared.scratch.check_room()?;
         let changes = before.into_changes(trial_context, &self.items, end - start)?;
@@ -185,7 +186,7 @@ impl NodeExecution {
     /// Each kind of node's own work. Only a sweep has an outcome beside its result.
     fn work(
         &self,
-        job: &Assignment,
+        assignment: &Assignment,
         history: Option<Vec<u8>>,
         worker: Option<&mut Worker>,
         trial_context: &TrialContext,
@@ -194,23 +195,23 @@ impl NodeExecution {
         let agent_for = |named| &settings.agents[trial_context.agent(named)];
         let done = match &self.node.work {
             Work::Agent { agent, prompt, .. } => {
-                node::call(agent_for(agent), &prompt.text, history, job)?
+                node::call(agent_for(agent), &prompt.text, history, assignment)?
             }
-            Work::Command(argv) => node::run_command(argv, job)?,
-            Work::Ask(ask) => node::ask(ask, agent_for(&ask.agent), job),
+            Work::Command(argv) => node::run_command(argv, assignment)?,
+            Work::Ask(ask) => node::ask(ask, agent_for(&ask.agent), assignment),
             Work::Program(script) => match &settings.rows {
-                Some(rows) => row_program(script, rows, worker, job)?,
-                None => node::run_program(script, job)?,
+                Some(rows) => row_program(script, rows, worker, assignment)?,
+                None => node::run_program(script, assignment)?,
             },
             Work::Predict(router) => {
-                let score = router.rule.score(job.view);
+                let score = router.rule.score(assignment.view);
                 Ok(Fields::from_iter([(
                     crate::router::Router::FIELD.to_owned(),
                     score.into(),
                 )]))
                 .into()
             }
-            Work::Sweep => return sweep(job),
+            Work::Sweep => return sweep(assignment),
             Work::Pass | Work::Graph { .. } => unreachable!("these have no work to carry out"),
         };
         Ok((done, None))
@@ -272,7 +273,7 @@ impl NodeExecution {
             .agent(trial_context)
             .map(|agent| &settings.agents[agent]);
         Assignment {
-            site: Site {
+            session: SessionResources {
                 lint: run_context.prepared.lint.as_deref(),
                 scratch: &run_context.prepared.scratch,
                 runtime: &run_context.runtime,
@@ -306,7 +307,7 @@ impl NodeExecution {
         trial_context: &TrialContext,
         changes: Vec<Change>,
         done: &mut Done,
-        service: &Service,
+        service: &ProviderStats,
     ) -> Result<Detail, Error> {
         let folder = &trial_context.run_context.folder;
         let is_batch = self.key.item.is_none() && !matches!(self.node.work, Work::Sweep);
@@ -332,11 +333,11 @@ fn row_program(
     script: &str,
     rows: &RowSettings,
     worker: Option<&mut Worker>,
-    job: &Assignment,
+    assignment: &Assignment,
 ) -> Result<Done, Error> {
     let mut done = match worker {
-        Some(worker) => worker.answer(job)?.into(),
-        None => node::run_row_program(script, job.view, job)?,
+        Some(worker) => worker.answer(assignment)?.into(),
+        None => node::run_row_program(script, assignment.view, assignment)?,
     };
     // No contract says beforehand what a program sets, so a hidden column's name is dropped here.
     if let Ok(fields) = &mut done.result {
@@ -346,12 +347,15 @@ fn row_program(
 }
 
 /// The checker, live, over the items that reached the node.
-fn sweep(job: &Assignment) -> Result<(Done, Option<Outcome>), Error> {
-    let lint = job.site.lint.expect("an arm with a sweep has a checker");
-    let (checked, in_time) = job.within_timeout(|cancel| {
+fn sweep(assignment: &Assignment) -> Result<(Done, Option<Outcome>), Error> {
+    let lint = assignment
+        .session
+        .lint
+        .expect("an arm with a sweep has a checker");
+    let (checked, in_time) = assignment.within_timeout(|cancel| {
         let checker = lint.checker.under(cancel);
-        lint.with_seed_config(job.workspace, job.items, |root| {
-            checker.check(root, job.items)
+        lint.with_seed_config(assignment.workspace, assignment.items, |root| {
+            checker.check(root, assignment.items)
         })
     });
     let (counts, cpu) = checked?;
@@ -359,7 +363,7 @@ fn sweep(job: &Assignment) -> Result<(Done, Option<Outcome>), Error> {
         Some(Err(why)) if counts.iter().all(Result::is_err) => Err(FailureKind::Exit.with(why)),
         _ => Ok(Fields::new()),
     });
-    let found = job.items.iter().zip(counts);
+    let found = assignment.items.iter().zip(counts);
     let found = found.filter_map(|(item, count)| Some((item.id(), count.ok()?)));
     Ok((
         Done {

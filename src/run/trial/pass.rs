@@ -14,7 +14,7 @@ use crate::model::{
 };
 use crate::run::control::WalkProgress;
 use crate::run::error::Error;
-use crate::run::outage::Damage;
+use crate::run::outage::Outage;
 use crate::run::run_context::RunContext;
 use crate::run::scoring::{Submission, score_the_rest};
 use crate::score::EndState;
@@ -26,9 +26,9 @@ pub fn pass(
     run_context: &Arc<RunContext>,
     trial_plan: &TrialPlan,
     earlier: Option<TrialRecord>,
-    suspects: &BTreeSet<ItemId>,
+    failed_before: &BTreeSet<ItemId>,
     progress: &dyn Fn(WalkProgress),
-) -> Result<Damage, Error> {
+) -> Result<Outage, Error> {
     let id = trial_plan.trial;
     progress(WalkProgress::default());
     if let Some(ended) = earlier.as_ref().filter(|record| record.end.is_some()) {
@@ -48,7 +48,7 @@ pub fn pass(
         .unwrap_or_default();
 
     let mut walked = trial_context
-        .while_watching(|| walk(&trial_context, finished, ended, suspects, progress))?;
+        .while_watching(|| walk(&trial_context, finished, ended, failed_before, progress))?;
     let slept = watch.slept();
     trial_context.idle_workers.lock().clear();
     run_context.settle();
@@ -57,7 +57,7 @@ pub fn pass(
         .task_workspaces
         .iter()
         .for_each(TaskWorkspaces::close_all);
-    let kept = trial_context.keep_leftovers(&mut trial_context.watch.lock());
+    let kept = trial_context.keep_leftovers(&mut trial_context.scanner.lock());
     // The reason for stopping matters more than a failure to keep those.
     walked.stopped.take().map_or(kept, Err)?;
 
@@ -73,7 +73,7 @@ pub fn pass(
         folder: &run_context.folder,
     };
     let lacks_verdicts = score_the_rest(run_context, &submission, &scored)?;
-    if walked.damage.fault.is_none() {
+    if walked.outage.fault.is_none() {
         run_context.journal.write(&Event::TrialEnd(judge(
             &trial_context,
             &submission,
@@ -83,8 +83,8 @@ pub fn pass(
     }
     // The judge's commands can leave processes too.
     run_context.settle();
-    walked.damage.lacks_verdicts = lacks_verdicts;
-    Ok(walked.damage)
+    walked.outage.lacks_verdicts = lacks_verdicts;
+    Ok(walked.outage)
 }
 
 /// A trial that has ended needs only the verdicts that its check did not reach.
@@ -92,7 +92,7 @@ fn add_missing_scores(
     run_context: &RunContext,
     trial_plan: &TrialPlan,
     trial: &TrialRecord,
-) -> Result<Damage, Error> {
+) -> Result<Outage, Error> {
     let changes = trial.end.as_ref().map_or(&[][..], |end| &end.changes);
     let contents = run_context.folder.contents(changes)?;
     let submission = Submission {
@@ -103,9 +103,9 @@ fn add_missing_scores(
         contents: &contents,
         folder: &run_context.folder,
     };
-    let mut damage = Damage::default();
-    damage.lacks_verdicts = score_the_rest(run_context, &submission, &trial.scores)?;
-    Ok(damage)
+    let mut outage = Outage::default();
+    outage.lacks_verdicts = score_the_rest(run_context, &submission, &trial.scores)?;
+    Ok(outage)
 }
 
 fn judge(

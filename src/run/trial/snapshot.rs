@@ -31,11 +31,11 @@ impl Snapshot {
         }
         if let Some((task_workspaces, item)) = trial_context.task_workspaces.as_ref().zip(item) {
             return Ok(Self::Task(
-                task_workspaces.of(item, &trial_context.run_context)?,
+                task_workspaces.get_or_create(item, &trial_context.run_context)?,
             ));
         }
-        trial_context.watch.lock().begin(items);
-        Ok(match item.map(RelPath::of) {
+        trial_context.scanner.lock().begin(items);
+        Ok(match item.map(RelPath::from_id) {
             Some(Some(file)) if !trial_context.run_context.prepared.has_rows() => {
                 let found = read_entry(&file.under(&trial_context.workspace.root));
                 Self::Item(file, found.map(|(entry, _)| entry))
@@ -55,10 +55,10 @@ impl Snapshot {
         let is_shared = !matches!(self, Self::Nothing | Self::Task(_));
         let changes = self.changes(trial_context, items)?;
         if is_shared {
-            let mut watch = trial_context.watch.lock();
-            watch.finish(items, &changes);
-            if watch.can_afford_scan(lasted.into(), trial_context.id.cap) {
-                trial_context.keep_leftovers(&mut watch)?;
+            let mut scanner = trial_context.scanner.lock();
+            scanner.finish(items, &changes);
+            if scanner.can_afford_scan(lasted.into(), trial_context.id.cap) {
+                trial_context.keep_leftovers(&mut scanner)?;
             }
         }
         Ok(changes)
@@ -85,7 +85,7 @@ impl Snapshot {
             }
             Self::Tree(manifest) => {
                 // An item that did not reach this node may be in other hands meanwhile.
-                let is_its_own = |change: &Change| {
+                let belongs_to_it = |change: &Change| {
                     items.binary_search(&change.path.id()).is_ok()
                         || !trial_context
                             .run_context
@@ -93,7 +93,7 @@ impl Snapshot {
                             .items
                             .is_item(change.path.as_str())
                 };
-                Ok(trial_context.changes_since(&manifest, is_its_own)?.0)
+                Ok(trial_context.changes_since(&manifest, belongs_to_it)?.0)
             }
         }
     }

@@ -44,7 +44,11 @@ impl TaskWorkspaces {
         }
     }
 
-    pub fn of(&self, item: &ItemId, run_context: &RunContext) -> Result<Arc<TaskWorkspace>, Error> {
+    pub fn get_or_create(
+        &self,
+        item: &ItemId,
+        run_context: &RunContext,
+    ) -> Result<Arc<TaskWorkspace>, Error> {
         let ended = std::mem::take(&mut *self.ended.lock());
         drop(ended);
         let slot = self.open.lock().entry(item.clone()).or_default().clone();

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 
-use super::leftovers::Watch;
+use super::leftovers::WorkspaceScanner;
 use super::task_workspaces::TaskWorkspaces;
 use crate::graph::arm::Arm;
 use crate::job::files::{Contents, Manifest};
@@ -27,7 +27,7 @@ pub struct TrialContext {
     pub workspace: Workspace,
     /// Tasks work in these, and leave the shared workspace empty.
     pub task_workspaces: Option<TaskWorkspaces>,
-    pub watch: Mutex<Watch>,
+    pub scanner: Mutex<WorkspaceScanner>,
     /// Those that hold no row at the moment.
     pub idle_workers: Mutex<Vec<super::worker::Worker>>,
     pub run_context: Arc<RunContext>,
@@ -66,7 +66,7 @@ impl TrialContext {
             items: trial_plan.items.clone(),
             workspace,
             task_workspaces,
-            watch: Mutex::new(Watch::new(known)),
+            scanner: Mutex::new(WorkspaceScanner::new(known)),
             idle_workers: Mutex::default(),
             run_context: run_context.clone(),
             nonce: random_id(),
@@ -87,11 +87,11 @@ impl TrialContext {
 
     /// Journals the changes that are no node's own, so that a trial that is resumed, even from the
     /// middle of its judging, is judged as a whole one would be.
-    pub fn keep_leftovers(&self, watch: &mut Watch) -> Result<(), Error> {
+    pub fn keep_leftovers(&self, scanner: &mut WorkspaceScanner) -> Result<(), Error> {
         let began = Instant::now();
-        let is_settled = |change: &Change| watch.is_settled(change, &self.workspace.root);
-        let (changes, _) = self.changes_since(&watch.known, is_settled)?;
-        watch.note_scan(began, &changes);
+        let is_settled = |change: &Change| scanner.is_settled(change, &self.workspace.root);
+        let (changes, _) = self.changes_since(&scanner.known, is_settled)?;
+        scanner.note_scan(began, &changes);
         if !changes.is_empty() {
             let trial = self.id;
             self.run_context
@@ -111,14 +111,14 @@ impl TrialContext {
     }
 
     fn run_deferred_scans(&self, over: &Receiver<()>) {
-        let mut pause = self.watch.lock().pause();
+        let mut pause = self.scanner.lock().pause();
         while over.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
-            let mut watch = self.watch.lock();
+            let mut scanner = self.scanner.lock();
             // The trial's last look meets the same failure, and reports it.
-            if watch.is_scan_deferred() && self.keep_leftovers(&mut watch).is_err() {
+            if scanner.is_scan_deferred() && self.keep_leftovers(&mut scanner).is_err() {
                 return;
             }
-            pause = watch.pause();
+            pause = scanner.pause();
         }
     }
 

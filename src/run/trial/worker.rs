@@ -77,7 +77,7 @@ impl Worker {
         input.write_all(b" ")?;
         let [from, to] = ["in", "out"]
             .map(|name| String::from_utf8_lossy(&quote(folder.join(name))).into_owned());
-        let mut process = workspace.job(
+        let mut process = workspace.process(
             &["/bin/sh", "-c", &format!("exec <{from} >{to}\n{script}")],
             &cancel,
         );
@@ -127,7 +127,7 @@ impl Worker {
         Ok(length)
     }
 
-    fn exchange(&mut self, job: &Assignment) -> io::Result<Result<Vec<u8>, Failure>> {
+    fn exchange(&mut self, assignment: &Assignment) -> io::Result<Result<Vec<u8>, Failure>> {
         let mut line = Vec::new();
         // What it printed as it started is no answer. Later, more output could be taken for the next row's.
         if self.read_into(&mut line)? > 0 && self.has_answered {
@@ -135,7 +135,7 @@ impl Worker {
                 .with(format!("it wrote more after its last answer. {PROTOCOL}"))));
         }
         line.clear();
-        let row = [serde_json::to_vec(job.view)?, b"\n".into()].concat();
+        let row = [serde_json::to_vec(assignment.view)?, b"\n".into()].concat();
         let (mut sent, began) = (0, Instant::now());
         loop {
             let was_running = self.is_running();
@@ -144,14 +144,14 @@ impl Worker {
             if line.ends_with(b"\n") || line.len() > LONGEST_LINE {
                 return Ok(Ok(line));
             }
-            if let Some(limit) = job.timeout.filter(|limit| began.elapsed() >= *limit) {
+            if let Some(limit) = assignment.timeout.filter(|limit| began.elapsed() >= *limit) {
                 let why = format!(
                     "it timed out after {}. Does it flush each line?",
                     humantime::format_duration(limit)
                 );
                 return Ok(Err(FailureKind::Timeout.with(why)));
             }
-            if !was_running && read == 0 || job.cancel.is_cancelled() {
+            if !was_running && read == 0 || assignment.cancel.is_cancelled() {
                 let failure = self.stop().and_then(|output| ended_well(&output).err());
                 return Ok(Err(
                     failure.unwrap_or(FailureKind::Exit.with("it ended without an answer"))
@@ -173,16 +173,16 @@ impl Worker {
     }
 
     /// After a failure it has been stopped, since its next line could belong to this row.
-    pub fn answer(&mut self, job: &Assignment) -> io::Result<Result<Fields, Failure>> {
-        let result = self
-            .exchange(job)?
-            .and_then(|line| match serde_json::from_slice(&line) {
-                Ok(Value::String(text)) => Ok(answer_fields(&text)),
-                Ok(other) => Ok(answer_fields(&other.to_string())),
-                Err(_) => Err(FailureKind::Contract.with(format!(
-                    "its answer is no single line of JSON of at most 1 MiB. {PROTOCOL}"
-                ))),
-            });
+    pub fn answer(&mut self, assignment: &Assignment) -> io::Result<Result<Fields, Failure>> {
+        let result =
+            self.exchange(assignment)?
+                .and_then(|line| match serde_json::from_slice(&line) {
+                    Ok(Value::String(text)) => Ok(answer_fields(&text)),
+                    Ok(other) => Ok(answer_fields(&other.to_string())),
+                    Err(_) => Err(FailureKind::Contract.with(format!(
+                        "its answer is no single line of JSON of at most 1 MiB. {PROTOCOL}"
+                    ))),
+                });
         self.has_answered = true;
         if result.is_err() {
             self.stop();

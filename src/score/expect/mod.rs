@@ -46,7 +46,7 @@ fn accepted(cell: &Value) -> Vec<String> {
 }
 
 impl Expectation {
-    pub fn of(scoring: &Scoring) -> Option<Self> {
+    pub fn from_scoring(scoring: &Scoring) -> Option<Self> {
         let Scoring::Expect {
             column,
             matching,

@@ -86,30 +86,31 @@ impl Checker {
 
     fn run(&self, templates: &[String], root: &Path, items: &[RelPath]) -> Result<Output, String> {
         let argv = arguments(templates, items)?;
-        let mut job = Process::new(&argv, root, &self.cancel);
+        let mut process = Process::new(&argv, root, &self.cancel);
         for name in AMBIENT {
-            job.command.env_remove(name);
+            process.command.env_remove(name);
         }
-        job.command.env("LC_ALL", LOCALE);
-        job.timeout = Some(self.settings.timeout.into());
-        job.output_limit = OUTPUT_LIMIT;
-        job.run(&self.scratch)
+        process.command.env("LC_ALL", LOCALE);
+        process.timeout = Some(self.settings.timeout.into());
+        process.output_limit = OUTPUT_LIMIT;
+        process
+            .run(&self.scratch)
             .map_err(|error| format!("cannot run {}: {error}", argv[0]))
     }
 
     /// Each item's findings, the same however the files are batched, and the processor time taken.
     pub fn check(&self, root: &Path, items: &[RelPath]) -> (Vec<Count>, Micros) {
-        let check = |places: Vec<usize>| {
-            let batch: Vec<_> = places.iter().map(|place| items[*place].clone()).collect();
-            (places, self.check_batch(root, &batch))
+        let check = |indices: Vec<usize>| {
+            let batch: Vec<_> = indices.iter().map(|index| items[*index].clone()).collect();
+            (indices, self.check_batch(root, &batch))
         };
         // `par_bridge` starts the batches in order, so the largest go first. `par_iter` would not.
         let batches = self.batches(root, items).into_iter().par_bridge();
         let mut counts = vec![Err(String::new()); items.len()];
         let mut cpu = Micros(0);
-        for (places, (found, used)) in batches.map(check).collect::<Vec<_>>() {
-            for (place, count) in places.into_iter().zip(found) {
-                counts[place] = count;
+        for (indices, (found, used)) in batches.map(check).collect::<Vec<_>>() {
+            for (index, count) in indices.into_iter().zip(found) {
+                counts[index] = count;
             }
             cpu += used;
         }

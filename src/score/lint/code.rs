@@ -139,7 +139,7 @@ impl Language<'_> {
     }
 
     fn code(self, text: &str) -> Code {
-        Code::of(text, self.comment, self.is_shell)
+        Code::new(text, self.comment, self.is_shell)
     }
 
     /// An import or an assignment, with no command after it.

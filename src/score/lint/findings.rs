@@ -56,14 +56,14 @@ pub fn count(
 }
 
 fn by_item(files: &Files, root: &Path, items: &[RelPath]) -> Result<Vec<u32>, String> {
-    let place_of = |file: &str| {
+    let index_of = |file: &str| {
         let file = root.join(file);
         items.iter().position(|item| item.under(root) == file)
     };
     let mut counts = vec![0; items.len()];
     for file in files {
-        let place = file.as_deref().and_then(place_of);
-        counts[place.ok_or("a finding names no file of its batch")?] += 1;
+        let index = file.as_deref().and_then(index_of);
+        counts[index.ok_or("a finding names no file of its batch")?] += 1;
     }
     Ok(counts)
 }

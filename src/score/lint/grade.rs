@@ -15,8 +15,8 @@ use crate::job::files::{Contents, Findings, read_entry};
 use crate::model::{
     Change, CheckerFormat, Entry, Grade, Hash, ItemVerdict, RelPath, bytes_to_text, text_to_bytes,
 };
-use crate::score::error::{Error, go_on};
-use crate::workspace::Workspaces;
+use crate::score::error::{Error, check_cancelled};
+use crate::workspace::WorkspaceFactory;
 
 /// An item that is left out is clean.
 pub type Grades = BTreeMap<RelPath, ItemVerdict>;
@@ -85,7 +85,7 @@ fn grade(had: u32, count: Option<&Count>, edit: Option<&Edit>, hidden: Count) ->
 pub struct Grader {
     pub checker: Checker,
     pub findings: Findings,
-    pub workspaces: Arc<Workspaces>,
+    pub workspaces: Arc<WorkspaceFactory>,
     /// By end state. Repeats often end alike, and the checker is the slow part.
     pub graded: Mutex<HashMap<Hash, Grades>>,
 }
@@ -104,7 +104,7 @@ impl Grader {
         } else {
             self.grade_anew(&changes, contents)?
         };
-        go_on(&self.checker.cancel)?;
+        check_cancelled(&self.checker.cancel)?;
         self.checker.scratch.check_room()?;
         grades.retain(|_, item| item.grade != Grade::Clean);
         if grades.values().all(|item| item.grade != Grade::Unknown) {

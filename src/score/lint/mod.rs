@@ -20,16 +20,16 @@ use grade::Grader;
 use crate::job::files::{Findings, read_entry};
 use crate::model::Verdict;
 use crate::model::{Grade, ItemVerdict, Micros, RelPath, bytes_to_text};
-use crate::score::error::{Error, go_on};
+use crate::score::error::{Error, check_cancelled};
 use crate::score::panel::{EndState, Judge};
-use crate::workspace::{self, Workspace, Workspaces};
+use crate::workspace::{self, Workspace, WorkspaceFactory};
 
 /// The judge that goes by a checker's findings.
 pub struct Lint {
     pub checker: Checker,
     grader: Grader,
     allow_suppressions: bool,
-    workspaces: Arc<Workspaces>,
+    workspaces: Arc<WorkspaceFactory>,
 }
 
 /// What a checker makes of the seed.
@@ -51,7 +51,7 @@ impl Survey {
     /// Refuses a checker that edits, or that has no verdict on some item.
     pub fn take(
         checker: &mut Checker,
-        workspaces: &Workspaces,
+        workspaces: &WorkspaceFactory,
         items: &[RelPath],
     ) -> Result<Self, Error> {
         tracing::info!(items = items.len(), "running the checker on the seed");
@@ -70,7 +70,7 @@ impl Survey {
         let started = Instant::now();
         let (counts, _) = checker.check(copy.as_ref().map_or(&seed.root, |copy| &copy.root), items);
         let took = Micros::since(started);
-        go_on(&checker.cancel)?;
+        check_cancelled(&checker.cancel)?;
 
         let mut litter = Vec::new();
         if let Some(copy) = copy {
@@ -86,7 +86,7 @@ impl Survey {
 }
 
 /// The names of the files and folders that have appeared in a copy, as patterns.
-fn litter_in(copy: &Workspace, workspaces: &Workspaces) -> Result<Vec<String>, Error> {
+fn litter_in(copy: &Workspace, workspaces: &WorkspaceFactory) -> Result<Vec<String>, Error> {
     let seed = &workspaces.seed;
     let mut names = BTreeSet::new();
     for change in seed.manifest.changes_to(&copy.manifest()) {
@@ -141,7 +141,7 @@ impl Lint {
         checker: Checker,
         findings: &Findings,
         allow_suppressions: bool,
-        workspaces: &Arc<Workspaces>,
+        workspaces: &Arc<WorkspaceFactory>,
     ) -> Self {
         Self {
             grader: Grader {

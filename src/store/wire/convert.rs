@@ -129,7 +129,7 @@ impl WireConvert<JsonText> for serde_json::Value {
         model.value()
     }
     fn into_model(self) -> JsonText {
-        JsonText::of(&self)
+        JsonText::new(&self)
     }
 }
 

@@ -7,7 +7,7 @@ use super::convert::{is_default, stored};
 use super::request::{RequestEnd, RequestStart, TrialId};
 use super::rounds::Round;
 use super::rows::{Score, StoredRows};
-use super::settings::{Budget, OwnPrice, Settings, Shard};
+use super::settings::{Budget, CustomPrice, Settings, Shard};
 use super::tasks::StoredTasks;
 use super::verdict::{Behaviour, Change, Verdict};
 use crate::model::{Fields, Hash, ItemId, Micros, RelPath};
@@ -25,7 +25,7 @@ stored! {
         Leftovers(inner: Leftovers),
         ItemEnd(inner: ItemEnd),
         TrialEnd(inner: TrialEnd),
-        Prices(inner: BTreeMap<String, OwnPrice>),
+        Prices(inner: BTreeMap<String, CustomPrice>),
         Spoiled(inner: Spoiled),
         Scores(inner: Scores),
         Round(inner: Round),

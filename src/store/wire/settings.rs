@@ -17,7 +17,7 @@ stored! {
         corpus: CorpusSettings,
         judge: JudgeSettings,
         agents: BTreeMap<String, AgentSettings>,
-        prices: BTreeMap<String, OwnPrice>,
+        prices: BTreeMap<String, CustomPrice>,
         offline: OfflineSettings,
         #[serde(default)]
         patience: Option<Micros>,
@@ -232,7 +232,7 @@ stored! {
 }
 
 stored! {
-    struct OwnPrice {
+    struct CustomPrice {
         rates: Rates,
         above: Option<(u64, Rates)>,
         #[serde(default)]

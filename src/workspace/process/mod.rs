@@ -144,8 +144,8 @@ impl Process {
             return self.command.spawn();
         };
         let dir = self.command.get_current_dir().expect("a job has a folder");
-        let site = scratch.site_of(dir);
-        let private = site.join(PRIVATE);
+        let temp_tree = scratch.site_of(dir);
+        let private = temp_tree.join(PRIVATE);
         let mut write = self.allowed.clone();
         write.push(private.clone());
         write.extend((!self.is_read_only).then(|| dir.to_owned()));
@@ -156,7 +156,14 @@ impl Process {
                 None => self.command.env_remove(name),
             };
         }
-        sandbox.spawn(&mut self.command, &Access { read: site, write }, connect)
+        sandbox.spawn(
+            &mut self.command,
+            &Access {
+                read: temp_tree,
+                write,
+            },
+            connect,
+        )
     }
 
     fn sets(&self, variable: impl AsRef<OsStr>) -> bool {

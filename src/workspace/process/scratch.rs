@@ -142,8 +142,10 @@ impl Scratch {
     /// The numbered folder that holds `dir`.
     pub(super) fn site_of(&self, dir: &Path) -> PathBuf {
         let mut folders = dir.ancestors();
-        let site = folders.find(|folder| folder.parent() == Some(&self.root));
-        site.expect("a child runs in the scratch folder").to_owned()
+        let temp_tree = folders.find(|folder| folder.parent() == Some(&self.root));
+        temp_tree
+            .expect("a child runs in the scratch folder")
+            .to_owned()
     }
 
     pub fn is_confining(&self) -> bool {

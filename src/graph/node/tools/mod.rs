@@ -23,19 +23,19 @@ const ANSWER_LIMIT: usize = 512 << 10;
 pub struct Tools<'a> {
     pub offered: Vec<Tool>,
     pub cpu: Micros,
-    job: &'a Assignment<'a>,
+    assignment: &'a Assignment<'a>,
     cancel: &'a Cancel,
     is_narrow: bool,
 }
 
 impl<'a> Tools<'a> {
-    pub fn new(agent: &AgentSettings, job: &'a Assignment, cancel: &'a Cancel) -> Self {
+    pub fn new(agent: &AgentSettings, assignment: &'a Assignment, cancel: &'a Cancel) -> Self {
         Self {
-            offered: offer::tools(agent, job),
+            offered: offer::tools(agent, assignment),
             cpu: Micros(0),
-            job,
+            assignment,
             cancel,
-            is_narrow: offer::is_narrow(agent, job),
+            is_narrow: offer::is_narrow(agent, assignment),
         }
     }
 
@@ -65,7 +65,7 @@ impl<'a> Tools<'a> {
     }
 
     fn on_files(&self, tool: &str, input: Input) -> io::Result<String> {
-        let root = &self.job.workspace.root;
+        let root = &self.assignment.workspace.root;
         match tool {
             offer::READ if self.is_narrow => files::read_whole(root, input),
             offer::READ => files::read_part(root, input),
@@ -78,18 +78,18 @@ impl<'a> Tools<'a> {
     }
 
     fn run(&mut self, order: &shell::ShellCommand) -> io::Result<String> {
-        let (told, cpu) = order.run(self.job, self.cancel)?;
+        let (told, cpu) = order.run(self.assignment, self.cancel)?;
         self.cpu += cpu;
         Ok(told)
     }
 
     fn check(&mut self) -> io::Result<String> {
-        let Some(lint) = self.job.site.lint else {
+        let Some(lint) = self.assignment.session.lint else {
             return refuse("there is no checker");
         };
-        let items = self.job.items;
+        let items = self.assignment.items;
         let checker = lint.checker.under(self.cancel);
-        let transcripts = lint.with_seed_config(self.job.workspace, items, |root| {
+        let transcripts = lint.with_seed_config(self.assignment.workspace, items, |root| {
             let transcript = |item: &RelPath| {
                 let (text, cpu) = checker.transcript(root, item);
                 self.cpu += cpu;

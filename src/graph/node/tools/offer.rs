@@ -18,27 +18,27 @@ pub const CHECK: &str = "run_checker";
 pub const SUBMIT: &str = "submit_result";
 
 /// A job with a checker names its files, so tools to find them would only add to each request.
-pub fn is_narrow(agent: &AgentSettings, job: &Assignment) -> bool {
-    job.site.lint.is_some() && !agent.shell
+pub fn is_narrow(agent: &AgentSettings, assignment: &Assignment) -> bool {
+    assignment.session.lint.is_some() && !agent.shell
 }
 
-pub fn tools(agent: &AgentSettings, job: &Assignment) -> Vec<Tool> {
-    let mut tools = if is_narrow(agent, job) {
+pub fn tools(agent: &AgentSettings, assignment: &Assignment) -> Vec<Tool> {
+    let mut tools = if is_narrow(agent, assignment) {
         vec![tool(READ, "Read a file of the workspace.", &["path"])]
     } else {
         exploring()
     };
-    if !job.node.read_only {
+    if !assignment.node.read_only {
         tools.extend(editing());
     }
     if agent.shell {
         tools.push(running());
     }
-    if job.site.lint.is_some() {
+    if assignment.session.lint.is_some() {
         let words = "Run the checker and the parse check on the files of this task.";
         tools.push(tool(CHECK, words, &[]));
     }
-    if let Some(contract) = &job.node.contract {
+    if let Some(contract) = &assignment.node.contract {
         tools.push(Tool {
             schema: crate::llm::protocol::filled(&contract.schema),
             ..tool(SUBMIT, "End the task with its result.", &[])

@@ -34,15 +34,15 @@ impl<'a> ShellCommand<'a> {
     }
 
     /// What the model is told, and the processor time. `cancel` brings the node's own timeout.
-    pub fn run(&self, job: &Assignment, cancel: &Cancel) -> io::Result<(String, Micros)> {
+    pub fn run(&self, assignment: &Assignment, cancel: &Cancel) -> io::Result<(String, Micros)> {
         let argv = ["/bin/sh", "-c", MERGING, "sh", self.command];
-        let mut shell = child(&argv, Vec::new(), job);
+        let mut shell = child(&argv, Vec::new(), assignment);
         shell.cancel = cancel.clone();
         shell.timeout = Some(self.timeout);
         shell.output_limit = OUTPUT_LIMIT;
-        take_credentials_from(&mut shell, job);
+        take_credentials_from(&mut shell, assignment);
         let mut told = String::new();
-        let done = finish(shell, job, |output| {
+        let done = finish(shell, assignment, |output| {
             told = transcript(output);
             Done::from(Ok(Fields::new()))
         })?;
@@ -55,8 +55,8 @@ impl<'a> ShellCommand<'a> {
 
 /// No child inherits a real key. A command does not get the meter's stand-in either, or a project
 /// whose tests call a model would spend the user's money.
-fn take_credentials_from(shell: &mut Process, job: &Assignment) {
-    let of_meter = job
+fn take_credentials_from(shell: &mut Process, assignment: &Assignment) {
+    let of_meter = assignment
         .ticket
         .into_iter()
         .flat_map(|ticket| ticket.environment());

@@ -26,18 +26,18 @@ impl<Item: AsRef<str> + Clone> Findings<Item> {
         self.iter().map(|(item, _)| item.clone()).collect()
     }
 
-    pub fn place(&self, item: &str) -> Option<usize> {
+    pub fn index(&self, item: &str) -> Option<usize> {
         self.0
             .binary_search_by(|(listed, _)| listed.as_ref().cmp(item))
             .ok()
     }
 
     pub fn is_item(&self, item: &str) -> bool {
-        self.place(item).is_some()
+        self.index(item).is_some()
     }
 
     pub fn of(&self, item: &str) -> Option<u32> {
-        self.0[self.place(item)?].1
+        self.0[self.index(item)?].1
     }
 }
 

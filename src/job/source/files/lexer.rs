@@ -12,7 +12,7 @@ pub struct Code {
 
 impl Code {
     /// `comment` is what begins a comment.
-    pub fn of(text: &str, comment: &str, is_shell: bool) -> Self {
+    pub fn new(text: &str, comment: &str, is_shell: bool) -> Self {
         let mut lexer = Lexer {
             comment,
             length: text.len(),
@@ -201,7 +201,7 @@ mod tests {
             (")", true),
         ];
         let script = lines.map(|(line, _)| line).join("\n");
-        let fresh = Code::of(&script, "#", true).fresh_lines;
+        let fresh = Code::new(&script, "#", true).fresh_lines;
         let mut offset = 0;
         for (line, is_fresh) in lines {
             assert_eq!(fresh.contains(&offset), is_fresh, "{line}");

@@ -17,7 +17,7 @@ use crate::llm::tape;
 
 /// What was found, beside the spans.
 #[derive(Default)]
-pub struct Reading {
+pub struct ReadStats {
     /// Each format, with the setting that makes it log content.
     pub formats: BTreeMap<&'static str, &'static str>,
     /// Lines that are broken, or of no known format.
@@ -29,7 +29,7 @@ pub struct Reading {
 struct Reader<'a> {
     formats: [Box<dyn Format>; 7],
     sink: Sink<'a>,
-    reading: Reading,
+    reading: ReadStats,
     known_records: u64,
 }
 
@@ -128,7 +128,7 @@ impl Reader<'_> {
 }
 
 /// Reads files, folders and run folders. The same paths always give the same spans in the same order.
-pub fn read(paths: &[PathBuf], sink: Sink) -> Result<Reading, Error> {
+pub fn read(paths: &[PathBuf], sink: Sink) -> Result<ReadStats, Error> {
     let mut reader = Reader {
         formats: [
             Box::new(Otlp::default()),
@@ -140,7 +140,7 @@ pub fn read(paths: &[PathBuf], sink: Sink) -> Result<Reading, Error> {
             Box::new(Chat::default()),
         ],
         sink,
-        reading: Reading::default(),
+        reading: ReadStats::default(),
         known_records: 0,
     };
     for path in paths {

@@ -21,12 +21,15 @@ fn is_estimate(record: &Value, counts: &Value) -> bool {
 fn step(record: &Value) -> Option<String> {
     let tags = decoded(&record["request_tags"]);
     let tags = list(&tags).iter().filter_map(Value::as_str);
-    let own: Vec<_> = tags
+    let tags_of_app: Vec<_> = tags
         .filter(|tag| !tag.starts_with("User-Agent") && !tag.starts_with("Credential"))
         .collect();
-    let named = own.iter().find_map(|tag| tag.strip_prefix("step:"));
+    let named = tags_of_app.iter().find_map(|tag| tag.strip_prefix("step:"));
     named
-        .or(own.first().copied().filter(|_| own.len() == 1))
+        .or(tags_of_app
+            .first()
+            .copied()
+            .filter(|_| tags_of_app.len() == 1))
         .map(str::to_owned)
 }
 

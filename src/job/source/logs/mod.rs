@@ -15,6 +15,6 @@ mod tape;
 mod usage;
 mod values;
 
-pub use files::{Reading, read};
+pub use files::{ReadStats, read};
 pub use messages::{Exchange, Lack, Message};
 pub use span::{Call, Span, Usage};

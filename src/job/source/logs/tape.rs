@@ -8,14 +8,14 @@ use super::span::{Call, Span};
 use super::span::{Format, Sink};
 use super::usage::{Counts, count};
 use super::values::{first, number, text};
-use crate::llm::protocol::Tally;
+use crate::llm::protocol::ReplyParser;
 use crate::model::{Api, Buckets, Terms, cell_text};
 
 pub struct Tape;
 
 /// A fee, a tier or a long-lived cache shows only in the provider's own reply.
 fn native_bill(native: &Value) -> Option<(Buckets, Terms)> {
-    let mut tally = Tally::new(Api::deserialize(&native["api"]).ok()?, None);
+    let mut tally = ReplyParser::new(Api::deserialize(&native["api"]).ok()?, None);
     tally.tier = text(&native["tier"]);
     tally.see_body(&native["body"]);
     Some((

@@ -8,7 +8,7 @@ use csv::{ByteRecord, ReaderBuilder};
 use regex::bytes::Regex;
 
 use super::grid::{self, FIRST_ROWS, Record, commonest, find_header};
-use super::line::{Place, Problem, Take};
+use super::line::{Position, Problem, Take};
 use crate::config::{MAX_LINE, NOT_TEXT, open_text};
 
 const SEPARATORS: [u8; 4] = [b',', b'\t', b';', b'|'];
@@ -39,8 +39,8 @@ impl<R> Source<R> {
     /// The reader would take a quote after a space for a part of the cell.
     fn drop_spaces(&mut self, chunk: &mut [u8]) -> usize {
         let mut kept = 0;
-        for place in 0..chunk.len() {
-            let byte = chunk[place];
+        for position in 0..chunk.len() {
+            let byte = chunk[position];
             if self.starts_cell && byte == b' ' {
                 continue;
             }
@@ -116,7 +116,7 @@ fn rows(
     let mut follows_return = false;
     let mut next = move || {
         let start = reader.position().byte();
-        let at = |line, why: String| Problem::at(Place::Line(line), why);
+        let at = |line, why: String| Problem::at(Position::Line(line), why);
         match reader
             .read_byte_record(&mut cells)
             .map_err(csv::Error::into_kind)
@@ -153,7 +153,7 @@ fn rows(
         Ok(Some(Parsed {
             is_misquoted: dialect.has_quotes && raw.contains(&b'"') && !well_quoted.is_match(raw),
             record: Record {
-                place: Place::Line(first_line),
+                position: Position::Line(first_line),
                 cells: cells.iter().map(text).collect::<Result<_, _>>()?,
             },
         }))
@@ -207,7 +207,7 @@ pub fn read(path: &Path, wanted: &[&str], take: Take) -> Result<(), Problem> {
         Parsed {
             record,
             is_misquoted: true,
-        } => Err(Problem::at(record.place, MISQUOTED)),
+        } => Err(Problem::at(record.position, MISQUOTED)),
         Parsed { record, .. } => Ok(record),
     });
     grid::read(records, wanted, take)

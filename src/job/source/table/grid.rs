@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use regex::regex;
 
-use super::line::{Cell, Line, Place, Problem, Take};
+use super::line::{Cell, Line, Position, Problem, Take};
 use crate::model::column_key;
 
 /// The header is looked for in so many rows.
@@ -17,7 +17,7 @@ const LONGEST_NAME: usize = 60;
 
 /// One row of cells, of which some is not empty.
 pub struct Record {
-    pub place: Place,
+    pub position: Position,
     pub cells: Vec<String>,
 }
 
@@ -60,17 +60,17 @@ pub fn commonest(values: impl Iterator<Item = usize>) -> (usize, usize) {
 /// The header's place among the first rows. Only a row with fewer cells can be a title above it,
 /// so no data row is ever passed over.
 pub fn find_header(first: &[Record], wanted: &[&str]) -> usize {
-    let is_below_titles = |place: &usize| {
-        first[..*place]
+    let is_below_titles = |position: &usize| {
+        first[..*position]
             .iter()
-            .all(|row| row.filled() < first[*place].filled())
+            .all(|row| row.filled() < first[*position].filled())
     };
     let candidates = (0..first.len()).filter(is_below_titles);
-    let named = candidates.min_by_key(|place| Reverse(first[*place].names(wanted)));
+    let named = candidates.min_by_key(|position| Reverse(first[*position].names(wanted)));
     let (usual, _) = commonest(first.iter().rev().map(Record::filled));
     let is_title = |row: &&Record| usual > 1 && (row.filled() == 1 || 2 * row.filled() < usual);
     named
-        .filter(|place| first[*place].names(wanted) > 0)
+        .filter(|position| first[*position].names(wanted) > 0)
         .unwrap_or(first.iter().take_while(is_title).count())
 }
 
@@ -127,14 +127,20 @@ impl Header {
         let mut seen = HashSet::new();
         if let Some((_, name)) = named.iter().find(|(_, name)| !seen.insert(name)) {
             return Err(Problem::at(
-                row.place,
+                row.position,
                 format!("two columns are named `{name}`. Rename one"),
             ));
         }
         Ok(Self { row, named })
     }
 
-    fn line(&self, Record { place, mut cells }: Record) -> Result<Line, Problem> {
+    fn line(
+        &self,
+        Record {
+            position,
+            mut cells,
+        }: Record,
+    ) -> Result<Line, Problem> {
         let width = self.named.last().map_or(0, |(last, _)| last + 1);
         if cells.len() < width || cells[width..].iter().any(|cell| !cell.trim().is_empty()) {
             let remedy = match cells.len() < width {
@@ -145,16 +151,16 @@ impl Header {
                 "the header has {width} cells, and this line has {}. {remedy}",
                 cells.len()
             );
-            return Err(Problem::at(place, why));
+            return Err(Problem::at(position, why));
         }
         if cells == self.row.cells && self.named.len() > 1 {
-            return Err(Problem::at(place, "it repeats the header. Remove it"));
+            return Err(Problem::at(position, "it repeats the header. Remove it"));
         }
         let cell = |(column, name): &(usize, Arc<str>)| {
             Cell::new(name.clone(), std::mem::take(&mut cells[*column]).into())
         };
         Ok(Line {
-            place,
+            position,
             cells: self.named.iter().map(cell).collect(),
         })
     }
@@ -178,14 +184,14 @@ pub fn read(
     if head.names(wanted) == 0 && !has_repeat && is_data(&head, &below) {
         let why = "it looks like a row of data, so the file seems to have no header. Add a first \
                    line that names the columns, such as `question,answer`";
-        return Err(Problem::at(head.place, why));
+        return Err(Problem::at(head.position, why));
     }
     let header = Header::new(head)?;
     let mut rows = below.into_iter().map(Ok).chain(records).peekable();
     while let Some(row) = rows.next().transpose()? {
         if rows.peek().is_none() && is_total(&row) {
             let why = "it looks like a total of the rows above it. Remove it or, if it is a row, move it up";
-            return Err(Problem::at(row.place, why));
+            return Err(Problem::at(row.position, why));
         }
         take(header.line(row)?)?;
     }

@@ -26,7 +26,7 @@ pub fn urls(cell: &Value, folder: &Path) -> Result<Vec<String>, String> {
         // As Hugging Face stores an image.
         Value::Object(_) => match (cell["bytes"].as_str(), cell.get("url").or(cell.get("path"))) {
             (Some(bytes), _) => Ok(vec![inline(&STANDARD.decode(bytes).unwrap_or_default())?]),
-            (None, Some(place)) => urls(place, folder),
+            (None, Some(position)) => urls(position, folder),
             (None, None) => Err("it has no `bytes`, `url` or `path`".into()),
         },
         Value::String(text) => match (text.trim(), texts_in(text)) {

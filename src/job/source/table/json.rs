@@ -9,7 +9,7 @@ use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor
 use serde_json::value::RawValue;
 use serde_json::{Deserializer, Value};
 
-use super::line::{Cell, Line, Place, Problem, Take};
+use super::line::{Cell, Line, Position, Problem, Take};
 use crate::config::{open_text, why_unreadable};
 
 fn has_extension(path: &Path, extensions: &[&str]) -> bool {
@@ -41,9 +41,9 @@ impl<R: BufRead> WithoutNan<R> {
         let mut rest = [0; 2];
         let mut length = chunk.len();
         let mut has_nan = false;
-        for (place, &byte) in chunk.iter().enumerate() {
+        for (position, &byte) in chunk.iter().enumerate() {
             if !self.is_in_string && byte == b'N' {
-                length = place + 1;
+                length = position + 1;
                 has_nan = true;
                 break;
             }
@@ -99,13 +99,13 @@ fn cell((column, raw): (String, &RawValue)) -> serde_json::Result<Cell> {
     })
 }
 
-fn take_row(text: &str, place: Place, take: Take) -> Result<(), Problem> {
+fn take_row(text: &str, position: Position, take: Take) -> Result<(), Problem> {
     let fields = serde_json::from_str::<IndexMap<String, &RawValue>>(text);
     let cells: serde_json::Result<Vec<_>> =
         fields.and_then(|fields| fields.into_iter().map(cell).collect());
     let why = match cells {
         Ok(cells) if cells.is_empty() => return Ok(()),
-        Ok(cells) => return take(Line { place, cells }),
+        Ok(cells) => return take(Line { position, cells }),
         Err(error) if error.is_data() => "it is no JSON object. Write one for each row".into(),
         Err(_) if text.contains("Infinity") => {
             "it has `Infinity`, which is no JSON. Put it in quotes".into()
@@ -115,19 +115,21 @@ fn take_row(text: &str, place: Place, take: Take) -> Result<(), Problem> {
             error.column()
         ),
     };
-    Err(Problem::at(place, why))
+    Err(Problem::at(position, why))
 }
 
 /// The lines that are not empty.
-fn lines(path: &Path) -> Result<impl Iterator<Item = Result<(String, Place), Problem>>, Problem> {
+fn lines(
+    path: &Path,
+) -> Result<impl Iterator<Item = Result<(String, Position), Problem>>, Problem> {
     // An old Mac ends its lines with a return alone, which JSON has nowhere inside a line.
     let chunks = open(path)?.lines().map(|line| match line {
         Ok(line) => line.split('\r').map(|part| Ok(part.to_owned())).collect(),
         Err(error) => vec![Err(why_unreadable(&error))],
     });
     let numbered = chunks.flatten().zip(1..).map(|(line, number)| {
-        let place = Place::Line(number);
-        Ok((line.map_err(|why| Problem::at(place, why))?, place))
+        let position = Position::Line(number);
+        Ok((line.map_err(|why| Problem::at(position, why))?, position))
     });
     Ok(numbered.filter(|line| !line.as_ref().is_ok_and(|(text, _)| text.trim().is_empty())))
 }
@@ -166,7 +168,7 @@ impl Rows<'_> {
         }
         self.found_under.clone_from(&self.key);
         self.count += 1;
-        take_row(raw.get(), Place::Row(self.count), self.take)
+        take_row(raw.get(), Position::Row(self.count), self.take)
     }
 }
 
@@ -247,8 +249,9 @@ fn read_document(path: &Path, take: Take) -> Result<usize, Problem> {
 
 pub fn read(path: &Path, take: Take) -> Result<(), Problem> {
     if !is_document(path)? {
-        return lines(path)?
-            .try_for_each(|line| line.and_then(|(text, place)| take_row(&text, place, take)));
+        return lines(path)?.try_for_each(|line| {
+            line.and_then(|(text, position)| take_row(&text, position, take))
+        });
     }
     match read_document(path, take)? {
         0 => Err(Problem::whole(

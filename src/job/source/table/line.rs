@@ -13,13 +13,13 @@ use crate::model::cell_text;
 
 /// Where in its file a row stands, from 1.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Place {
+pub enum Position {
     Line(usize),
     /// In a format that has no lines.
     Row(usize),
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for Position {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Line(number) => write!(formatter, "line {number}"),
@@ -48,7 +48,7 @@ impl Cell {
 
 /// One row, before its columns are matched to an experiment's names.
 pub struct Line {
-    pub place: Place,
+    pub position: Position,
     /// In the file's order. A line of JSON has only the keys that it has.
     pub cells: Vec<Cell>,
 }
@@ -59,21 +59,21 @@ pub type Take<'a> = &'a mut dyn FnMut(Line) -> Result<(), Problem>;
 /// What is wrong with a dataset, and what to do about it. It is shown after the file's name.
 #[derive(Debug)]
 pub struct Problem {
-    place: Option<Place>,
+    position: Option<Position>,
     why: String,
 }
 
 impl Problem {
-    pub fn at(place: Place, why: impl Into<String>) -> Self {
+    pub fn at(position: Position, why: impl Into<String>) -> Self {
         Self {
-            place: Some(place),
+            position: Some(position),
             why: why.into(),
         }
     }
 
     pub fn whole(why: impl Into<String>) -> Self {
         Self {
-            place: None,
+            position: None,
             why: why.into(),
         }
     }
@@ -87,8 +87,8 @@ impl From<io::Error> for Problem {
 
 impl fmt::Display for Problem {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        match self.place {
-            Some(place) => write!(formatter, ", {place}: {}", self.why),
+        match self.position {
+            Some(position) => write!(formatter, ", {position}: {}", self.why),
             None => write!(formatter, ": {}", self.why),
         }
     }

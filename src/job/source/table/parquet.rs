@@ -7,7 +7,7 @@ use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::record::Field;
 use serde_json::Value;
 
-use super::line::{Cell, Line, Place, Problem, Take};
+use super::line::{Cell, Line, Position, Problem, Take};
 use crate::model::cell_text;
 
 /// NaN becomes null, and bytes become base64.
@@ -43,7 +43,7 @@ pub fn read(path: &Path, take: Take) -> Result<(), Problem> {
             .get_column_iter()
             .filter(|(name, _)| !name.starts_with("__index_level_"));
         take(Line {
-            place: Place::Row(number),
+            position: Position::Row(number),
             cells: columns
                 .map(|(name, field)| Cell::new(name.as_str().into(), value(field)))
                 .collect(),

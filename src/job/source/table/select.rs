@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::line::Use;
-use super::line::{Cell, Line, Place, Problem};
+use super::line::{Cell, Line, Position, Problem};
 use crate::config::nearest;
 use crate::model::{Fields, Hash, ItemId, Row, column_key, sorted_json};
 
@@ -44,10 +44,10 @@ struct Selector<'a> {
     folder: &'a Path,
     /// Each column so far, with its `column_key`.
     columns: IndexMap<Arc<str>, Arc<str>>,
-    ids: HashMap<ItemId, Place>,
+    ids: HashMap<ItemId, Position>,
     count: usize,
     /// The first row that has no id, while none has.
-    first_without_id: Option<Place>,
+    first_without_id: Option<Position>,
     /// By the hash of their ids, each with its size.
     kept: BTreeMap<Hash, (Row, usize)>,
     kept_bytes: usize,
@@ -65,11 +65,11 @@ impl Request<'_> {
 
 /// The place of the cell that a name means: the one of that very name, or else the one like it.
 fn find(name: &str, cells: &[Cell], keys: &[Arc<str>]) -> Result<Option<usize>, String> {
-    if let Some(place) = cells.iter().position(|cell| *cell.column == *name) {
-        return Ok(Some(place));
+    if let Some(position) = cells.iter().position(|cell| *cell.column == *name) {
+        return Ok(Some(position));
     }
     let key = column_key(name);
-    let mut alike = (0..cells.len()).filter(|place| *keys[*place] == key);
+    let mut alike = (0..cells.len()).filter(|position| *keys[*position] == key);
     match (alike.next(), alike.next()) {
         (Some(one), Some(other)) => Err(format!(
             "both `{}` and `{}` read as `{name}`. Rename one",
@@ -107,8 +107,8 @@ impl Selector<'_> {
     fn id(&mut self, line: &Line, keys: &[Arc<str>]) -> Result<ItemId, String> {
         const EMPTY: &str = "its id is empty. Give it one, or remove the row";
         let column = find(self.request.id.unwrap_or("id"), &line.cells, keys)?;
-        let Some(cell) = column.map(|place| &line.cells[place]) else {
-            self.first_without_id.get_or_insert(line.place);
+        let Some(cell) = column.map(|position| &line.cells[position]) else {
+            self.first_without_id.get_or_insert(line.position);
             let is_numbered = self.ids.is_empty() && self.request.id.is_none();
             return is_numbered
                 .then(|| ItemId::new(&self.count.to_string()))
@@ -120,7 +120,7 @@ impl Selector<'_> {
                 "it has an id, and {other} has none. Give every row one"
             ));
         }
-        match self.ids.insert(id.clone(), line.place) {
+        match self.ids.insert(id.clone(), line.position) {
             _ if id.as_str().is_empty() => Err(EMPTY.into()),
             Some(first) => Err(format!(
                 "the id `{id}` is a duplicate of {first}'s. Change one"
@@ -135,10 +135,12 @@ impl Selector<'_> {
         let mut absent = Vec::new();
         for (name, &needs) in self.request.uses {
             match (find(name, &cells, keys)?, needs) {
-                (Some(place), _) => {
-                    let value = cells[place].converted(needs, self.folder);
+                (Some(position), _) => {
+                    let value = cells[position].converted(needs, self.folder);
                     let value = value.map_err(|why| format!("an arm needs `{name}` as {why}"))?;
-                    used.entry(place).or_default().push((name.clone(), value));
+                    used.entry(position)
+                        .or_default()
+                        .push((name.clone(), value));
                 }
                 (None, Use::Optional | Use::Named) => {}
                 (None, Use::Tools | Use::Images) => {
@@ -147,8 +149,8 @@ impl Selector<'_> {
                 (None, _) => return Err(format!("it has no `{name}`. Add that")),
             }
         }
-        let named = cells.into_iter().enumerate().flat_map(|(place, cell)| {
-            used.remove(&place)
+        let named = cells.into_iter().enumerate().flat_map(|(position, cell)| {
+            used.remove(&position)
                 .unwrap_or_else(|| vec![(cell.column.to_string(), cell.into_value())])
         });
         Ok(named.chain(absent).collect())
@@ -214,12 +216,12 @@ pub fn select(path: &Path, request: &Request) -> Result<Selection, Problem> {
     let read = super::read(path, &wanted, &mut |line| {
         let known = selector.columns.len();
         let keys = selector.keys(&line);
-        let place = line.place;
+        let position = line.position;
         if first_problem.is_none() {
             first_problem = selector
                 .add(line, &keys)
                 .err()
-                .map(|why| Problem::at(place, why));
+                .map(|why| Problem::at(position, why));
         } else if selector.columns.len() == known {
             return Ok(());
         }

@@ -7,7 +7,7 @@ use std::path::Path;
 use calamine::{Data, Range, Reader, SheetVisible, Sheets, open_workbook_auto};
 
 use super::grid::{self, FIRST_ROWS, Record};
-use super::line::{Place, Problem, Take};
+use super::line::{Position, Problem, Take};
 
 fn text(cell: &Data) -> String {
     match cell {
@@ -33,7 +33,7 @@ fn text(cell: &Data) -> String {
 fn records(sheet: &Range<Data>) -> impl Iterator<Item = Record> {
     let first = sheet.start().map_or(1, |(row, _)| row as usize + 1);
     let record = |(cells, number): (&[Data], usize)| Record {
-        place: Place::Row(number),
+        position: Position::Row(number),
         cells: cells.iter().map(text).collect(),
     };
     sheet

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::llm::tape::question::{FIELD_ORDER, Question, setting};
-use crate::llm::tape::recording::{Place, RecordedReply, Recording};
+use crate::llm::tape::recording::{RecordedReply, Recording, RequestOrigin};
 use crate::model::{Api, Fields, Hash};
 
 const MOST: f64 = 1e9;
@@ -208,7 +208,7 @@ impl Line {
         };
         let mut request = json!({ "tools": self.tools, "temperature": self.temperature });
         request["messages"] = self.messages.into();
-        let mut question = Question::of(Api::Chat, &self.model, &request);
+        let mut question = Question::new(Api::Chat, &self.model, &request);
         // A log may have sorted the keys of its tools.
         question.settings.remove(FIELD_ORDER);
         let others = self.settings.iter().flatten();
@@ -222,7 +222,7 @@ impl Line {
         Recording {
             id,
             question,
-            place: Place {
+            place: RequestOrigin {
                 server: None,
                 repeat: self.repeat.map_or(1, |repeat| repeat.0),
                 arm: self.arm,

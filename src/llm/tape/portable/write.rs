@@ -2,14 +2,14 @@
 
 use serde_json::{Value, json};
 
-use crate::llm::protocol::{Tally, Turn};
+use crate::llm::protocol::{ReplyParser, Turn};
 use crate::llm::tape::question::message;
 use crate::llm::tape::recording::{RecordedReply, Recording};
 use crate::model::{Api, Stop};
 
 /// Whether the line's counts of tokens give the whole bill: no fee, tier or second model.
-fn has_plain_bill(tally: &Tally) -> bool {
-    let (reading, _) = tally.reading();
+fn has_plain_bill(reply_parser: &ReplyParser) -> bool {
+    let (reading, _) = reply_parser.reading();
     let [part] = &reading.parts[..] else {
         return false;
     };
@@ -55,9 +55,9 @@ pub fn line(recording: &Recording) -> Option<Value> {
         .reply()
         .or(is_embedding.then(Default::default))
         .filter(|_| !answer.came_late)?;
-    let tally = answer.tally(Some(question.model.clone()));
+    let reply_parser = answer.reply_parser(Some(question.model.clone()));
     // Gemini may report none for an embedding.
-    let usage = (tally.usage.is_some() || is_embedding).then(|| tally.buckets())?;
+    let usage = (reply_parser.usage.is_some() || is_embedding).then(|| reply_parser.buckets())?;
     let call = |call| message(&Turn::Call(call))["tool_calls"][0].take();
     let calls: Vec<_> = reply.calls.into_iter().map(call).collect();
     let mut settings = question.settings.clone();
@@ -67,7 +67,7 @@ pub fn line(recording: &Recording) -> Option<Value> {
             .is_some_and(|latency| waited.seconds() < 0.9 * latency.seconds() - 0.01)
     };
     let some = |count: u64| (count > 0).then_some(count);
-    let is_plain = !is_embedding && has_plain_bill(&tally) && has_plain_content(answer);
+    let is_plain = !is_embedding && has_plain_bill(&reply_parser) && has_plain_content(answer);
     let native = || json!({ "api": answer.api, "body": answer.json(), "tier": answer.tier });
     let mut line = json!({
         "model": question.model,
@@ -78,7 +78,7 @@ pub fn line(recording: &Recording) -> Option<Value> {
         "cache_read_tokens": some(usage.cache_read),
         "cache_write_tokens": some(usage.cache_write),
         "reasoning_tokens": some(usage.reasoning),
-        "answered_by": tally.model.filter(|model| *model != question.model),
+        "answered_by": reply_parser.model.filter(|model| *model != question.model),
         "tools": (!question.tools.is_empty()).then_some(&question.tools),
         "tool_calls": (!calls.is_empty()).then_some(&calls),
         "stop": reply.stop.map(|stop| if stop == Stop::Refused { "refused" } else { "cut_off" }),

@@ -111,7 +111,7 @@ impl Belief {
 }
 
 /// How many arms may still race: all at first, and two when the budget is gone.
-fn places(race: &Race, leader: usize) -> usize {
+fn indices(race: &Race, leader: usize) -> usize {
     let arms = race.marks.len() as f64;
     let evaluations: usize = race.arms().map(|arm| race.seen(arm)).sum();
     let usual = USUAL_EFFORT * arms.log2() * race.items as f64;
@@ -148,7 +148,7 @@ pub(super) fn outlook(race: &Race) -> Outlook {
     let field = leads_on.then_some(leader).into_iter();
     let field = field.chain(rivals.iter().map(|(arm, _)| *arm));
     let mut steps: Vec<_> = field
-        .take(places(race, leader))
+        .take(indices(race, leader))
         .map(|arm| race.step(arm))
         .collect();
     // Those that lag catch up before the others go on.

@@ -34,7 +34,7 @@ struct Rival {
 }
 
 impl Rival {
-    fn of(race: &Race, arm: usize) -> Self {
+    fn new(race: &Race, arm: usize) -> Self {
         let pairs = race.pairs(arm, 0);
         let items = pairs.clone().count() as f64;
         let differences = pairs.clone().map(|(mark, base)| mark.score - base.score);
@@ -72,7 +72,7 @@ fn may_be_cheaper(race: &Race, one: usize, other: usize) -> bool {
 
 pub(super) fn outlook(race: &Race) -> Outlook {
     let mut rivals: Vec<_> = (race.arms().skip(1))
-        .map(|arm| Rival::of(race, arm))
+        .map(|arm| Rival::new(race, arm))
         .collect();
     rivals.sort_by(|a, b| a.cost.total_cmp(&b.cost).then(b.gap.total_cmp(&a.gap)));
     let holdout = race.holdout as f64;

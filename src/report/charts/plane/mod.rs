@@ -48,8 +48,8 @@ struct Dot {
 
 impl Dot {
     /// `None` for an arm whose place on the chart would mislead.
-    fn of(standing: &Standing) -> Option<Self> {
-        let is_baseline = standing.place == 0;
+    fn new(standing: &Standing) -> Option<Self> {
+        let is_baseline = standing.index == 0;
         let is_fair = is_baseline || standing.gap.is_some() && standing.shown_saving().is_some();
         if standing.cost_is_lower_bound || !is_fair {
             return None;
@@ -84,8 +84,8 @@ impl Dot {
 
 impl Plane {
     /// `None` unless two arms have both a cost and a score.
-    pub fn of(focus: &Focus, standings: &[Standing], mut curves: Vec<Curve>) -> Option<Self> {
-        let mut dots: Vec<_> = standings.iter().filter_map(Dot::of).collect();
+    pub fn new(focus: &Focus, standings: &[Standing], mut curves: Vec<Curve>) -> Option<Self> {
+        let mut dots: Vec<_> = standings.iter().filter_map(Dot::new).collect();
         let names = short_names(&focus.record.journal.header.settings.arms);
         let factor = focus.unit.as_ref().map_or(1.0, |unit| unit.factor);
         for dot in &mut dots {
@@ -121,7 +121,7 @@ impl Plane {
             .chain(floor);
         let keyed = standings
             .iter()
-            .filter(|standing| standing.key.is_some() && Dot::of(standing).is_some());
+            .filter(|standing| standing.key.is_some() && Dot::new(standing).is_some());
         let figures = keyed.map(|standing| {
             let cost = focus.cost(standing.cost, false);
             format!(

@@ -40,7 +40,7 @@ pub enum Interest {
 pub struct Listed {
     pub interest: Interest,
     /// Among the run's items.
-    pub place: usize,
+    pub index: usize,
     /// The block that shows it best.
     pub block: usize,
 }
@@ -66,8 +66,8 @@ impl Tally {
 }
 
 impl<'a> Side<'a> {
-    pub fn score(self, place: usize) -> Option<f64> {
-        self.trial.by_item.get(place)?.score
+    pub fn score(self, index: usize) -> Option<f64> {
+        self.trial.by_item.get(index)?.score
     }
 
     pub fn evidence(self, item: &ItemId) -> Option<&'a Evidence> {
@@ -98,7 +98,7 @@ impl<'a> Side<'a> {
 }
 
 impl<'a> Blocks<'a> {
-    pub fn of(focus: &Focus<'a>, arm: &str) -> Self {
+    pub fn new(focus: &Focus<'a>, arm: &str) -> Self {
         let stored = focus.record.results.trials.iter();
         let sides = stored
             .zip(&focus.summary.trials)
@@ -128,19 +128,19 @@ impl<'a> Blocks<'a> {
             .filter(|block| block[0].trial.cap == self.cap)
     }
 
-    pub fn tally(&self, arm: &str, place: usize) -> Tally {
+    pub fn tally(&self, arm: &str, index: usize) -> Tally {
         let sides = self
             .at_first_cap()
             .flatten()
             .filter(|side| side.trial.arm == arm);
-        Tally(sides.filter_map(|side| side.score(place)).collect())
+        Tally(sides.filter_map(|side| side.score(index)).collect())
     }
 
     /// The arm's score against the baseline's, over the repeats in which both have one.
-    pub fn against_baseline(&self, place: usize) -> Ordering {
+    pub fn against_baseline(&self, index: usize) -> Ordering {
         let pair = |block: &Block| match block[..] {
             [baseline, arm] if baseline.trial.finished && arm.trial.finished => {
-                baseline.score(place).zip(arm.score(place))
+                baseline.score(index).zip(arm.score(index))
             }
             _ => None,
         };
@@ -154,12 +154,12 @@ impl<'a> Blocks<'a> {
         let mut best: Vec<Option<(Interest, usize)>> = vec![None; record.findings.0.len()];
         for (number, block) in self.all.iter().enumerate() {
             let changed: HashSet<_> = block.iter().flat_map(|side| side.changed()).collect();
-            for (place, (item, _)) in record.findings.0.iter().enumerate() {
-                let scores: Vec<_> = block.iter().filter_map(|side| side.score(place)).collect();
+            for (index, (item, _)) in record.findings.0.iter().enumerate() {
+                let scores: Vec<_> = block.iter().filter_map(|side| side.score(index)).collect();
                 let shows = |order: Ordering| {
                     let is_so_here =
                         matches!(scores[..], [baseline, arm] if arm.total_cmp(&baseline) == order);
-                    is_so_here && self.against_baseline(place) == order
+                    is_so_here && self.against_baseline(index) == order
                 };
                 let interest = match () {
                     _ if shows(Ordering::Less) => Interest::Lost,
@@ -169,14 +169,14 @@ impl<'a> Blocks<'a> {
                     _ if changed.contains(item.as_str()) => Interest::Changed,
                     _ => continue,
                 };
-                best[place] = best[place].into_iter().chain([(interest, number)]).min();
+                best[index] = best[index].into_iter().chain([(interest, number)]).min();
             }
         }
-        let entry = |(place, best): (usize, Option<_>)| {
+        let entry = |(index, best): (usize, Option<_>)| {
             let (interest, block) = best?;
             Some(Listed {
                 interest,
-                place,
+                index,
                 block,
             })
         };

@@ -1,8 +1,8 @@
 //! Item by item. A page lets the reader find any item, go from an arm to the items on which it
 //! differs, and from an item to its route, replies and diff. The other formats list a few such items.
 
-mod index;
 mod listed;
+mod search_data;
 mod story;
 
 use super::quality::disagreements;
@@ -39,18 +39,18 @@ pub fn items(doc: &mut Document, focus: &Focus, medium: Medium) {
     });
 }
 
-/// One item in full, with every trial of every arm. `place` is among the run's items.
-pub fn item(record: &Record, summary: &Summary, place: usize, row: Option<&Row>) -> Document {
+/// One item in full, with every trial of every arm. `index` is among the run's items.
+pub fn item(record: &Record, summary: &Summary, index: usize, row: Option<&Row>) -> Document {
     let story = Story {
         record,
-        place,
+        index,
         row,
         limits: Limits::NONE,
     };
     let mut doc = Document::default();
     doc.lead(format!(
         "The {} {}",
-        summary.job.noun, record.findings.0[place].0
+        summary.job.noun, record.findings.0[index].0
     ));
     story.question(&mut doc);
     let trials = record.results.trials.iter().zip(&summary.trials);
@@ -77,9 +77,9 @@ fn on_a_page(doc: &mut Document, focus: &Focus) {
         .filter(|(rank, standing)| has_fold(focus, *rank, standing))
         .map(|(_, standing)| standing)
         .collect();
-    arms.sort_by_key(|standing| (!standing.matters(focus), standing.place == 0));
-    index::finder(doc, focus, &arms, &rows);
-    arms.retain(|standing| standing.place > 0 || focus.rival.is_none());
+    arms.sort_by_key(|standing| (!standing.matters(focus), standing.index == 0));
+    search_data::finder(doc, focus, &arms, &rows);
+    arms.retain(|standing| standing.index > 0 || focus.rival.is_none());
     folds(doc, focus, &arms, &rows);
 }
 
@@ -101,7 +101,7 @@ fn folds(doc: &mut Document, focus: &Focus, arms: &[Standing], rows: &[Row]) {
         room -= arm_items(&mut inner, focus, standing.arm, rows, room / shares);
         doc.fold(
             arm_title(focus, standing.arm),
-            Some(Anchor::Arm(standing.place)),
+            Some(Anchor::Arm(standing.index)),
             inner,
         );
     }
@@ -124,7 +124,7 @@ fn arm_title(focus: &Focus, arm: &str) -> String {
 /// What the list below an arm's title holds.
 fn contents(focus: &Focus, blocks: &Blocks, all: &[Listed]) -> String {
     let noun = focus.noun();
-    let differs = |entry: &&Listed| blocks.against_baseline(entry.place).is_ne();
+    let differs = |entry: &&Listed| blocks.against_baseline(entry.index).is_ne();
     let differing = all.iter().filter(differs).count();
     let has_losses = all.iter().any(|entry| entry.interest == Interest::Lost);
     let order = if has_losses {
@@ -150,7 +150,7 @@ fn contents(focus: &Focus, blocks: &Blocks, all: &[Listed]) -> String {
 /// Adds as many of an arm's items as fit in so many bytes, and says how many bytes they took.
 fn arm_items(doc: &mut Document, focus: &Focus, arm: &str, rows: &[Row], room: usize) -> usize {
     let record = focus.record;
-    let blocks = Blocks::of(focus, arm);
+    let blocks = Blocks::new(focus, arm);
     if blocks.all.is_empty() {
         doc.paragraph("The run stopped before this arm's turn.");
         return 0;
@@ -161,8 +161,8 @@ fn arm_items(doc: &mut Document, focus: &Focus, arm: &str, rows: &[Row], room: u
     for entry in all.iter().take(MOST_ITEMS) {
         let story = Story {
             record,
-            place: entry.place,
-            row: rows.get(entry.place),
+            index: entry.index,
+            row: rows.get(entry.index),
             limits: Limits::PAGE,
         };
         let fold = story.fold(&blocks, &blocks.all[entry.block]);

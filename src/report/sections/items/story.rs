@@ -56,14 +56,14 @@ impl Limits {
 pub struct Story<'a> {
     pub record: &'a Record,
     /// Among the run's items.
-    pub place: usize,
+    pub index: usize,
     pub row: Option<&'a Row>,
     pub limits: Limits,
 }
 
 impl Story<'_> {
     fn id(&self) -> &ItemId {
-        &self.record.findings.0[self.place].0
+        &self.record.findings.0[self.index].0
     }
 
     /// The item as a fold of its own, with the trials of one block.
@@ -73,7 +73,7 @@ impl Story<'_> {
         self.attempts(&mut inner, block);
         let outcome = |side: &Side| {
             let arm = &side.trial.arm;
-            let tally = blocks.tally(arm, self.place);
+            let tally = blocks.tally(arm, self.index);
             let is_repeated = tally.0.iter().any(|score| *score != tally.0[0])
                 || tally.0.len() > 1 && self.row.is_some();
             let outcome = if is_repeated {
@@ -87,7 +87,7 @@ impl Story<'_> {
         let arm = block[block.len() - 1].stored.id.arm;
         let anchor = Anchor::Item {
             arm,
-            item: self.place,
+            item: self.index,
         };
         let mut doc = Document::default();
         doc.fold(
@@ -125,7 +125,7 @@ impl Story<'_> {
     pub fn attempts(&self, doc: &mut Document, sides: &[Side]) {
         let mut last_changes = Vec::new();
         for &side in sides {
-            let result = side.trial.by_item.get(self.place);
+            let result = side.trial.by_item.get(self.index);
             let route = result
                 .map(|result| &*result.path)
                 .filter(|path| !path.is_empty());
@@ -170,7 +170,7 @@ impl Story<'_> {
     /// A file's grade, or a row's mark.
     fn outcome(&self, side: Side) -> String {
         let id = self.id();
-        let score = side.score(self.place);
+        let score = side.score(self.index);
         let mut graded = side
             .stored
             .verdict()

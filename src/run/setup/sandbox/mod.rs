@@ -66,7 +66,7 @@ fn is_switched_off() -> Result<bool, Error> {
 
 impl Commands<'_> {
     fn hidden_variables(&self) -> Vec<OsString> {
-        let keys = Keys::of(self.settings);
+        let keys = Keys::from_settings(self.settings);
         let has_login = self.settings.agents.values().any(|agent| agent.login);
         let mut names = keys.hidden(has_login);
         names.extend(secret_variables().into_iter().map(OsString::from));

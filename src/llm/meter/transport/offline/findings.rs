@@ -4,20 +4,20 @@ use crate::model::list;
 use serde_json::Value;
 
 /// A line and a column, both from 1.
-pub type Place = (usize, usize);
+pub type LineColumn = (usize, usize);
 
 /// One edit of a fix that the checker suggests.
 pub struct Replacement {
-    pub from: Place,
-    pub to: Place,
+    pub from: LineColumn,
+    pub to: LineColumn,
     pub text: String,
 }
 
 /// One thing that the checker objects to.
 pub struct Finding {
     pub code: String,
-    pub from: Place,
-    pub to: Place,
+    pub from: LineColumn,
+    pub to: LineColumn,
     /// The checker's own repair, if it has one.
     pub fix: Vec<Replacement>,
 }
@@ -31,7 +31,7 @@ pub struct Report {
 }
 
 /// `keys` name the line and the column of the start, then of the end.
-fn span(value: &Value, keys: [&str; 4]) -> (Place, Place) {
+fn span(value: &Value, keys: [&str; 4]) -> (LineColumn, LineColumn) {
     let [line, column, end_line, end_column] =
         keys.map(|key| value[key].as_u64().map(|number| number as usize));
     let from = (line.unwrap_or(1), column.unwrap_or(1));
@@ -41,7 +41,7 @@ fn span(value: &Value, keys: [&str; 4]) -> (Place, Place) {
     )
 }
 
-fn replacement((from, to): (Place, Place), text: &Value) -> Replacement {
+fn replacement((from, to): (LineColumn, LineColumn), text: &Value) -> Replacement {
     Replacement {
         from,
         to,

@@ -18,7 +18,9 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::{Incoming, NoAnswer, Outgoing, Transport};
-use crate::llm::protocol::{Asked, Call, Conversation, PathKind, Reply, Turn, wants_confidence};
+use crate::llm::protocol::{
+    Call, Conversation, PathKind, Reply, RequestFields, Turn, wants_confidence,
+};
 use crate::model::{Api, Buckets, Hash, OfflineSettings, sorted_json};
 
 use tokens::{MODEL, tokens};
@@ -97,7 +99,7 @@ impl Offline {
 
     async fn answer(&self, outgoing: Outgoing) -> Incoming {
         let began = Instant::now();
-        let endpoint = PathKind::of(outgoing.method == Method::POST, &outgoing.path);
+        let endpoint = PathKind::classify(outgoing.method == Method::POST, &outgoing.path);
         let (api, request) = match (endpoint, serde_json::from_slice::<Value>(&outgoing.body)) {
             (PathKind::Billed(_), Err(_)) => {
                 return refusal(StatusCode::BAD_REQUEST, "reads only plain JSON");
@@ -105,7 +107,7 @@ impl Offline {
             (PathKind::Billed(_), Ok(request))
                 if crate::llm::protocol::is_embedding(&outgoing.path) =>
             {
-                let model = Asked::read(&outgoing.path, &outgoing.body)
+                let model = RequestFields::read(&outgoing.path, &outgoing.body)
                     .model
                     .unwrap_or_default();
                 return Incoming::whole(
@@ -127,7 +129,7 @@ impl Offline {
         if due > Instant::now() {
             tokio::time::sleep_until(due).await;
         }
-        let asked = Asked::read(&outgoing.path, &outgoing.body);
+        let asked = RequestFields::read(&outgoing.path, &outgoing.body);
         let content_type = if asked.streams() {
             "text/event-stream"
         } else {

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use regex::regex;
 
-use super::findings::{Finding, Place, Report};
+use super::findings::{Finding, LineColumn, Report};
 use super::shell;
 
 type Edit = (Range<usize>, String);
@@ -34,7 +34,7 @@ impl<'a> Text<'a> {
     }
 
     /// `None` on a line with bytes that are no UTF-8, where the checker counts columns differently.
-    fn offset(&self, (line, column): Place) -> Option<usize> {
+    fn offset(&self, (line, column): LineColumn) -> Option<usize> {
         let text = self
             .lines
             .get(line.checked_sub(1)?)
@@ -47,7 +47,7 @@ impl<'a> Text<'a> {
         Some(self.starts[line - 1] + within)
     }
 
-    fn range(&self, from: Place, to: Place) -> Option<Range<usize>> {
+    fn range(&self, from: LineColumn, to: LineColumn) -> Option<Range<usize>> {
         Some(self.offset(from)?..self.offset(to)?).filter(|range| range.start <= range.end)
     }
 

@@ -39,7 +39,7 @@ fn user_text(turn: &Turn) -> Option<&str> {
 }
 
 impl<'a> CurrentTask<'a> {
-    fn of(conversation: &'a Conversation, tools: &Toolbox) -> Self {
+    fn new(conversation: &'a Conversation, tools: &Toolbox) -> Self {
         let turns = &conversation.turns;
         // A CLI adds messages of its own, so one that routebench wrote is preferred.
         let ours = turns.iter().rposition(|turn| {
@@ -55,7 +55,7 @@ impl<'a> CurrentTask<'a> {
         let since = || turns.iter().skip(place);
         let actions = since().filter_map(|turn| {
             if let Turn::Call(call) = turn {
-                Some(Action::of(call))
+                Some(Action::from_call(call))
             } else {
                 None
             }
@@ -171,7 +171,7 @@ impl<'a> CurrentTask<'a> {
 
 pub fn reply(conversation: &Conversation) -> Reply {
     let tools = Toolbox::new(&conversation.tools);
-    let task = CurrentTask::of(conversation, &tools);
+    let task = CurrentTask::new(conversation, &tools);
     let say = |text: String| Reply {
         text,
         ..Reply::default()

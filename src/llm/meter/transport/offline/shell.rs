@@ -16,7 +16,7 @@ pub fn indent(line: &str) -> usize {
 
 impl<'a> Commands<'a> {
     pub fn new(lines: &'a [&'a str]) -> Self {
-        let code = Code::of(&lines.join("\n"), "#", true);
+        let code = Code::new(&lines.join("\n"), "#", true);
         let mut fresh = Vec::new();
         let mut offset = 0;
         for line in lines {

@@ -22,7 +22,7 @@ pub enum Action {
 }
 
 impl Action {
-    pub fn of(call: &Call) -> Self {
+    pub fn from_call(call: &Call) -> Self {
         let name = call.name.as_str();
         let command = call.input["cmd"].as_str().unwrap_or_default();
         match () {

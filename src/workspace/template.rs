@@ -29,7 +29,7 @@ pub const COARSEST_TICK: Duration = Duration::from_secs(2);
 pub struct Stamp([i64; 6]);
 
 impl Stamp {
-    pub fn of(file: &Metadata) -> Self {
+    pub fn from_metadata(file: &Metadata) -> Self {
         Self([
             file.ino() as i64,
             file.size() as i64,
@@ -42,16 +42,16 @@ impl Stamp {
 }
 
 /// The folders that a tree's files may name, each with what it becomes in a copy.
-pub struct Moves {
+pub struct PathRewrites {
     names: Regex,
     places: HashMap<Vec<u8>, PathBuf>,
 }
 
-impl Moves {
+impl PathRewrites {
     /// Each second path starts from the copy's root.
-    pub fn new(moves: impl IntoIterator<Item = (PathBuf, PathBuf)>) -> Self {
+    pub fn new(rewrites: impl IntoIterator<Item = (PathBuf, PathBuf)>) -> Self {
         let bytes = |(from, to): (PathBuf, _)| (from.into_os_string().into_encoded_bytes(), to);
-        let places: HashMap<_, _> = moves.into_iter().map(bytes).collect();
+        let places: HashMap<_, _> = rewrites.into_iter().map(bytes).collect();
         let spelt = |name: &Vec<u8>| name.iter().map(|byte| format!(r"\x{byte:02x}")).collect();
         let mut names: Vec<String> = places.keys().map(spelt).collect();
         names.sort_by_key(|name| std::cmp::Reverse(name.len()));
@@ -100,17 +100,21 @@ enum Kind {
 }
 
 /// The files, folders and links from which each workspace is copied.
-pub struct Pattern {
+pub struct TreeTemplate {
     root: PathBuf,
-    moves: Moves,
+    rewrites: PathRewrites,
     folders: Vec<PathBuf>,
     parts: Vec<Part>,
     places: HashMap<RelPath, usize>,
 }
 
-impl Pattern {
-    /// Only files that are `movable` are rewritten.
-    pub fn scan(root: &Path, moves: Moves, movable: impl Fn(&RelPath) -> bool) -> io::Result<Self> {
+impl TreeTemplate {
+    /// Only files that are `may_rewrite` are rewritten.
+    pub fn scan(
+        root: &Path,
+        rewrites: PathRewrites,
+        may_rewrite: impl Fn(&RelPath) -> bool,
+    ) -> io::Result<Self> {
         let mut folders = Vec::new();
         let mut parts = Vec::new();
         let mut places = HashMap::new();
@@ -130,9 +134,9 @@ impl Pattern {
                 Kind::Link(fs::read_link(entry.path())?)
             } else if !metadata.is_file() {
                 continue;
-            } else if metadata.len() <= LARGEST_REWRITTEN && movable(&name) {
+            } else if metadata.len() <= LARGEST_REWRITTEN && may_rewrite(&name) {
                 let text = fs::read(entry.path())?;
-                let names_tree = !text.contains(&0) && moves.names.is_match(&text);
+                let names_tree = !text.contains(&0) && rewrites.names.is_match(&text);
                 if names_tree {
                     Kind::Text(text)
                 } else {
@@ -144,14 +148,14 @@ impl Pattern {
             places.insert(name, parts.len());
             parts.push(Part {
                 path: path.to_owned(),
-                stamp: Stamp::of(&metadata),
+                stamp: Stamp::from_metadata(&metadata),
                 modified: metadata.modified()?,
                 kind,
             });
         }
         Ok(Self {
             root: root.to_owned(),
-            moves,
+            rewrites,
             folders,
             parts,
             places,
@@ -159,7 +163,7 @@ impl Pattern {
     }
 
     /// Where a file's stamp stands among those that [`Self::copy_to`] gives.
-    pub fn place_of(&self, path: &RelPath) -> Option<usize> {
+    pub fn index_of(&self, path: &RelPath) -> Option<usize> {
         self.places.get(path).copied()
     }
 
@@ -173,7 +177,7 @@ impl Pattern {
             .map_err(failed)?;
         let copy = |part: &Part| {
             let from = self.root.join(&part.path);
-            let now = fs::symlink_metadata(&from).map(|metadata| Stamp::of(&metadata));
+            let now = fs::symlink_metadata(&from).map(|metadata| Stamp::from_metadata(&metadata));
             if now.ok() != Some(part.stamp) {
                 return Err(files::Error::Changed(from));
             }
@@ -187,12 +191,12 @@ impl Pattern {
     fn copy(&self, part: &Part, from: &Path, to: &Path, root: &Path) -> io::Result<Stamp> {
         let modified = match &part.kind {
             Kind::Link(target) => {
-                let target = self.moves.apply(target.as_os_str().as_bytes(), root);
+                let target = self.rewrites.apply(target.as_os_str().as_bytes(), root);
                 symlink(OsStr::from_bytes(&target), to)?;
-                return Ok(Stamp::of(&fs::symlink_metadata(to)?));
+                return Ok(Stamp::from_metadata(&fs::symlink_metadata(to)?));
             }
             Kind::Text(text) => {
-                fs::write(to, self.moves.apply(text, root))?;
+                fs::write(to, self.rewrites.apply(text, root))?;
                 fs::set_permissions(to, fs::metadata(from)?.permissions())?;
                 part.modified + COARSEST_TICK
             }
@@ -201,6 +205,6 @@ impl Pattern {
         };
         let copy = File::open(to)?;
         copy.set_modified(modified)?;
-        Ok(Stamp::of(&copy.metadata()?))
+        Ok(Stamp::from_metadata(&copy.metadata()?))
     }
 }

@@ -3,7 +3,7 @@
 use crate::analysis::rounds::search::SmallHoldout;
 
 /// A warning that is given before a run starts.
-pub enum Forewarning {
+pub enum StartWarning {
     /// One of the corpus's patterns matches no file.
     IdlePattern(String),
     NoShellScript,

@@ -4,7 +4,7 @@ use serde::{Serialize, Serializer};
 use strum::IntoStaticStr;
 
 use super::limits::{Lane, Limits, load_of};
-use super::player::{Blend, Player};
+use super::player::{InterpolatedRun, Player};
 use super::scenario::Scenario;
 use crate::analysis::{Record, Summary};
 use crate::model::{Measure, Request};
@@ -17,7 +17,7 @@ const MOST_RUNS_PER_CORE: f64 = 200.0;
 /// A reason to trust a prediction less.
 #[derive(Clone, Debug, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
-pub enum Doubt {
+pub enum PredictionWarning {
     Program {
         arm: String,
     },
@@ -60,46 +60,51 @@ pub enum Doubt {
     },
 }
 
-impl Serialize for Doubt {
+impl Serialize for PredictionWarning {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(self.into())
     }
 }
 
-/// `blends` are the arm's predictions at the scenario's caps.
-pub fn of_cores(player: &Player, scenario: &Scenario, blends: &[Blend]) -> Vec<Doubt> {
+/// `interpolated` are the arm's predictions at the scenario's caps.
+pub fn of_cores(
+    player: &Player,
+    scenario: &Scenario,
+    interpolated: &[InterpolatedRun],
+) -> Vec<PredictionWarning> {
     let lowest = player
         .0
         .iter()
-        .min_by_key(|trial_simulation| trial_simulation.replay.cap());
+        .min_by_key(|trial_simulation| trial_simulation.recorded_trial.cap());
     let Some(trial_simulation) = lowest else {
         return Vec::new();
     };
-    let replay = trial_simulation.replay;
-    let arm = || replay.arm.name.clone();
-    let mut doubts = Vec::new();
+    let recorded_trial = trial_simulation.recorded_trial;
+    let arm = || recorded_trial.arm.name.clone();
+    let mut warnings = Vec::new();
 
     let highest = player.recorded_caps().max();
-    let is_hurried = |(cap, blend): &(&u32, &Blend)| {
-        let core_seconds = blend.wall_s() * trial_simulation.cores as f64;
-        Some(**cap) > highest && blend.nearest.runs as f64 > MOST_RUNS_PER_CORE * core_seconds
+    let is_hurried = |(cap, prediction): &(&u32, &InterpolatedRun)| {
+        let core_seconds = prediction.wall_s() * trial_simulation.cores as f64;
+        Some(**cap) > highest && prediction.nearest.runs as f64 > MOST_RUNS_PER_CORE * core_seconds
     };
-    let hurried = scenario.caps.iter().zip(blends).filter(is_hurried);
+    let hurried = scenario.caps.iter().zip(interpolated).filter(is_hurried);
     if let Some(&cap) = hurried.map(|(cap, _)| cap).min() {
-        doubts.push(Doubt::WouldFillCores { arm: arm(), cap });
+        warnings.push(PredictionWarning::WouldFillCores { arm: arm(), cap });
     }
 
-    let cap = replay.cap();
-    let was_crowded = cap as usize > replay.cores && replay.core_use() > Some(CROWDED);
-    let has_more_room =
-        trial_simulation.cores > replay.cores || scenario.caps.iter().any(|other| *other < cap);
+    let cap = recorded_trial.cap();
+    let was_crowded =
+        cap as usize > recorded_trial.cores && recorded_trial.core_use() > Some(CROWDED);
+    let has_more_room = trial_simulation.cores > recorded_trial.cores
+        || scenario.caps.iter().any(|other| *other < cap);
     if was_crowded && has_more_room {
-        doubts.push(Doubt::FilledCores { arm: arm(), cap });
+        warnings.push(PredictionWarning::FilledCores { arm: arm(), cap });
     }
-    doubts
+    warnings
 }
 
-pub fn of_429s(record: &Record, arm: usize, limits: &Limits) -> Option<Doubt> {
+pub fn of_429s(record: &Record, arm: usize, limits: &Limits) -> Option<PredictionWarning> {
     let met_one = |(of, request): &(usize, &Request)| {
         let status = request.end.as_ref().and_then(|end| end.status);
         *of == arm && status == Some(429)
@@ -110,19 +115,19 @@ pub fn of_429s(record: &Record, arm: usize, limits: &Limits) -> Option<Doubt> {
         .map(|(_, request)| request);
     // One that no limit explains is the graver doubt.
     let request = requests.min_by_key(|request| limits.lane_of(request).is_some())?;
-    Some(Doubt::RateLimited {
+    Some(PredictionWarning::RateLimited {
         arm: record.arms[arm].name.clone(),
         cap: request.start.trial.cap,
         has_limit: limits.lane_of(request).is_some(),
     })
 }
 
-pub fn of_limits(record: &Record, limits: &Limits) -> Vec<Doubt> {
-    let mut doubts = Vec::new();
-    for (place, lane) in limits.lanes.iter().enumerate() {
+pub fn of_limits(record: &Record, limits: &Limits) -> Vec<PredictionWarning> {
+    let mut warnings = Vec::new();
+    for (index, lane) in limits.lanes.iter().enumerate() {
         let is_played = |request: &&Request| {
             let is_served = request.owner.is_some() && !request.is_providers_fault();
-            is_served && limits.lane_of(request) == Some(place)
+            is_served && limits.lane_of(request) == Some(index)
         };
         let requests = || {
             record
@@ -133,13 +138,13 @@ pub fn of_limits(record: &Record, limits: &Limits) -> Vec<Doubt> {
         let model = || lane.model.clone();
         let counts_tokens = lane.limits().any(|limit| limit.measure != Measure::Rpm);
         if counts_tokens && requests().any(Request::is_unmetered) {
-            doubts.push(Doubt::UnknownTokens { model: model() });
+            warnings.push(PredictionWarning::UnknownTokens { model: model() });
         }
         if requests().any(|request| is_too_large(request, lane)) {
-            doubts.push(Doubt::TooLarge { model: model() });
+            warnings.push(PredictionWarning::TooLarge { model: model() });
         }
     }
-    doubts
+    warnings
 }
 
 fn is_too_large(request: &Request, lane: &Lane) -> bool {
@@ -153,13 +158,13 @@ const MOST_ERROR: f64 = 0.25;
 const NOISE_S: f64 = 0.25;
 
 /// The arm's worst check of one live cap against another, if it failed.
-pub fn of_checks(summary: &Summary, arm: &str) -> Option<Doubt> {
+pub fn of_checks(summary: &Summary, arm: &str) -> Option<PredictionWarning> {
     let failed = summary.cap_checks.iter().filter(|check| {
         let seconds = (check.predicted_wall_s - check.measured_wall_s).abs();
         check.arm == arm && check.error.abs() > MOST_ERROR && seconds > NOISE_S
     });
     let worst = failed.max_by(|one, other| one.error.abs().total_cmp(&other.error.abs()))?;
-    Some(Doubt::FailedCheck {
+    Some(PredictionWarning::FailedCheck {
         arm: arm.into(),
         cap: worst.cap,
         error: worst.error,

@@ -76,13 +76,13 @@ const NOT_THE_PROMPT: [&str; 8] = [
 
 /// Whom an error concerns, and whether waiting helps.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Trouble {
+pub enum ErrorClass {
     /// An outage or a rate limit.
-    Passing,
+    Transient,
     /// It came of this request's content, and says nothing of the next.
-    Own,
+    RequestSpecific,
     /// Every request would get it.
-    Lasting(Cause),
+    Fatal(Cause),
     /// Only other requests can show which it is.
     Unclear,
 }
@@ -124,29 +124,29 @@ fn texts_under(keys: &[&str], error: &Value) -> Vec<String> {
 }
 
 /// Gemini words a rate limit and a spent quota alike, and names the quota in the details.
-fn by_quota(body: &Value) -> Option<Trouble> {
+fn by_quota(body: &Value) -> Option<ErrorClass> {
     let quotas = texts_under(&["quotaId"], body);
     let is_spent = quotas.iter().any(|quota| quota.contains("perday"))
         || texts_under(&["quotaValue"], body).contains(&"0".to_owned());
     match quotas.first()? {
-        _ if is_spent => Some(Trouble::Lasting(Cause::Credit)),
-        _ => Some(Trouble::Passing),
+        _ if is_spent => Some(ErrorClass::Fatal(Cause::Credit)),
+        _ => Some(ErrorClass::Transient),
     }
 }
 
-fn by_code(body: &Value) -> Option<Trouble> {
+fn by_code(body: &Value) -> Option<ErrorClass> {
     let codes = texts_under(&["code", "error_code", "reason", "status", "type"], body);
     let has = |known: &[&str]| codes.iter().any(|code| known.contains(&code.as_str()));
     if has(&SPENT) || codes.iter().any(|code| code.contains("spend_limit")) {
-        Some(Trouble::Lasting(Cause::Credit))
+        Some(ErrorClass::Fatal(Cause::Credit))
     } else if has(&OF_THE_PROMPT) {
-        Some(Trouble::Own)
+        Some(ErrorClass::RequestSpecific)
     } else if has(&NO_ACCESS) {
-        Some(Trouble::Lasting(Cause::Access))
+        Some(ErrorClass::Fatal(Cause::Access))
     } else if has(&BAD_SETTING) {
-        Some(Trouble::Lasting(Cause::Setting))
+        Some(ErrorClass::Fatal(Cause::Setting))
     } else {
-        has(&PASSING).then_some(Trouble::Passing)
+        has(&PASSING).then_some(ErrorClass::Transient)
     }
 }
 
@@ -166,13 +166,13 @@ fn is_above_the_limit(message: &str) -> bool {
     )
 }
 
-impl Trouble {
+impl ErrorClass {
     /// An error inside a stream comes with status 200.
-    pub fn of(status: u16, body: &Value, message: &str) -> Self {
+    pub fn classify(status: u16, body: &Value, message: &str) -> Self {
         let message = message.to_lowercase();
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| message.contains(phrase));
         if matches!(status, 413 | 429) && is_above_the_limit(&message) {
-            return Self::Lasting(Cause::Size);
+            return Self::Fatal(Cause::Size);
         }
         // A limit on output that no prompt leaves room for reads like a prompt that is too long.
         let blames_the_limit = body["error"]["param"]
@@ -191,18 +191,18 @@ impl Trouble {
         // OpenRouter sends an error under 200, with its status as the code.
         let inner = body["error"]["code"].as_u64().filter(|_| status == 200);
         match inner.unwrap_or(status.into()) {
-            402 => Self::Lasting(Cause::Credit),
-            _ if says(&SPENT_WORDS) && !says(&["retry in"]) => Self::Lasting(Cause::Credit),
-            200 if says(&["pup_limited"]) => Self::Lasting(Cause::Access),
-            413 => Self::Own,
+            402 => Self::Fatal(Cause::Credit),
+            _ if says(&SPENT_WORDS) && !says(&["retry in"]) => Self::Fatal(Cause::Credit),
+            200 if says(&["pup_limited"]) => Self::Fatal(Cause::Access),
+            413 => Self::RequestSpecific,
             200 | 400 | 403 | 422 | 500 if says(&PROMPT_WORDS) && !says(&NOT_THE_PROMPT) => {
-                Self::Own
+                Self::RequestSpecific
             }
-            300..400 | 401 | 403..=405 => Self::Lasting(Cause::Access),
+            300..400 | 401 | 403..=405 => Self::Fatal(Cause::Access),
             400 if says(&["api key", "invalid model", "unknown model"]) => {
-                Self::Lasting(Cause::Access)
+                Self::Fatal(Cause::Access)
             }
-            200..300 | 408 | 409 | 429 | 500.. => Self::Passing,
+            200..300 | 408 | 409 | 429 | 500.. => Self::Transient,
             _ => Self::Unclear,
         }
     }

@@ -13,12 +13,12 @@ use crate::model::{ItemId, Micros, Outcome, TaskKey};
 use crate::results::Step;
 use crate::results::TrialResults;
 
-/// A task's place among the recorded node runs. It has none if it is a branch that a sibling's
+/// A task's index among the recorded node runs. It has none if it is a branch that a sibling's
 /// failure stopped in the recorded trial.
-pub type Recorded = Option<usize>;
+pub type RunIndex = Option<usize>;
 
 /// A finished trial of a graph.
-pub struct Replay<'a> {
+pub struct RecordedTrial<'a> {
     pub trial: &'a TrialResults,
     /// The trial's.
     pub nodes: Vec<&'a NodeRun>,
@@ -27,12 +27,12 @@ pub struct Replay<'a> {
     pub cores: usize,
     pub limits: &'a Limits<'a>,
     pub scripts: Scripts<'a>,
-    /// By the parts of their keys, the places of its node runs.
+    /// By the parts of their keys, the indices of its node runs.
     runs: HashMap<(Option<&'a ItemId>, &'a str, &'a [u32]), usize>,
     has_tape: bool,
 }
 
-impl<'a> Replay<'a> {
+impl<'a> RecordedTrial<'a> {
     /// An arm's finished trials. A program has none, since its scheduling is its own.
     pub fn all(record: &'a Record, arm: usize, limits: &'a Limits) -> Vec<Self> {
         if record.is_program(arm) {
@@ -67,7 +67,7 @@ impl<'a> Replay<'a> {
     }
 
     /// The run that has this key, but for its item.
-    pub fn find(&self, item: Option<&ItemId>, key: &TaskKey) -> Recorded {
+    pub fn find(&self, item: Option<&ItemId>, key: &TaskKey) -> RunIndex {
         self.runs.get(&(item, &*key.node, &key.step[..])).copied()
     }
 

@@ -4,12 +4,12 @@
 use serde_json::Value;
 
 use super::json::overlay;
-use super::usage::{Reading, tier};
+use super::usage::{ParsedUsage, tier};
 use super::{chat, error_message, gemini, messages, responses, sse};
 use crate::model::{Api, Buckets, Extra, Metering, Stop};
 
 /// The usage, model and errors that one reply has shown so far.
-pub struct Tally {
+pub struct ReplyParser {
     api: Api,
     pub usage: Option<Value>,
     pub model: Option<String>,
@@ -27,7 +27,7 @@ pub struct Tally {
     is_total: bool,
 }
 
-impl Tally {
+impl ReplyParser {
     /// `model` is the one that was asked for. It stands unless the reply names another.
     pub fn new(api: Api, model: Option<String>) -> Self {
         Self {
@@ -132,9 +132,9 @@ impl Tally {
         self.reading().0.parts.iter().map(|part| part.buckets).sum()
     }
 
-    pub fn reading(&self) -> (Reading, Metering) {
+    pub fn reading(&self) -> (ParsedUsage, Metering) {
         let Some(usage) = &self.usage else {
-            return (Reading::default(), Metering::Missing);
+            return (ParsedUsage::default(), Metering::Missing);
         };
         let model = self.model.as_deref().unwrap_or_default();
         let mut reading = match self.api {
@@ -145,7 +145,7 @@ impl Tally {
         };
         // No request is free of tokens: a server that says 0 has not counted.
         if reading.parts.iter().all(|part| part.buckets.total() == 0) {
-            return (Reading::default(), Metering::Missing);
+            return (ParsedUsage::default(), Metering::Missing);
         }
         // Only the APIs with one part report anything outside their usage object.
         let terms = &mut reading.parts[0].terms;

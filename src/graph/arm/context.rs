@@ -19,7 +19,7 @@ pub type Built<T> = Result<T, Diagnostics>;
 pub type Reducers = BTreeMap<String, Reducer>;
 
 /// The file that a node stands in.
-pub struct Place<'a> {
+pub struct FileContext<'a> {
     pub source: &'a Source,
     /// Of its nodes, in their order.
     pub names: Vec<&'a str>,
@@ -28,7 +28,7 @@ pub struct Place<'a> {
     pub reducers: &'a Reducers,
 }
 
-impl Place<'_> {
+impl FileContext<'_> {
     pub fn count(&self, key: &Option<Spanned<u32>>, least: u32) -> Built<Option<u32>> {
         match key {
             Some(count) if !(least..=MAX_REPEATS).contains(count.get_ref()) => {

@@ -20,7 +20,7 @@ use crate::report::wording::words::{few_of, percent, plural};
 /// More would push the rest off the first screen.
 const MOST_WARNINGS: usize = 3;
 
-pub fn cautions(doc: &mut Document, focus: &Focus) {
+pub fn limitations(doc: &mut Document, focus: &Focus) {
     let summary = focus.summary;
     notices(doc, summary.simulated, &caveats(summary));
     if let Some(caution) = search::caution(focus) {
@@ -74,7 +74,7 @@ fn warnings(summary: &Summary) -> (Vec<&Warning>, Vec<&Warning>) {
     (first, rest)
 }
 
-/// Those that `cautions` has not shown.
+/// Those that `limitations` has not shown.
 pub fn other_warnings(summary: &Summary) -> impl Iterator<Item = String> {
     warnings(summary).1.into_iter().map(warning)
 }

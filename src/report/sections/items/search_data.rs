@@ -27,10 +27,10 @@ const MOST_COLUMNS: usize = 8;
 
 /// Each list without a name of its own has an entry for each item. `find.js` reads this.
 #[derive(Serialize)]
-struct Index {
+struct SearchData {
     noun: &'static str,
     /// Among the run's items.
-    places: Vec<usize>,
+    indices: Vec<usize>,
     ids: Vec<String>,
     texts: Vec<String>,
     columns: Vec<Column>,
@@ -53,7 +53,7 @@ struct Column {
 #[derive(Serialize)]
 struct ArmResults {
     name: String,
-    place: usize,
+    index: usize,
     /// In words, and then the filters that it passes.
     outcomes: Coded<(String, Vec<&'static str>)>,
     routes: Coded<String>,
@@ -81,16 +81,16 @@ fn json(data: &impl Serialize) -> String {
 }
 
 /// As many items as have room, those that the leading arm loses first.
-fn places(focus: &Focus, leading: &Blocks, bytes_per_item: usize) -> Vec<usize> {
+fn indices(focus: &Focus, leading: &Blocks, bytes_per_item: usize) -> Vec<usize> {
     let items = &focus.record.findings.0;
-    let mut places = Vec::from_iter(0..items.len());
-    places.sort_by_cached_key(|place| leading.against_baseline(*place) != Ordering::Less);
+    let mut indices = Vec::from_iter(0..items.len());
+    indices.sort_by_cached_key(|index| leading.against_baseline(*index) != Ordering::Less);
     let mut used = 0;
-    let fits = |place: &usize| {
-        used += json(&items[*place].0.as_str()).len() + bytes_per_item;
+    let fits = |index: &usize| {
+        used += json(&items[*index].0.as_str()).len() + bytes_per_item;
         used <= ID_BYTES
     };
-    places.into_iter().take_while(fits).collect()
+    indices.into_iter().take_while(fits).collect()
 }
 
 /// Each row's cells as one text, and whether any was cut.
@@ -148,17 +148,17 @@ fn columns(rows: &[Row]) -> Vec<&String> {
     names.filter(is_a_class).take(MOST_COLUMNS).collect()
 }
 
-fn results(focus: &Focus, standing: &Standing, places: &[usize]) -> ArmResults {
-    let blocks = Blocks::of(focus, standing.arm);
+fn results(focus: &Focus, standing: &Standing, indices: &[usize]) -> ArmResults {
+    let blocks = Blocks::new(focus, standing.arm);
     let first = blocks.at_first_cap().find_map(|block| block.last());
-    let outcome = |place: &usize| {
-        let tally = blocks.tally(standing.arm, *place);
+    let outcome = |index: &usize| {
+        let tally = blocks.tally(standing.arm, *index);
         let by_itself = match tally.mean() {
             None => "no score",
             Some(1.0) => "solved",
             Some(_) => "not solved",
         };
-        let against_baseline = match blocks.against_baseline(*place) {
+        let against_baseline = match blocks.against_baseline(*index) {
             Ordering::Less => Some("worse than the baseline"),
             Ordering::Greater => Some("better than the baseline"),
             Ordering::Equal => None,
@@ -173,15 +173,15 @@ fn results(focus: &Focus, standing: &Standing, places: &[usize]) -> ArmResults {
             against_baseline.into_iter().chain([by_itself]).collect(),
         )
     };
-    let route = |place: &usize| match first.and_then(|side| side.trial.by_item.get(*place)) {
+    let route = |index: &usize| match first.and_then(|side| side.trial.by_item.get(*index)) {
         Some(result) if !result.path.is_empty() => start_of(&result.path, 200),
         _ => "none".into(),
     };
     ArmResults {
         name: one_line(standing.arm),
-        place: standing.place,
-        outcomes: places.iter().map(outcome).collect(),
-        routes: places.iter().map(route).collect(),
+        index: standing.index,
+        outcomes: indices.iter().map(outcome).collect(),
+        routes: indices.iter().map(route).collect(),
     }
 }
 
@@ -189,14 +189,14 @@ fn results(focus: &Focus, standing: &Standing, places: &[usize]) -> ArmResults {
 pub fn finder(doc: &mut Document, focus: &Focus, arms: &[Standing], all_rows: &[Row]) {
     let items = &focus.record.findings.0;
     let names = columns(all_rows);
-    let places = places(
+    let indices = indices(
         focus,
-        &Blocks::of(focus, arms[0].arm),
+        &Blocks::new(focus, arms[0].arm),
         BYTES_PER_ITEM + 3 * names.len(),
     );
-    let rows: Vec<_> = places
+    let rows: Vec<_> = indices
         .iter()
-        .filter_map(|place| all_rows.get(*place))
+        .filter_map(|index| all_rows.get(*index))
         .collect();
     let (texts, is_text_cut) = texts(focus, &rows);
     let column = |name: &String| Column {
@@ -208,38 +208,41 @@ pub fn finder(doc: &mut Document, focus: &Focus, arms: &[Standing], all_rows: &[
         used += json(results).len();
         used <= RESULT_BYTES
     };
-    let index = Index {
+    let search_data = SearchData {
         noun: focus.noun(),
-        ids: places
+        ids: indices
             .iter()
-            .map(|place| items[*place].0.to_string())
+            .map(|index| items[*index].0.to_string())
             .collect(),
         texts,
         columns: names.into_iter().map(column).collect(),
         arms: arms
             .iter()
-            .map(|standing| results(focus, standing, &places))
+            .map(|standing| results(focus, standing, &indices))
             .take_while(fits)
             .collect(),
-        places,
+        indices,
     };
-    if index.arms.is_empty() {
+    if search_data.arms.is_empty() {
         return;
     }
-    doc.finder(json(&index));
+    doc.finder(json(&search_data));
 
     let noun = focus.noun();
     let mut cuts = Vec::new();
-    if index.ids.len() < items.len() {
-        let (shown, all) = (count(index.ids.len() as f64), plural(items.len(), noun));
+    if search_data.ids.len() < items.len() {
+        let (shown, all) = (
+            count(search_data.ids.len() as f64),
+            plural(items.len(), noun),
+        );
         cuts.push(format!(
             "The search covers {shown} of the {all}, the lost ones first."
         ));
     }
-    if index.arms.len() < arms.len() {
+    if search_data.arms.len() < arms.len() {
         cuts.push(format!(
             "It has room for {}.",
-            plural(index.arms.len(), "arm")
+            plural(search_data.arms.len(), "arm")
         ));
     }
     if is_text_cut {

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use super::copy::{Site, Workspace};
+use super::copy::{TempTree, Workspace};
 use super::error::Error;
 use super::links::Links;
-use super::pattern::{COARSEST_TICK, Moves, Pattern, Stamp};
 use super::search_paths::SearchPaths;
+use super::template::{COARSEST_TICK, PathRewrites, Stamp, TreeTemplate};
 use crate::config::render;
 use crate::job::files::{Contents, Globs, Ignored, Manifest, Seed, apply, git};
 use crate::model::{Change, Fields, FileKind, RelPath};
@@ -32,24 +32,24 @@ pub struct WorkspaceSetup<'a> {
 }
 
 /// Makes fresh copies of one seed.
-pub struct Workspaces {
+pub struct WorkspaceFactory {
     /// A private copy, which nothing that a user or an agent does can change.
     pub seed: Seed,
     links: Links,
     pub search_paths: SearchPaths,
     seeded: Arc<Manifest>,
     /// What each workspace is a copy of: the seed, or a copy of that with its set-up.
-    pattern: Arc<Pattern>,
+    template: Arc<TreeTemplate>,
     patterns: Vec<String>,
     ignored: Arc<Ignored>,
     wrap: Vec<String>,
-    _sites: Vec<Site>,
+    _temp_trees: Vec<TempTree>,
     scratch: Arc<Scratch>,
 }
 
-fn scan(root: &Path, movable: impl Fn(&RelPath) -> bool) -> Result<Arc<Pattern>, Error> {
-    let moves = Moves::new([(root.to_owned(), PathBuf::new())]);
-    Ok(Arc::new(Pattern::scan(root, moves, movable)?))
+fn scan(root: &Path, may_rewrite: impl Fn(&RelPath) -> bool) -> Result<Arc<TreeTemplate>, Error> {
+    let rewrites = PathRewrites::new([(root.to_owned(), PathBuf::new())]);
+    Ok(Arc::new(TreeTemplate::scan(root, rewrites, may_rewrite)?))
 }
 
 /// Makes any later write change a file's time, however coarsely that is read.
@@ -60,29 +60,29 @@ fn backdate(seed: &Seed) -> std::io::Result<()> {
     files.try_for_each(|(path, _)| File::open(path.under(&seed.root))?.set_modified(then))
 }
 
-impl Workspaces {
-    /// `site` holds the files of `manifest`, and belongs to the maker from now on.
+impl WorkspaceFactory {
+    /// `temp_tree` holds the files of `manifest`, and belongs to the maker from now on.
     pub fn new(
-        site: Site,
+        temp_tree: TempTree,
         manifest: Manifest,
         workspace_setup: &WorkspaceSetup,
         scratch: &Arc<Scratch>,
         cancel: &Cancel,
     ) -> Result<Self, Error> {
         let seed = Seed {
-            root: site.0.clone(),
+            root: temp_tree.0.clone(),
             manifest,
         };
         backdate(&seed)?;
         let mut workspaces = Self {
-            links: Links::of(&seed, workspace_setup.origin)?,
-            search_paths: SearchPaths::of(&seed, workspace_setup.origin, workspace_setup.share),
+            links: Links::new(&seed, workspace_setup.origin)?,
+            search_paths: SearchPaths::new(&seed, workspace_setup.origin, workspace_setup.share),
             seeded: Arc::new(seed.manifest.clone()),
-            pattern: scan(&seed.root, |_| false)?,
+            template: scan(&seed.root, |_| false)?,
             patterns: Vec::new(),
             ignored: Arc::default(),
             wrap: Vec::new(),
-            _sites: vec![site],
+            _temp_trees: vec![temp_tree],
             scratch: scratch.clone(),
             seed,
         };
@@ -98,30 +98,30 @@ impl Workspaces {
     }
 
     fn set_up(&mut self, workspace_setup: &WorkspaceSetup, cancel: &Cancel) -> Result<(), Error> {
-        let model = self.fresh()?;
+        let prepared = self.fresh()?;
         if workspace_setup.has_repository {
-            git::init(&model.root, workspace_setup.share).map_err(Error::Git)?;
+            git::init(&prepared.root, workspace_setup.share).map_err(Error::Git)?;
         }
         if let Some(origin) = workspace_setup.origin {
             let mut folders = workspace_setup.share.iter();
-            folders.try_for_each(|folder| share(origin, folder, &model.root))?;
+            folders.try_for_each(|folder| share(origin, folder, &prepared.root))?;
         }
         if let Some(setup) = workspace_setup.setup {
             tracing::info!("running the set-up");
-            let mut job = Process::new(setup, &model.root, cancel);
-            job.command.envs(model.environment.iter().cloned());
-            self.must_succeed(job, "setup")?;
+            let mut process = Process::new(setup, &prepared.root, cancel);
+            process.command.envs(prepared.environment.iter().cloned());
+            self.must_succeed(process, "setup")?;
         }
-        self.pattern = scan(&model.root, |_| true)?;
-        self._sites.push(model.site);
+        self.template = scan(&prepared.root, |_| true)?;
+        self._temp_trees.push(prepared.temp_tree);
         Ok(())
     }
 
     /// `key` is the one of `[corpus]` that the command comes from.
-    fn must_succeed(&self, mut job: Process, key: &'static str) -> Result<(), Error> {
-        let cancel = job.cancel.clone();
-        job.timeout = Some(SETUP_TIMEOUT);
-        let why = match job.run(&self.scratch) {
+    fn must_succeed(&self, mut process: Process, key: &'static str) -> Result<(), Error> {
+        let cancel = process.cancel.clone();
+        process.timeout = Some(SETUP_TIMEOUT);
+        let why = match process.run(&self.scratch) {
             _ if cancel.is_cancelled() => return Err(Error::Interrupted),
             Ok(output) if output.code() == Some(0) => return Ok(()),
             Ok(output) => format!("it {} {}", output.describe(), last_words(&output.stdout)),
@@ -136,7 +136,7 @@ impl Workspaces {
             return Ok(());
         }
         let workspace = self.fresh_for(columns)?;
-        self.must_succeed(workspace.job(&["true"], cancel), "wrap")
+        self.must_succeed(workspace.process(&["true"], cancel), "wrap")
     }
 
     /// Takes new files that match these patterns for no part of the work.
@@ -154,12 +154,12 @@ impl Workspaces {
 
     /// `columns` are what the wrapper's templates see of a task's row.
     pub fn fresh_for(&self, columns: &Fields) -> Result<Workspace, Error> {
-        let site = Site::new(&self.scratch)?;
-        let root = site.0.clone();
-        let mut stamps = self.pattern.copy_to(&root, &root)?;
-        for link in self.links.turn(&root)? {
-            if let Some(place) = self.pattern.place_of(link) {
-                stamps[place] = Stamp::of(&fs::symlink_metadata(link.under(&root))?);
+        let temp_tree = TempTree::new(&self.scratch)?;
+        let root = temp_tree.0.clone();
+        let mut stamps = self.template.copy_to(&root, &root)?;
+        for link in self.links.retarget(&root)? {
+            if let Some(index) = self.template.index_of(link) {
+                stamps[index] = Stamp::from_metadata(&fs::symlink_metadata(link.under(&root))?);
             }
         }
         let mut view = columns.clone();
@@ -172,10 +172,10 @@ impl Workspaces {
             wrap: wrap.map_err(|why| Error::Command("wrap", why))?,
             seeded: self.seeded.clone(),
             ignored: self.ignored.clone(),
-            pattern: self.pattern.clone(),
+            template: self.template.clone(),
             stamps,
             root,
-            site,
+            temp_tree,
         })
     }
 
@@ -197,7 +197,7 @@ impl Workspaces {
 
     /// Whether its workspaces cannot be made again without knowing where the user's tree lay.
     pub fn leads_to_origin(&self) -> bool {
-        self.links.any_turned() || self.search_paths.any_turned()
+        self.links.any_retargeted() || self.search_paths.any_retargeted()
     }
 }
 
@@ -222,18 +222,18 @@ fn share(origin: &Path, folder: &RelPath, root: &Path) -> Result<(), Error> {
     let Ok(real) = folder.under(origin).canonicalize() else {
         return Ok(());
     };
-    let mut moves = vec![(origin.to_owned(), PathBuf::new())];
+    let mut rewrites = vec![(origin.to_owned(), PathBuf::new())];
     for place in former_places(&real).into_iter().chain([real.clone()]) {
         let inside = folder.under(Path::new(""));
         let project = place.ancestors().nth(inside.components().count());
         let project =
             project.filter(|folder| place.ends_with(&inside) && folder.parent().is_some());
-        moves.extend(project.map(|folder| (folder.to_owned(), PathBuf::new())));
-        moves.push((place, inside));
+        rewrites.extend(project.map(|folder| (folder.to_owned(), PathBuf::new())));
+        rewrites.push((place, inside));
     }
-    let moves = Moves::new(moves);
+    let rewrites = PathRewrites::new(rewrites);
     let unreadable = |why| Error::Share(folder.clone(), why);
-    let pattern = Pattern::scan(&real, moves, |_| true).map_err(unreadable)?;
-    pattern.copy_to(&folder.under(root), root)?;
+    let template = TreeTemplate::scan(&real, rewrites, |_| true).map_err(unreadable)?;
+    template.copy_to(&folder.under(root), root)?;
     Ok(())
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::prepare::Prepared;
-use crate::analysis::{Forewarning, SmallHoldout};
+use crate::analysis::{SmallHoldout, StartWarning};
 use crate::experiment::Experiment;
 use crate::graph::node as agent;
 use crate::job::files::{idle_patterns, is_shell_script};
@@ -12,34 +12,34 @@ use crate::model::{RelPath, Settings};
 use crate::report;
 
 /// In words, after those of the experiment's file.
-pub fn forewarnings(prepared: &Prepared, experiment: &Experiment) -> Vec<String> {
+pub fn start_warnings(prepared: &Prepared, experiment: &Experiment) -> Vec<String> {
     let found = find(prepared, experiment);
     let mut all = experiment.warnings.clone();
-    all.extend(found.iter().map(report::forewarning));
+    all.extend(found.iter().map(report::start_warning));
     all
 }
 
-fn find(prepared: &Prepared, experiment: &Experiment) -> Vec<Forewarning> {
+fn find(prepared: &Prepared, experiment: &Experiment) -> Vec<StartWarning> {
     let settings = &experiment.settings;
     let workspaces = &prepared.workspaces;
     let mut all = Vec::new();
     for pattern in idle_patterns(&workspaces.seed.manifest, &settings.corpus) {
-        all.push(Forewarning::IdlePattern(pattern.to_string()));
+        all.push(StartWarning::IdlePattern(pattern.to_string()));
     }
     if gives_shellcheck_no_script(prepared, settings) {
-        all.push(Forewarning::NoShellScript);
+        all.push(StartWarning::NoShellScript);
     }
-    all.extend(prepared.git_failure.clone().map(Forewarning::GitFailed));
+    all.extend(prepared.git_failure.clone().map(StartWarning::GitFailed));
     if let Some(tasks) = &prepared.tasks
         && let Some(may_change) = settings.task().and_then(|task| task.may_change.as_deref())
     {
         for pattern in tasks.idle_patterns(may_change).unwrap_or_default() {
-            all.push(Forewarning::IdleMayChange(pattern.to_string()));
+            all.push(StartWarning::IdleMayChange(pattern.to_string()));
         }
     }
-    all.extend(SmallHoldout::of(settings, &prepared.rows).map(Forewarning::SmallHoldout));
+    all.extend(SmallHoldout::new(settings, &prepared.rows).map(StartWarning::SmallHoldout));
     for (cli, variables) in held_back(prepared, experiment) {
-        all.push(Forewarning::HeldBack { cli, variables });
+        all.push(StartWarning::HeldBack { cli, variables });
     }
     all
 }
@@ -48,7 +48,7 @@ fn gives_shellcheck_no_script(prepared: &Prepared, settings: &Settings) -> bool 
     let checker = settings.judge.checker.as_ref();
     let root = &prepared.workspaces.seed.root;
     let items = prepared.items.0.iter();
-    let mut files = items.filter_map(|(item, _)| RelPath::of(item));
+    let mut files = items.filter_map(|(item, _)| RelPath::from_id(item));
     checker.is_some_and(|checker| checker.run[0] == "shellcheck")
         && !files.any(|file| is_shell_script(&file, root))
 }
