@@ -4,8 +4,6 @@ use std::collections::BTreeSet;
 use std::num::NonZeroU64;
 use std::path::PathBuf;
 
-use clap::builder::TypedValueParser;
-
 use super::exit::Exit;
 use super::flags::whole_number;
 use super::output::AnswerFormat;

@@ -2,8 +2,6 @@
 
 use std::time::Instant;
 
-use rayon::prelude::*;
-
 use super::run_context::RunContext;
 use crate::graph::node::Client;
 use crate::llm::meter::{Caller, Ticket};
