@@ -52,10 +52,10 @@ def offsets(text: str, span: dict[str, Any]) -> tuple[int, int]:
 
 
 def read_mutants(listed: list[Any], sources: dict[str, str]) -> list[Mutant]:
-    """Those outside a function, as in a constant, cannot be switched and are left out."""
+    """Leaves out those in a constant, and those in a function that returns `impl Trait`, whose copies differ in type."""
     mutants = []
     for number, entry in enumerate(listed, 1):
-        if entry["function"]:
+        if entry["function"] and "impl " not in entry["function"]["return_type"]:
             text = sources[entry["file"]]
             start, end = offsets(text, entry["function"]["span"])
             opening = re.compile(r"\bfn [^{]*").search(text, start)

@@ -76,10 +76,9 @@ fn shared_rows(header: &Header, rows: &[Row], earlier: Vec<Row>) -> HashSet<Item
 /// A search's race and its hold-out are on other rows, and so are two comparisons.
 fn comparisons(journal: &Journal) -> impl Iterator<Item = (&str, Vec<&TrialRecord>)> {
     let settings = &journal.header.settings;
-    let holdout = journal.rounds.iter().position(|round| round.is_last);
     let mut trials = BTreeMap::<_, Vec<_>>::new();
     for trial in &journal.trials {
-        let is_held_out = holdout.is_some_and(|index| index + 1 == trial.id.round as usize);
+        let is_held_out = journal.last_round() == Some(trial.id.round);
         if trial.id.arm > 0 || settings.arms.len() == 1 {
             trials
                 .entry((trial.id.arm, is_held_out))

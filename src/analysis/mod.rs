@@ -1,4 +1,4 @@
-//! From a journal to figures: bills, savings and their intervals.
+//! From the table of results to figures: bills, savings and their intervals.
 //!
 //! Nothing here writes a sentence. Reasons and warnings are enums with their figures, which `report` words.
 
@@ -7,10 +7,10 @@ mod cost;
 mod decision;
 mod diagnostics;
 mod earlier;
+pub mod older_run;
 pub mod profile;
 mod quality;
 mod record;
-pub mod regression;
 mod rounds;
 mod router;
 mod stats;
@@ -48,7 +48,7 @@ pub use quality::tasks::{TaskChanges, TaskFindings};
 pub use record::{Error, Record};
 pub use rounds::conclusion::of_router;
 pub use rounds::race::{Evaluation, RaceResults};
-pub use rounds::search::{Chosen, Holdout, Racer, Search, Sequence, SmallHoldout, Standing};
+pub use rounds::search::{Chosen, Holdout, Racer, RoundProgress, Search, Sequence, SmallHoldout};
 pub use router::{Cue, LearnedRouter, RouterKind, RouterRival};
 pub use stats::confidence::Confidence;
 pub use stats::differences::ScoreDifferences;

@@ -51,7 +51,7 @@ pub struct Record {
     pub journal: Arc<Journal>,
     pub results: Table,
     pub job: Job,
-    /// The table's.
+    /// The restored graphs of the table's arms, in its order.
     pub arms: Vec<Arm>,
     /// The table's items.
     pub findings: Findings<ItemId>,

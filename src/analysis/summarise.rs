@@ -1,4 +1,4 @@
-//! Filling a summary's figures from a journal.
+//! Filling a summary's figures from a run's table of results.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -19,7 +19,7 @@ use super::summary::{CapSaving, CostBasis, Pairing, Quality, Saving, Status, Sum
 use super::trial::Trial;
 use crate::model::{CorpusCounts, Journal, Model};
 
-/// Nothing in it is predicted.
+/// The measured figures of a run. `Run::summary` adds the predictions and the gates.
 pub fn summarise(record: &Record) -> Summary {
     let journal = &record.journal;
     let header = record.header();
@@ -158,7 +158,8 @@ fn compare_arms(summary: &mut Summary, record: &Record) {
                 baseline: baseline.clone(),
                 arm: arm.clone(),
                 cap,
-                same_end_state: (!paired.indices.is_empty()).then_some(is_same && !is_scored_apart),
+                same_end_state: (!paired.whole_blocks.is_empty())
+                    .then_some(is_same && !is_scored_apart),
                 differing: differences.files.into_iter().collect(),
                 repaired_differently: differences.repaired.into_iter().collect(),
                 differing_answers: differences.answers.into_iter().collect(),

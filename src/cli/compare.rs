@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::exit::{Exit, invalid};
 use super::output::AnswerFormat;
 use crate::analysis::compare;
-use crate::analysis::regression::{is_unchanged, side_by_side};
+use crate::analysis::older_run::{is_unchanged, side_by_side};
 use crate::analysis::{Gate, Status, summarise};
 use crate::report::{ComparisonView, GateView};
 use crate::{Error, Run, report};

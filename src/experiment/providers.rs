@@ -123,7 +123,7 @@ impl Providers {
         })
     }
 
-    /// `named_url` takes the index of every provider's address, and gets no key of theirs.
+    /// `named_url` replaces every provider's address, and gets no key of theirs.
     pub fn addresses(
         &self,
         table: &AgentFile,

@@ -87,7 +87,7 @@ pub fn resolve(path: Option<&Path>, options: &Options) -> Result<Experiment, Err
     let data = Data {
         path: rows_file.as_deref(),
         corpus: &corpus,
-        furnished: &corpus_settings,
+        corpus_settings: &corpus_settings,
         base,
     };
     let (row_settings, [rows, left_out]) = data.load(&file, options, &arms)?;
@@ -135,7 +135,8 @@ pub fn resolve(path: Option<&Path>, options: &Options) -> Result<Experiment, Err
     let caps = flag("--cap", caps, Caps::new)?;
     let repeat = flag("--repeat", options.repeat, Repeat::new)?;
     let timeout = flag("--timeout", options.timeout, Limit::new)?;
-    if options.goal.is_some() || options.until_decided {
+    let has_row_shards = options.shard.is_some() && rows_file.is_some();
+    if options.goal.is_some() || options.until_decided || has_row_shards {
         warnings.extend(rounds::check_arms(&arms)?);
     }
     let origins = candidates
@@ -260,7 +261,7 @@ fn tapes(
 struct Data<'a> {
     path: Option<&'a Path>,
     corpus: &'a CorpusFile,
-    furnished: &'a CorpusSettings,
+    corpus_settings: &'a CorpusSettings,
     /// The experiment's folder.
     base: &'a Path,
 }
@@ -278,14 +279,14 @@ impl Data<'_> {
         let size = options.sample.or(self.corpus.sample.map(u32::from));
         let Some(path) = self.path else {
             rows::refuse_without(self.corpus, judge, size)?;
-            tasks::columns(self.furnished, None)?;
+            tasks::columns(self.corpus_settings, None)?;
             return Ok((None, Default::default()));
         };
         let settings = rows::settings(self.corpus, judge, self.base)?;
         if settings.task.is_some() {
             tasks::check_arms(arms)?;
         }
-        let columns = tasks::columns(self.furnished, Some(&settings))?;
+        let columns = tasks::columns(self.corpus_settings, Some(&settings))?;
         if size == Some(0) {
             return invalid("--sample needs at least one row");
         }

@@ -66,7 +66,7 @@ pub fn apply(
     Ok(())
 }
 
-/// A run in rounds starts a corpus-scope node anew for each batch of rows.
+/// A run in rounds or in shards starts a corpus-scope node anew for each batch of rows.
 /// One that asks a model is refused, since its arm would look costlier than it is.
 /// A command may only set something up, so it gets a warning.
 pub fn check_arms(arms: &[&Arm]) -> Result<Vec<String>, Error> {
@@ -82,7 +82,7 @@ pub fn check_arms(arms: &[&Arm]) -> Result<Vec<String>, Error> {
                 Work::Agent { .. } | Work::Ask(_) => {
                     return invalid(format!(
                         "the {fact}, and the arm {} would look costlier than it is. Measure that \
-                         arm with a plain `run`",
+                         arm in one run, without rounds or shards",
                         arm.name
                     ));
                 }

@@ -38,7 +38,7 @@ impl Candidate {
 /// What is needed to turn arms into their variants.
 pub struct Variants<'a> {
     pub vary: &'a Vary,
-    /// Loads the arm at a place again, with these parameters.
+    /// Loads the arm at this index again, with these parameters.
     pub load: &'a dyn Fn(usize, &Fields) -> Result<Arm, arm::Error>,
     /// The table of the experiment that an agent's settings come from.
     pub table_of: &'a dyn Fn(&str) -> String,

@@ -1,6 +1,7 @@
 //! The lines of the journal.
 
 use std::collections::BTreeSet;
+use std::collections::HashMap;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
@@ -115,6 +116,12 @@ impl Header {
             Some(search) => self.order().into_iter().take(search.holdout).collect(),
             None => self.item_ids().collect(),
         }
+    }
+
+    /// The items of each trial that is planned, given the rounds so far.
+    pub fn planned_items(&self, rounds: &[Round]) -> HashMap<TrialId, Arc<[ItemId]>> {
+        let plans = self.trial_plans(rounds).into_iter();
+        plans.map(|plan| (plan.trial, plan.items)).collect()
     }
 
     /// The trials that are planned, given the rounds so far.

@@ -26,6 +26,8 @@ pub struct Journal {
 #[derive(Clone)]
 pub struct TrialRecord {
     pub id: TrialId,
+    /// The session that began it.
+    pub first_session: usize,
     /// The last session that worked on it.
     pub session: usize,
     pub resumed: bool,
@@ -143,6 +145,12 @@ impl Journal {
         let mut trial_plans = self.header.trial_plans(&self.rounds);
         trial_plans.retain(|trial_plan| !ended.contains(&trial_plan.trial));
         trial_plans
+    }
+
+    /// The number of the last round, once that is planned. In a search it is the hold-out.
+    pub fn last_round(&self) -> Option<u32> {
+        let index = self.rounds.iter().position(|round| round.is_last)?;
+        Some(index as u32 + 1)
     }
 
     /// Whether a round is still to be planned.

@@ -482,6 +482,12 @@ impl Settings {
         self.model_judge().is_some_and(|judge| judge.is_pairwise)
     }
 
+    /// What a difference between two scores counts as. A win in a comparison scores half a point
+    /// above the baseline's tie, and counts as a whole one.
+    pub fn score_scale(&self) -> f64 {
+        if self.is_pairwise() { 2.0 } else { 1.0 }
+    }
+
     pub fn is_simulated(&self) -> bool {
         let judge = self.model_judge().and(self.judge.agent.as_ref());
         self.agents

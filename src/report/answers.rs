@@ -150,11 +150,11 @@ pub fn comparison(comparison: &ComparisonView) -> Document {
             doc.notice(format!("They are not comparable: {reason}."));
         }
         let mut qualities = comparison.quality.iter();
-        if let Some(savings) =
+        if let Some(difference) =
             qualities.find(|other| other.arm == savings[0].arm && !other.gap.strict)
         {
-            doc.paragraph(format!("The second {}.", quality::scores(&savings.gap)));
-            doc.list(quality::note(&savings.gap), 1);
+            doc.paragraph(format!("The second {}.", quality::scores(&difference.gap)));
+            doc.list(quality::note(&difference.gap), 1);
         }
         let rows = savings.iter().map(|metric_saving| {
             let limit = if metric_saving.comparable {

@@ -1,9 +1,9 @@
 //! What a run in rounds says while it goes on.
 
 use super::wording::words::{count, dollars, percent, plural};
-use crate::analysis::{SmallHoldout, Standing};
+use crate::analysis::{RoundProgress, SmallHoldout};
 
-pub fn standing(now: &Standing) -> Option<String> {
+pub fn standing(now: &RoundProgress) -> Option<String> {
     let batches = &now.round.batches;
     let first = batches.first()?;
     let doing = match (now.is_search, now.round.is_last) {

@@ -10,7 +10,8 @@ use super::usage::Usage;
 pub struct ItemResult {
     /// From 0 to 1. `None` if nothing has scored it.
     pub score: Option<f64>,
-    /// `None` if the trial has requests that belong to no item, as a whole program's may.
+    /// `None` if an unfinished trial has not come to it, or if the trial has requests that belong to
+    /// no item, as a whole program's may.
     pub bill: Option<ItemBill>,
     /// How long at least one of its own nodes was running.
     pub time_s: Option<f64>,
@@ -28,18 +29,18 @@ impl ItemResult {
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Amount {
     /// The sum of the known terms, which is what a trial's total counts.
-    pub metered: f64,
+    pub known_sum: f64,
     has_gap: bool,
 }
 
 impl Amount {
     /// `None` unless every term is known.
     pub fn known(self) -> Option<f64> {
-        (!self.has_gap).then_some(self.metered)
+        (!self.has_gap).then_some(self.known_sum)
     }
 
     fn add(&mut self, term: Option<f64>, share: f64) {
-        self.metered += term.unwrap_or(0.0) * share;
+        self.known_sum += term.unwrap_or(0.0) * share;
         self.has_gap |= term.is_none();
     }
 }

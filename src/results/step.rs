@@ -41,7 +41,7 @@ impl<'a> Step<'a> {
             .chain(batch.iter().map(|item| item.as_str()))
     }
 
-    /// Whether it had access to a model, so that silence is not the same as no cost.
+    /// Whether it had access to a model. If so and it made no request, its cost is unknown.
     pub fn may_ask(&self) -> bool {
         self.is_call || self.run.kind == NodeKind::Program
     }

@@ -32,8 +32,7 @@ fn reported_plans(journal: &Journal) -> Vec<TrialPlan> {
         .collect();
     let mut rounds: BTreeSet<_> = plans.iter().map(|plan| plan.trial.round).collect();
     if settings.search().is_some() {
-        let holdout = journal.rounds.iter().position(|round| round.is_last);
-        rounds = holdout.iter().map(|index| *index as u32 + 1).collect();
+        rounds = BTreeSet::from_iter(journal.last_round());
     } else if settings.rounds.is_some() {
         rounds.retain(|round| unfinished.first().is_none_or(|first| round < first));
         // The first round is shown even if it is unfinished, as there is nothing else to show.
@@ -97,8 +96,7 @@ pub fn race_trials(journal: &Arc<Journal>) -> HashMap<TrialId, TrialResults> {
         .split(|round| round.is_last)
         .next()
         .unwrap_or_default();
-    let plans = journal.header.trial_plans(race).into_iter();
-    let items: HashMap<_, _> = plans.map(|plan| (plan.trial, plan.items)).collect();
+    let items = journal.header.planned_items(race);
     let ids = journal.trials.iter().map(|trial| trial.id).enumerate();
     let results = ids.filter_map(|(index, id)| {
         let items = items.get(&id)?;

@@ -105,3 +105,21 @@ fn two_runs_side_by_side_have_no_wall_clock_but_keep_their_costs_where_they_read
     // A row cost $1.00 + $0.10, and now costs $0.50 + $0.15.
     assert!((saving(Metric::CostUsd).unwrap() - 0.45 / 1.1).abs() < 1e-9);
 }
+
+#[test]
+fn an_item_that_an_unfinished_trial_never_reached_has_no_bill() {
+    let bills = |draft: Draft| {
+        Vec::from_iter(
+            draft
+                .figures()
+                .by_item
+                .iter()
+                .map(|item| Metric::Tokens.of_item(item)),
+        )
+    };
+    assert_eq!(bills(Draft::costing(5)), [Some(5.0), Some(0.0), Some(0.0)]);
+    assert_eq!(
+        bills(Draft::costing(5).with(|trial| trial.end = None)),
+        [Some(5.0), None, None]
+    );
+}

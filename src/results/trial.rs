@@ -22,7 +22,8 @@ pub struct TrialResults {
     pub items: Arc<[ItemId]>,
     /// One for each of `items`.
     pub by_item: Arc<[ItemResult]>,
-    /// Where several have an item, it is billed for all of them, and scored by the last.
+    /// An item may be in several parts, as when a router tries the cheap arm first. It is billed for
+    /// all of them, and takes its score from the last.
     pub parts: Vec<Part>,
     /// The last session that worked on it. `None` if it never ran as it stands here, beside the
     /// table's other trials, so that it has no wall clock.
@@ -60,6 +61,7 @@ impl TrialResults {
         let mut paths = HashSet::<Arc<str>>::new();
         let result = |(item, score): (&ItemId, Option<f64>)| {
             let (bill, mut steps) = by_item.remove(item.as_str()).unwrap_or_default();
+            let has_begun = !steps.is_empty() || self.is_finished();
             let nodes: Vec<_> = steps.iter().map(|step| step.node).collect();
             let path: Arc<str> = nodes.join(" > ").into();
             // Thousands of items share a few paths.
@@ -69,7 +71,7 @@ impl TrialResults {
             let is_timed = !steps.is_empty() && !steps.iter().any(|step| step.is_replayed());
             ItemResult {
                 score,
-                bill: can_split.then_some(bill),
+                bill: (can_split && has_begun).then_some(bill),
                 time_s: is_timed.then(|| covered(&steps).seconds()),
                 path,
             }
@@ -114,7 +116,7 @@ impl TrialResults {
         self.stored().flat_map(|trial| &trial.end)
     }
 
-    /// The stored trial that has the last word on an item.
+    /// The stored trial of the last part that has this item.
     fn last_with(&self, item: &ItemId) -> Option<&TrialRecord> {
         self.parts
             .iter()
@@ -172,7 +174,8 @@ impl TrialResults {
 
     /// Those of its steps that came after its last pause.
     pub fn on_last_clock<'s, 'a>(&self, steps: &'s [Step<'a>]) -> &'s [Step<'a>] {
-        // A program's calls are more steps than it has node runs, and it is never carried over.
+        // The counts differ only for a program that labels its calls. A resume runs that again
+        // from the start, so all of its steps are on one clock.
         match self.nodes().count() == steps.len() {
             true => &steps[self.carried_over()..],
             false => steps,

@@ -40,7 +40,7 @@ pub struct Usage {
 }
 
 impl Usage {
-    /// `expected` says that an agent was at work, so that silence is not the same as no cost.
+    /// With `expected`, a model should have been asked, so no requests means an unknown cost and not zero.
     pub(crate) fn new<'a>(
         requests: impl Iterator<Item = &'a Request> + Clone,
         expected: bool,

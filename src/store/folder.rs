@@ -69,7 +69,10 @@ impl RunFolder {
         let (mut journal, tail) = reader::read(&self.journal_path())?;
         if journal.header.format < migrate::FIRST_WITH_FINAL_STATES {
             let rows = self.rows(&journal.header)?;
-            migrate::add_final_states(&mut journal, &rows);
+            migrate::add_final_states(&mut journal, &rows).map_err(|why| Error::Damaged {
+                path: self.journal_path(),
+                why: format!("its node runs do not fit its arms: {why}"),
+            })?;
         }
         Ok((journal, tail))
     }

@@ -65,6 +65,10 @@ pub fn merge(sources: &[RunFolder], out: &RunFolder) -> Result<(), Error> {
                 .iter()
                 .map(|journal| journal.header.format)
                 .fold(first.header.format, u32::min),
+            scoring_rules: journals
+                .iter()
+                .map(|journal| journal.header.scoring_rules)
+                .fold(first.header.scoring_rules, u32::min),
             shard: None,
             budget: first
                 .header
@@ -98,7 +102,8 @@ pub fn merge(sources: &[RunFolder], out: &RunFolder) -> Result<(), Error> {
     writer.sync()
 }
 
-/// Each path counts by where it lies from `base`, the experiment's folder.
+/// A hash of the settings with paths made relative to `base`, the experiment's folder, so that shards
+/// from different checkouts can be merged.
 pub fn experiment_hash(settings: &crate::model::Settings, base: &Path) -> crate::model::Hash {
     let mut text = wire::write_settings(settings).to_string();
     let base = base.canonicalize().unwrap_or_default();

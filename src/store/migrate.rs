@@ -3,31 +3,31 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::graph::arm::Arm;
-use crate::graph::schedule::{Ending, Scheduler};
+use crate::graph::schedule::{self, Ending, Scheduler};
 use crate::model::{FinalState, ItemId, Journal, Outcome, Row, RowSettings, TrialRecord};
 
 pub(super) const FIRST_WITH_FINAL_STATES: u32 = 4;
 
-/// An arm that cannot be restored is left for whatever needs it to report.
-pub(super) fn add_final_states(journal: &mut Journal, rows: &[Row]) {
+/// Skips an arm that cannot be restored, which `Record::read` reports.
+pub(super) fn add_final_states(journal: &mut Journal, rows: &[Row]) -> Result<(), schedule::Error> {
     let header = &journal.header;
     let Some(settings) = &header.settings.rows else {
-        return;
+        return Ok(());
     };
     let rows: HashMap<_, _> = rows.iter().map(|row| (&row.id, row)).collect();
     let arms: Vec<_> = header.settings.arms.iter().map(Arm::restore).collect();
-    let plans = header.trial_plans(&journal.rounds).into_iter();
-    let plans: HashMap<_, _> = plans.map(|plan| (plan.trial, plan.items)).collect();
+    let plans = header.planned_items(&journal.rounds);
     for trial in &mut journal.trials {
         if let (Ok(arm), Some(items)) = (&arms[trial.id.arm], plans.get(&trial.id)) {
             let rows: Vec<_> = items
                 .iter()
                 .filter_map(|item| rows.get(item).copied())
                 .collect();
-            let states = walk(arm, settings, &rows, trial).unwrap_or_default();
+            let states = walk(arm, settings, &rows, trial)?;
             trial.final_states.extend(states);
         }
     }
+    Ok(())
 }
 
 fn walk(
@@ -35,12 +35,11 @@ fn walk(
     settings: &RowSettings,
     rows: &[&Row],
     trial: &TrialRecord,
-) -> Option<Vec<(ItemId, FinalState)>> {
+) -> Result<Vec<(ItemId, FinalState)>, schedule::Error> {
     let items: Vec<_> = rows.iter().map(|row| row.id.clone()).collect();
     let first_state = |index: usize| settings.visible(rows[index]);
-    let mut scheduler =
-        Scheduler::with_states(&arm.graph, &items, arm.schedule, 1, first_state).ok()?;
-    let unfinished = HashSet::<_>::from_iter(scheduler.replay(&trial.nodes).ok()?);
+    let mut scheduler = Scheduler::with_states(&arm.graph, &items, arm.schedule, 1, first_state)?;
+    let unfinished = HashSet::<_>::from_iter(scheduler.replay(&trial.nodes)?);
     let mut failures = HashMap::new();
     for run in &trial.nodes {
         if let Outcome::Failed(failure) = &run.outcome {
@@ -59,5 +58,5 @@ fn walk(
         };
         Some((row.id.clone(), state))
     };
-    Some(rows.iter().enumerate().filter_map(end).collect())
+    Ok(rows.iter().enumerate().filter_map(end).collect())
 }

@@ -18,7 +18,7 @@ pub struct Sorter {
     trials: HashMap<TrialId, usize>,
     /// The indices of this session's requests, by id.
     requests: HashMap<u64, usize>,
-    /// The trial and place of this session's node runs, by attempt.
+    /// By attempt, each of this session's node runs: its trial's index, and its own in that trial.
     attempts: HashMap<u64, (usize, usize)>,
     /// Trials that were resumed and have had no node run since.
     fresh: HashSet<usize>,
@@ -107,7 +107,8 @@ impl Sorter {
         self.journal
     }
 
-    /// Of a block that a merge has superseded, only the requests are kept, since they were paid.
+    /// False if a merge chose another copy of this trial's block. Only its requests are then kept,
+    /// since they were paid for.
     fn counts(&self, trial: TrialId) -> bool {
         let session = self.journal.sessions.last();
         session.is_none_or(|session| !session.superseded.contains(&trial.block()))
@@ -144,6 +145,7 @@ impl Sorter {
         journal.trials.push(TrialRecord {
             id,
             session,
+            first_session: session,
             resumed: false,
             nodes: Vec::new(),
             carried_over: 0,

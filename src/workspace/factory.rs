@@ -61,7 +61,7 @@ fn backdate(seed: &Seed) -> std::io::Result<()> {
 }
 
 impl WorkspaceFactory {
-    /// `temp_tree` holds the files of `manifest`, and belongs to the maker from now on.
+    /// `temp_tree` holds the files of `manifest`, and belongs to the factory from now on.
     pub fn new(
         temp_tree: TempTree,
         manifest: Manifest,

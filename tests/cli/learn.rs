@@ -187,3 +187,24 @@ fn an_arm_that_solves_nothing_gets_no_router() {
         .exits(2)
         .says("Stay with the baseline");
 }
+
+#[test]
+fn an_arm_that_asks_once_for_all_rows_is_neither_routed_nor_sharded() {
+    let quiz = Quiz::new(&[(60, "1", "1")]);
+    let plan = "[nodes.plan]\nkind = 'ask'\nagent = 'big'\nscope = 'corpus'\nprompt = 'plan.md'\nnext = 'small'\n";
+    let small = quiz
+        .bench
+        .read("small.toml")
+        .replace("start = 'small'", "start = 'plan'");
+    quiz.bench.write("small.toml", format!("{small}\n{plan}"));
+    quiz.bench.write("plan.md", "a plan|a plan");
+    quiz.bench
+        .run(&quiz.command("--shard 1/2"))
+        .exits(2)
+        .says("without rounds or shards");
+    quiz.run(0, "");
+    quiz.bench
+        .run("learn run")
+        .exits(2)
+        .says("once for all rows");
+}

@@ -27,7 +27,7 @@ pub fn sources(journal: &Journal) -> Vec<ReplaySource> {
             .flat_map(|request| &request.start.replayed)
     };
     let paths = journal.header.settings.tapes.replay.iter();
-    // In a search, the place after the last source is the run itself.
+    // In a search, the index after the last source stands for the run itself.
     let own_index = paths.len();
     let source = |(index, path): (usize, &String)| ReplaySource {
         source: path.clone(),

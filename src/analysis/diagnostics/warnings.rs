@@ -313,20 +313,20 @@ fn of_an_arm(summary: &Summary, arm: &str) -> Vec<Warning> {
 
 fn of_the_trials(record: &Record, summary: &Summary) -> Vec<Warning> {
     let mut warnings = Vec::new();
-    for (figures, stored) in summary.trials.iter().zip(&record.results.trials) {
-        if record.is_program(stored.id.arm) && figures.peak_requests > figures.cap.into() {
+    for (figures, results) in summary.trials.iter().zip(&record.results.trials) {
+        if record.is_program(results.id.arm) && figures.peak_requests > figures.cap.into() {
             warnings.push(Warning::CapIgnored {
                 trial: name(figures),
                 peak: figures.peak_requests,
             });
         }
-        if stored.slept() > ASLEEP {
+        if results.slept() > ASLEEP {
             warnings.push(Warning::Slept {
                 trial: name(figures),
-                seconds: stored.slept().seconds(),
+                seconds: results.slept().seconds(),
             });
         }
-        if let Some((_, first)) = stored.scores().find(|(_, score)| score.value.is_none()) {
+        if let Some((_, first)) = results.scores().find(|(_, score)| score.value.is_none()) {
             warnings.push(Warning::Unscored {
                 trial: name(figures),
                 items: figures.unscored.clone(),
@@ -335,7 +335,10 @@ fn of_the_trials(record: &Record, summary: &Summary) -> Vec<Warning> {
         }
         if figures.resumed {
             let trial = name(figures);
-            warnings.push(match stored.session != Some(0) {
+            let has_new_session = results
+                .stored()
+                .any(|part| part.session != part.first_session);
+            warnings.push(match has_new_session {
                 true => Warning::Resumed { trial },
                 false => Warning::Retried { trial },
             });
@@ -361,7 +364,7 @@ fn of_the_spread(record: &Record, summary: &Summary) -> Vec<Warning> {
                     arm: arm.clone(),
                     cap,
                     effect,
-                    is_balanced: paired.indices.len().is_multiple_of(summary.arms.len()),
+                    is_balanced: paired.whole_blocks.len().is_multiple_of(summary.arms.len()),
                 }
             }));
         }
@@ -434,7 +437,7 @@ fn outliers(trials: &[&Trial], metric: Metric) -> Vec<Warning> {
 /// the other's.
 fn order_effect(paired: &Paired, trials: &[Trial]) -> Option<f64> {
     let log_ratios = |baseline_first: bool| -> Vec<f64> {
-        let blocks = paired.indices.iter();
+        let blocks = paired.whole_blocks.iter();
         blocks
             .filter(|(baseline, arm)| (baseline < arm) == baseline_first)
             .filter_map(|(baseline, arm)| {

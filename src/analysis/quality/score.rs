@@ -97,8 +97,8 @@ pub struct ItemPair {
     pub index: usize,
     pub baseline: f64,
     pub arm: f64,
-    /// The scores are shares of comparisons won, so that a win is half above the baseline's and counts as 1.
-    pub is_pairwise: bool,
+    /// See [`Settings::score_scale`].
+    pub scale: f64,
 }
 
 /// Each item averaged over the blocks in which both trials scored it.
@@ -130,7 +130,7 @@ fn pair_items(header: &Header, scores: impl Fn(usize) -> Option<(f64, f64)>) -> 
             index,
             baseline,
             arm,
-            is_pairwise: header.settings.is_pairwise(),
+            scale: header.settings.score_scale(),
         })
     };
     header.items.iter().enumerate().filter_map(pair).collect()
@@ -147,8 +147,7 @@ pub fn verification(baseline: &[&Trial], arm: &[&Trial]) -> Option<bool> {
 
 impl ItemPair {
     pub fn difference(&self) -> (usize, f64) {
-        let scale = if self.is_pairwise { 2.0 } else { 1.0 };
-        (self.index, scale * (self.arm - self.baseline))
+        (self.index, self.scale * (self.arm - self.baseline))
     }
 }
 

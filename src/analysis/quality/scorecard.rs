@@ -163,7 +163,7 @@ impl Scorecard {
     /// `None` while no trial has finished.
     pub(crate) fn new(record: &Record, means: &ArmMeans) -> Option<Self> {
         let first = means.0.first()?;
-        let stored = finished_trials(record, &first.arm, first.cap);
+        let results = finished_trials(record, &first.arm, first.cap);
         let items = || means.0.iter().flat_map(|trial| trial.by_item.iter());
         let times: Vec<_> = items().filter_map(|item| item.time_s).collect();
         let score = means.of(|trial| trial.score);
@@ -182,8 +182,8 @@ impl Scorecard {
             item_median_s: median(times.clone()),
             item_p95_s: percentile(&times, 0.95),
             routes,
-            spending: spending(&stored),
-            fields: field_scores(&stored),
+            spending: spending(&results),
+            fields: field_scores(&results),
             groups: record.by.as_ref().map_or(Vec::new(), |column| {
                 groups(means, |index, _| &column.values[index])
             }),

@@ -10,13 +10,13 @@ use crate::model::Goal;
 use crate::results::reported_arms;
 
 pub fn search(record: &Record, summary: &Summary) -> Option<Search> {
-    let whole = &record.journal;
-    let settings = &whole.header.settings;
-    let has_choice = whole
+    let journal = &record.journal;
+    let settings = &journal.header.settings;
+    let has_choice = journal
         .rounds
         .last()
         .is_some_and(|last| last.is_last && !last.batches.is_empty());
-    let chosen = reported_arms(whole).pop().filter(|_| has_choice);
+    let chosen = reported_arms(journal).pop().filter(|_| has_choice);
     let holdout = holdout(summary).filter(|_| summary.status == Status::Complete);
     let goal = record.settings().search()?.goal;
     let confirmed = match goal {
@@ -36,13 +36,13 @@ pub fn search(record: &Record, summary: &Summary) -> Option<Search> {
         }),
         confirmed,
         holdout,
-        evaluations: whole
+        evaluations: journal
             .trials
             .iter()
             .map(|trial| trial.scores.len() as u64)
             .sum(),
-        exhaustive_evaluations: (settings.arms.len() * whole.header.items.len()) as u64,
-        race: Racer::all(whole),
+        exhaustive_evaluations: (settings.arms.len() * journal.header.items.len()) as u64,
+        race: Racer::all(journal),
     })
 }
 

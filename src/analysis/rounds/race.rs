@@ -31,14 +31,14 @@ pub struct RaceResults {
 }
 
 impl RaceResults {
-    pub fn new(whole: &Arc<Journal>) -> Self {
-        let order = whole.header.order();
-        let trials = race_trials(whole);
-        let mut evaluations = vec![Vec::new(); whole.header.settings.arms.len()];
+    pub fn new(journal: &Arc<Journal>) -> Self {
+        let order = journal.header.order();
+        let trials = race_trials(journal);
+        let mut evaluations = vec![Vec::new(); journal.header.settings.arms.len()];
         let mut unseen = BTreeSet::new();
-        for (round, number) in whole.rounds.iter().zip(1..) {
+        for (round, number) in journal.rounds.iter().zip(1..) {
             for batch in &round.batches {
-                let id = TrialId::of_round(number, batch.arm, whole.header.settings.caps[0]);
+                let id = TrialId::of_round(number, batch.arm, journal.header.settings.caps[0]);
                 if let Some(trial) = trials.get(&id) {
                     unseen.extend(trial.nodes().any(NodeRun::is_call).then_some(batch.arm));
                     evaluations[batch.arm].extend(evaluate(trial, &order[batch.indices()]));
@@ -51,7 +51,7 @@ impl RaceResults {
                 .all(|evaluation| evaluation.tokens == 0.0)
         });
         evaluations.iter_mut().for_each(|of_arm| fill_gaps(of_arm));
-        let of_arms = whole
+        let of_arms = journal
             .requests
             .iter()
             .filter(|request| !request.is_judging());
@@ -79,13 +79,13 @@ impl RaceResults {
 
 /// Lost usage must not make an arm look cheap.
 fn fill_gaps(evaluations: &mut [Evaluation]) {
-    let whole = || {
+    let metered = || {
         evaluations
             .iter()
             .filter(|evaluation| !evaluation.is_unmetered)
     };
-    let tokens = mean(whole().map(|evaluation| evaluation.tokens)).unwrap_or(0.0);
-    let cost_usd = mean(whole().map(|evaluation| evaluation.cost_usd)).unwrap_or(0.0);
+    let tokens = mean(metered().map(|evaluation| evaluation.tokens)).unwrap_or(0.0);
+    let cost_usd = mean(metered().map(|evaluation| evaluation.cost_usd)).unwrap_or(0.0);
     for evaluation in evaluations
         .iter_mut()
         .filter(|evaluation| evaluation.is_unmetered)
@@ -104,8 +104,8 @@ fn evaluate(trial: &TrialResults, items: &[ItemId]) -> Vec<Evaluation> {
         let bill = trial.result(item)?.bill.unwrap_or_default();
         Some(Evaluation {
             score: trial.score(item)?.value.or(stand_in)?,
-            tokens: bill.tokens.metered,
-            cost_usd: bill.cost_adjusted_usd.metered,
+            tokens: bill.tokens.known_sum,
+            cost_usd: bill.cost_adjusted_usd.known_sum,
             is_unmetered: bill.is_unmetered,
         })
     };

@@ -89,7 +89,7 @@ pub struct Sequence {
 }
 
 /// The next round of a run, and where the run stands before it.
-pub struct Standing {
+pub struct RoundProgress {
     pub round: Round,
     pub number: usize,
     pub is_search: bool,
@@ -99,9 +99,9 @@ pub struct Standing {
 }
 
 impl Racer {
-    pub(in crate::analysis) fn all(whole: &Arc<Journal>) -> Vec<Self> {
-        let results = RaceResults::new(whole);
-        let arms = whole.header.settings.arms.iter();
+    pub(in crate::analysis) fn all(journal: &Arc<Journal>) -> Vec<Self> {
+        let results = RaceResults::new(journal);
+        let arms = journal.header.settings.arms.iter();
         let racers =
             arms.zip(&results.evaluations)
                 .enumerate()

@@ -14,7 +14,7 @@ use crate::analysis::quality::disagreement::Disagreements;
 use crate::analysis::quality::score::{ItemPair, ScoreGap, pair_blocks, verification};
 use crate::analysis::record::Record;
 use crate::analysis::trial::Trial;
-use crate::model::{Grade, ItemId, NodeKind, Outcome};
+use crate::model::{FinalState, Grade, ItemId, NodeKind, Outcome};
 
 use crate::analysis::quality::judge::JudgeRecord;
 use crate::analysis::quality::labels::Replies;
@@ -30,8 +30,8 @@ pub type Lane = (usize, u32);
 pub struct Paired<'a> {
     record: &'a Record,
     trials: &'a [Trial],
-    /// In the journal: the baseline's trial, and the other's.
-    pub indices: Vec<(usize, usize)>,
+    /// Among the table's trials: the baseline's, and the other's.
+    pub whole_blocks: Vec<(usize, usize)>,
     /// The same for the blocks whose scores count.
     scored: Vec<(usize, usize)>,
     pub scores: Vec<ItemPair>,
@@ -53,9 +53,20 @@ pub struct Differences {
     pub answers: BTreeSet<String>,
 }
 
-/// The last value of each field for each item. A corpus-scope node's are under `None`.
-fn results(trial: &TrialResults) -> HashMap<(Option<&ItemId>, &str), &Value> {
+/// Each field of each row's final state. Files have none, so theirs are the last values written,
+/// with a corpus-scope node's under `None`.
+fn end_fields(trial: &TrialResults) -> HashMap<(Option<&ItemId>, &str), &Value> {
     let mut results = HashMap::new();
+    if trial.has_answers() {
+        for item in trial.items.iter() {
+            if let Some(FinalState::Done(fields)) = trial.final_state(item) {
+                for (name, value) in fields.iter() {
+                    results.insert((Some(item), name.as_str()), value);
+                }
+            }
+        }
+        return results;
+    }
     for run in trial.nodes().filter(|run| run.kind != NodeKind::Pass) {
         if let Outcome::Done(fields) = &run.outcome {
             for (name, value) in fields.iter() {
@@ -101,8 +112,8 @@ impl Differences {
             Some(item) => !changed.contains(item.as_str()),
             None => changed.is_empty(),
         };
-        let other_results = results(other);
-        for (key @ (item, _), value) in results(one) {
+        let other_results = end_fields(other);
+        for (key @ (item, _), value) in end_fields(one) {
             if is_unchanged(item) && other_results.get(&key).is_some_and(|other| *other != value) {
                 self.answers
                     .insert(item.map_or("the corpus", ItemId::as_str).to_owned());
@@ -118,7 +129,7 @@ pub fn item_means(trials: &[&Trial], metric: Metric) -> Option<Vec<f64>> {
     let indices = 0..trials.first()?.by_item.len();
     let costs: Vec<_> = (indices.clone())
         .map(|index| {
-            mean_of_known(results(index).map(|result| Some(metric.amount(result)?.metered)))
+            mean_of_known(results(index).map(|result| Some(metric.amount(result)?.known_sum)))
         })
         .collect::<Option<_>>()?;
     if metric != Metric::CostPerSolvedUsd {
@@ -171,9 +182,9 @@ impl<'a> Paired<'a> {
         [baseline, other]: [Lane; 2],
         method: Method<'a>,
     ) -> Self {
-        let stored = &record.results.trials;
+        let results = &record.results.trials;
         let by_block = |lane: Lane| -> BTreeMap<u32, usize> {
-            let ids = stored.iter().map(|trial| trial.id).zip(0..);
+            let ids = results.iter().map(|trial| trial.id).zip(0..);
             ids.filter(|(id, _)| (id.arm, id.cap) == lane)
                 .map(|(id, index)| (id.repeat, index))
                 .collect()
@@ -186,11 +197,11 @@ impl<'a> Paired<'a> {
             .iter()
             .filter_map(|(block, index)| Some((*index, *right.get(block)?)))
             .collect();
-        let mut indices = blocks.clone();
-        indices.retain(|(left, right)| is_whole(left) && is_whole(right));
+        let mut whole_blocks = blocks.clone();
+        whole_blocks.retain(|(left, right)| is_whole(left) && is_whole(right));
         // An answer's score stands whatever became of the other items.
         let mut scored = blocks;
-        scored.retain(|block| trials[block.0].has_answers || indices.contains(block));
+        scored.retain(|block| trials[block.0].has_answers || whole_blocks.contains(block));
         let both: Vec<_> = (scored.iter())
             .map(|&(left, right)| (&trials[left], &trials[right]))
             .collect();
@@ -206,15 +217,15 @@ impl<'a> Paired<'a> {
         let mut differences = Differences::default();
         // Scored answers are held against the right ones, and not against each other.
         if gap.is_none() || !scored.iter().any(|block| trials[block.0].has_answers) {
-            for &(left, right) in &indices {
-                differences.add(&stored[left], &stored[right]);
+            for &(left, right) in &whole_blocks {
+                differences.add(&results[left], &results[right]);
             }
         }
         let mut all = left.values().chain(right.values());
         Self {
             record,
             trials,
-            indices,
+            whole_blocks,
             begun: left
                 .keys()
                 .chain(right.keys())
@@ -248,7 +259,7 @@ impl<'a> Paired<'a> {
 
     pub fn contest(&self) -> Contest<'a> {
         let pair = |&(left, right): &(usize, usize)| (&self.trials[left], &self.trials[right]);
-        let (baseline, arm) = self.indices.iter().map(pair).unzip();
+        let (baseline, arm) = self.whole_blocks.iter().map(pair).unzip();
         Contest {
             header: self.record.header(),
             arm: ArmMeans(arm),
@@ -260,9 +271,9 @@ impl<'a> Paired<'a> {
 
     /// Why a block gives no pair for this metric, if it gives none.
     fn exclusion(&self, (left, right): (usize, usize), metric: Metric) -> Option<Note> {
-        let stored = &self.record.results.trials;
-        let was_resumed = stored[left].is_resumed() || stored[right].is_resumed();
-        let sessions = stored[left].session.zip(stored[right].session);
+        let results = &self.record.results.trials;
+        let was_resumed = results[left].is_resumed() || results[right].is_resumed();
+        let sessions = results[left].session.zip(results[right].session);
         let was_delayed = |index: usize| self.trials[index].outage_share() > MOST_DELAY;
         let both = [&self.trials[left], &self.trials[right]];
         let went_cold = metric.is_raised_by_a_pause(self.record.job.is_sample, &both);
@@ -294,7 +305,8 @@ impl<'a> Paired<'a> {
 
     /// The baseline's and the arm's trial in each block that gives this figure for both.
     pub fn trials_with(&self, metric: Metric) -> (Vec<&'a Trial>, Vec<&'a Trial>) {
-        let usable = (self.indices.iter()).filter(|block| self.lack(**block, metric).is_none());
+        let usable = (self.whole_blocks.iter())
+            .filter(|block| self.why_no_figure(**block, metric).is_none());
         usable
             .map(|&(left, right)| (&self.trials[left], &self.trials[right]))
             .unzip()
@@ -312,7 +324,7 @@ impl<'a> Paired<'a> {
     }
 
     /// Why a block does not give this figure for both, if it does not.
-    fn lack(&self, block: (usize, usize), metric: Metric) -> Option<Note> {
+    fn why_no_figure(&self, block: (usize, usize), metric: Metric) -> Option<Note> {
         let both = [&self.trials[block.0], &self.trials[block.1]];
         let is_priced = both.iter().all(|trial| trial.usage.cost_usd.is_some());
         let missing = both.iter().any(|trial| metric.of(trial).is_none());
@@ -331,12 +343,12 @@ impl<'a> Paired<'a> {
         let blocks = baseline.into_iter().zip(arm);
         let figures = blocks.filter_map(|(baseline, arm)| metric.of(baseline).zip(metric.of(arm)));
         let lack = self
-            .indices
+            .whole_blocks
             .iter()
             .rev()
-            .find_map(|block| self.lack(*block, metric));
+            .find_map(|block| self.why_no_figure(*block, metric));
         let spoiled =
-            (self.has_provider_failure && self.indices.is_empty()).then_some(Reason::Spoiled);
+            (self.has_provider_failure && self.whole_blocks.is_empty()).then_some(Reason::Spoiled);
         Estimate::with_items(
             &Pairs(figures.collect()),
             self.item_costs(metric).as_ref(),

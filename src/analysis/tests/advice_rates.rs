@@ -38,7 +38,7 @@ impl Arm {
 
     fn is_advised(&self, method: Method, classes: &[Column]) -> bool {
         let pair = |(index, &(baseline, arm)): (usize, &(bool, bool))| ItemPair {
-            is_pairwise: false,
+            scale: 1.0,
             index,
             baseline: baseline.into(),
             arm: arm.into(),

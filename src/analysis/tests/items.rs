@@ -59,9 +59,9 @@ fn a_silent_call_makes_the_bill_unknown_and_adds_nothing_to_the_metered_part() {
         .figures();
     let bill = trial.by_item[0].bill.unwrap();
     assert_eq!(bill.cost_usd.known(), None);
-    assert_eq!(bill.tokens.metered, 100.0);
-    assert_near(bill.cost_usd.metered, 0.1);
-    assert_near(bill.cost_uncached_usd.metered, 0.2);
+    assert_eq!(bill.tokens.known_sum, 100.0);
+    assert_near(bill.cost_usd.known_sum, 0.1);
+    assert_near(bill.cost_uncached_usd.known_sum, 0.2);
 }
 
 #[test]

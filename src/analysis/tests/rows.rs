@@ -1,9 +1,11 @@
 //! Savings on rows, which are a sample, and which have scores in place of a verdict.
 
 use super::assert_near;
-use super::staging::{Draft, billed, cheap, expensive, node, replayed, summary_of_rows};
-use crate::analysis::{Estimate, Metric, Note, QualityReading, Reading, Reason, Summary};
-use crate::model::{Buckets, ItemId, NodeKind};
+use super::staging::*;
+use crate::analysis::{
+    Estimate, Metric, Note, QualityReading, Reading, Reason, Summary, summarise,
+};
+use crate::model::{Buckets, Fields, FinalState, ItemId, NodeKind};
 
 fn estimate(summary: &Summary, metric: Metric) -> &Estimate {
     summary.saving("arm", 1, metric).unwrap()
@@ -127,4 +129,38 @@ fn a_row_that_asks_no_model_leaves_the_interval_over_the_rows_in_the_lead() {
     assert_near(tokens.saving.unwrap(), 1.0 - 335.0 / 400.0);
     assert_eq!(tokens.leading_interval, tokens.item_interval);
     assert_eq!(tokens.reading, Reading::CannotTellYet);
+}
+
+#[test]
+fn unscored_rows_are_compared_by_their_final_states_whatever_their_nodes_wrote_last() {
+    let ending = |last_write: &str, sum: u64| {
+        let state = Fields::from_iter([("answer".to_owned(), sum.into())]);
+        expensive(1)
+            .answering(NodeKind::Command, Some("000"), last_write)
+            .with(|trial| {
+                trial.scores.clear();
+                trial
+                    .final_states
+                    .insert(row(0), FinalState::Done(state.into()));
+            })
+    };
+    let is_same = |arm| {
+        summarise(&record(header_of_rows(1), [vec![ending("2", 3), arm]])).pairings[0]
+            .same_end_state
+    };
+    assert_eq!(is_same(ending("1", 3)), Some(true));
+    assert_eq!(is_same(ending("2", 42)), Some(false));
+}
+
+#[test]
+fn a_pause_is_a_resume_only_if_another_session_went_on() {
+    let code = |first_session| {
+        let paused = expensive(1).with(|trial| {
+            trial.resumed = true;
+            trial.session = 1;
+            trial.first_session = first_session;
+        });
+        <&str>::from(&summary_of_rows([[expensive(1), paused]]).warnings[0])
+    };
+    assert_eq!([0, 1].map(code), ["resumed", "retried"]);
 }

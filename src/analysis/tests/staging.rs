@@ -342,6 +342,7 @@ impl Draft {
         let trial = TrialRecord {
             id: FIRST,
             session: 0,
+            first_session: 0,
             resumed: false,
             nodes: Vec::new(),
             carried_over: 0,

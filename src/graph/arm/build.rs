@@ -48,7 +48,7 @@ pub fn arm_for_rows(name: &str, entry: &str, mut files: Files) -> Result<Arm, Er
         files,
         including: vec![entry.to_owned()],
         nodes: 0,
-        corpus_bits: 0,
+        corpus_nodes: 0,
     };
     let graph = builder.graph(&file, source, "", &Reducers::new())?;
     let uses_here = graph.all_nodes().iter().any(|node| node.here.is_some());
@@ -116,7 +116,7 @@ struct Builder<'a> {
     /// The chain of arm files from the outermost to the one being built.
     including: Vec<String>,
     nodes: usize,
-    corpus_bits: usize,
+    corpus_nodes: usize,
 }
 
 fn topology(nodes: &[Arc<Node>], start: usize) -> Topology {
@@ -204,8 +204,8 @@ impl Builder<'_> {
         let full_name = format!("{}{name}", context.prefix);
         let (work, work_span) = self.work(name, &full_name, file, context)?;
         let corpus = file.kind == Kind::Sweep || is(&file.scope, Scope::Corpus);
-        self.corpus_bits += usize::from(corpus);
-        if self.corpus_bits > MAX_CORPUS_NODES && corpus {
+        self.corpus_nodes += usize::from(corpus);
+        if self.corpus_nodes > MAX_CORPUS_NODES && corpus {
             let message = format!("the arm has more than {MAX_CORPUS_NODES} corpus-scope nodes");
             return Err(context.source.error(
                 name.span(),
@@ -214,9 +214,8 @@ impl Builder<'_> {
             ));
         }
         let read_only = match &work {
-            Work::Sweep | Work::Pass | Work::Ask(_) | Work::Predict(_) => true,
             Work::Graph { graph, .. } => graph.nodes.iter().all(|node| node.read_only),
-            _ => is(&file.read_only, true),
+            _ => !work.may_edit() || is(&file.read_only, true),
         };
         let targets = |key: &Option<Spanned<Targets>>| {
             key.as_ref()
@@ -250,7 +249,7 @@ impl Builder<'_> {
                 .as_ref()
                 .map(|contract| self.contract(contract, context))
                 .transpose()?,
-            corpus_bit: corpus.then(|| self.corpus_bits - 1),
+            corpus_bit: corpus.then(|| self.corpus_nodes - 1),
             read_only,
             exit,
             max_visits: context.count(&file.max_visits, 1)?,

@@ -105,6 +105,16 @@ impl Work {
         }
     }
 
+    /// Whether it works in a workspace, where it could change files. A subgraph's nodes say so themselves.
+    pub fn may_edit(&self) -> bool {
+        match self {
+            Self::Agent { .. } | Self::Command(_) | Self::Program(_) => true,
+            Self::Ask(_) | Self::Predict(_) | Self::Sweep | Self::Pass | Self::Graph { .. } => {
+                false
+            }
+        }
+    }
+
     /// Whether a node that sees only its templates and named fields may need this field.
     pub fn may_read(&self, field: &str) -> bool {
         let is_sent =

@@ -138,9 +138,9 @@ fn misfit_reducers(graph: &Graph, declared: &BTreeMap<Spanned<String>, Reducer>)
 
 fn touches_files(node: &Node) -> bool {
     match &node.work {
-        Work::Pass | Work::Ask(_) | Work::Predict(_) => false,
+        Work::Sweep => true,
         Work::Graph { graph, .. } => graph.nodes.iter().any(|node| touches_files(node)),
-        _ => true,
+        work => work.may_edit(),
     }
 }
 

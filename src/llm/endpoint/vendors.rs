@@ -29,7 +29,7 @@ const fn hosted(name: &'static str, base_url: &'static str, key_env: &'static st
     }
 }
 
-pub static VENDORS: [Vendor; 9] = [
+pub static VENDORS: &[Vendor] = &[
     hosted(
         "openrouter",
         "https://openrouter.ai/api/v1",

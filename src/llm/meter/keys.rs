@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use axum::http::{HeaderMap, HeaderValue};
 
-use crate::llm::endpoint::{Endpoint, KeySource};
+use crate::llm::endpoint::{Endpoint, KeySource, VENDORS};
 use crate::llm::protocol::{is_azure, key_variable};
 use crate::model::{Provider, Settings};
 
@@ -20,7 +20,7 @@ const VARIABLES: [(Provider, &str, &str); 6] = [
 const LOGIN: &str = "CLAUDE_CODE_OAUTH_TOKEN";
 pub const AZURE: &str = "AZURE_OPENAI_API_KEY";
 /// Keys that the meter does not use. With one, an agent could spend where the meter does not see.
-const OTHERS: [&str; 22] = [
+const OTHERS: &[&str] = &[
     "ANTHROPIC_ADMIN_KEY",
     "ANTHROPIC_AWS_API_KEY",
     "ANTHROPIC_FOUNDRY_API_KEY",
@@ -31,25 +31,24 @@ const OTHERS: [&str; 22] = [
     "CEREBRAS_API_KEY",
     "CLAUDE_API_KEY",
     "COHERE_API_KEY",
-    "DEEPSEEK_API_KEY",
-    "FIREWORKS_API_KEY",
     "GOOGLE_GENAI_API_KEY",
     "GOOGLE_GENERATIVE_AI_API_KEY",
-    "GROQ_API_KEY",
-    "MISTRAL_API_KEY",
     "OPENAI_ADMIN_KEY",
     "OPENAI_KEY",
-    "OPENROUTER_API_KEY",
     "PERPLEXITY_API_KEY",
-    "TOGETHER_API_KEY",
-    "XAI_API_KEY",
 ];
 /// How the providers' keys start, whatever variable they are in.
 const PREFIXES: [&str; 5] = ["sk-ant-", "sk-proj-", "sk-svcacct-", "sk-admin-", "sk-or-"];
 
+/// Keys that the meter uses only if the experiment names them.
+fn other_names() -> impl Iterator<Item = &'static str> {
+    let of_vendors = VENDORS.iter().filter_map(|vendor| vendor.key_env);
+    of_vendors.chain(OTHERS.iter().copied())
+}
+
 fn names() -> impl Iterator<Item = &'static str> {
     let used = VARIABLES.iter().map(|(_, name, _)| *name);
-    used.chain([LOGIN, AZURE]).chain(OTHERS)
+    used.chain([LOGIN, AZURE]).chain(other_names())
 }
 
 fn looks_like_a_key(value: &str) -> bool {
@@ -180,9 +179,9 @@ impl Keys {
     /// may.
     pub fn guards(&self, variable: &str) -> bool {
         let value = std::env::var(variable).unwrap_or_default();
-        let mut used = self
-            .secrets()
-            .filter(|(name, _)| !OTHERS.contains(&name.as_str()) || self.named.contains(name));
+        let mut used = self.secrets().filter(|(name, _)| {
+            self.named.contains(name) || !other_names().any(|other| other == name)
+        });
         used.any(|(_, key)| value.contains(key))
     }
 

@@ -1,7 +1,7 @@
 //! Recording each request with its reply, and answering from such recordings.
 //!
 //! A `question` is what a request must match. The `recorder` keeps a run's own tape, `portable`
-//! reads and writes the form that is exchanged, and the `replay_index` finds the recording for a request.
+//! reads and writes the form that is exchanged, and `replay_index` finds the recording for a request.
 
 mod fit;
 mod local;

@@ -5,10 +5,11 @@ use std::collections::HashMap;
 use super::candidates::{Candidate, candidates};
 use super::examples::first_trials;
 use super::examples::{Pair, groups, split};
+use super::figures::{describe, rival};
 use super::threshold::{Aim, Cut, best, cuts, is_kept};
-use super::verdict::{describe, rival};
 use crate::analysis::{LearnedRouter, Record, RouterKind, Status, Summary, margin};
 use crate::error::{Error, invalid};
+use crate::graph::arm::Arm;
 use crate::model::Row;
 use crate::router::{Decides, Router};
 
@@ -84,6 +85,27 @@ impl Fitted {
     }
 }
 
+/// A rule with its threshold, and what it was chosen for.
+struct Choice<'a> {
+    aim: Aim,
+    fitted: &'a Fitted,
+    candidate: &'a Candidate,
+    cut: Cut,
+}
+
+/// Each row is routed by itself, so no arm may have a bill that all the rows share.
+fn check_routable(arm: &Arm) -> Result<(), Error> {
+    let mut nodes = arm.graph.all_nodes().into_iter();
+    match nodes.find(|node| node.corpus_bit.is_some() && node.work.agent().is_some()) {
+        None => Ok(()),
+        Some(node) => Err(invalid(format!(
+            "the node `{}` of the arm {} asks a model once for all rows, so its cost cannot be \
+             routed row by row. Learn from arms without it",
+            node.name, arm.name
+        ))),
+    }
+}
+
 /// About how many rows in all would let the hold-out confirm this cut.
 fn rows_needed(cut: &Cut, aim: Aim, rows: usize) -> Option<u64> {
     let factors = std::iter::successors(Some(1.0_f64), |factor| Some(factor * 1.05)).take(200);
@@ -152,6 +174,9 @@ pub fn learn(record: &Record, summary: &Summary, wanted: &Wanted) -> Result<Lear
         Ok(Fitted { pair, candidates })
     };
     let arms = (1..record.arms.len()).filter(|arm| wanted.arm.is_none_or(|only| only == *arm));
+    for arm in arms.clone().chain([0]) {
+        check_routable(&record.arms[arm])?;
+    }
     let mut all: Vec<_> = arms.map(fit).collect::<Result<_, Error>>()?;
     all.retain(|fitted| {
         fitted
@@ -178,18 +203,27 @@ pub fn learn(record: &Record, summary: &Summary, wanted: &Wanted) -> Result<Lear
     let choose = |aim: Aim| {
         let is_wanted =
             |candidate: &Candidate| wanted.decides.is_none_or(|only| only == candidate.decides);
-        let choices = all
-            .iter()
-            .filter_map(|fitted| Some((fitted, fitted.choose(aim, is_wanted)?)));
-        let (fitted, (candidate, cut)) =
-            choices.max_by(|one, other| one.1.1.saving.total_cmp(&other.1.1.saving))?;
-        Some((aim, fitted, candidate, cut))
+        let choices = all.iter().filter_map(|fitted| {
+            let (candidate, cut) = fitted.choose(aim, is_wanted)?;
+            Some(Choice {
+                aim,
+                fitted,
+                candidate,
+                cut,
+            })
+        });
+        choices.max_by(|one, other| one.cut.saving.total_cmp(&other.cut.saving))
     };
     let (safe, bold) = choose(careful).zip(choose(Aim { sizes: None, ..careful })).ok_or_else(|| {
         invalid("a task's cheap attempt changes its workspace, so no router can decide after it. Leave out --decide")
     })?;
-    let is_too_few = bold.3.saving > WORTH_MORE_ROWS && safe.3.saving < TIMID * bold.3.saving;
-    let (aim, fitted, candidate, cut) = if is_too_few { bold } else { safe };
+    let is_too_few = bold.cut.saving > WORTH_MORE_ROWS && safe.cut.saving < TIMID * bold.cut.saving;
+    let Choice {
+        aim,
+        fitted,
+        candidate,
+        cut,
+    } = if is_too_few { bold } else { safe };
 
     let pair = &fitted.pair;
     let router = Router::new(

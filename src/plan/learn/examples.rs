@@ -175,8 +175,6 @@ impl Pair {
                 }
                 FinalState::Failed(_) => None,
             });
-        // A win must lie a whole point above a tie, as it does in the decision.
-        let stretch = if settings.is_pairwise() { 2.0 } else { 1.0 };
         let mut pair = Self {
             arm,
             training: Vec::new(),
@@ -203,7 +201,7 @@ impl Pair {
                 has_failed: end.is_none(),
                 state: columns.chain(end.unwrap_or_default()).collect(),
                 baseline_score,
-                gain: stretch * (baseline_score - cheap_score),
+                gain: settings.score_scale() * (baseline_score - cheap_score),
                 baseline_cost,
                 cheap_cost,
             };

@@ -6,8 +6,8 @@
 mod candidates;
 mod choice;
 mod examples;
+mod figures;
 mod ridge;
 mod threshold;
-mod verdict;
 
 pub use choice::{Learned, Wanted, learn};

@@ -8,26 +8,26 @@ mod race;
 mod sequence;
 pub mod table;
 
-use crate::analysis::{Record, Standing, summarise};
+use crate::analysis::{Record, RoundProgress, summarise};
 
 use crate::run::Error;
 use crate::store::RunFolder;
 
-pub fn next_round(folder: &RunFolder) -> Result<Standing, Error> {
+pub fn next_round(folder: &RunFolder) -> Result<RoundProgress, Error> {
     let record =
         Record::read(folder.clone()).map_err(|why| Error::Halted(why.to_string().into()))?;
-    let whole = &record.journal;
+    let journal = &record.journal;
     let summary = summarise(&record);
-    let round = match whole.header.settings.search() {
-        Some(search) => race::next_round(whole, search, &summary.spent)?,
-        None => sequence::next_round(whole, &summary),
+    let round = match journal.header.settings.search() {
+        Some(search) => race::next_round(journal, search, &summary.spent)?,
+        None => sequence::next_round(journal, &summary),
     };
-    Ok(Standing {
+    Ok(RoundProgress {
         round,
-        number: whole.rounds.len() + 1,
+        number: journal.rounds.len() + 1,
         is_search: summary.search.is_some(),
         is_simulated: summary.simulated,
-        arms: whole.header.settings.arms.len(),
+        arms: journal.header.settings.arms.len(),
         spent: summary.spent,
     })
 }

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use super::policy::{Mark, Move, Race, SearchBudget, Step, can_finish, for_holdout, next_move};
+use super::policy::{Advance, Mark, Move, Race, SearchBudget, can_finish, for_holdout, next_move};
 use crate::analysis::fieller::mean;
 use crate::analysis::{Evaluation, RaceResults, Spent, margin};
+use crate::model::ModelJudge;
 use crate::model::{ArmBatch, Goal, Journal, Remedy, Round, SearchSettings};
 use crate::report::words::dollars;
 use crate::run::Error;
@@ -13,12 +14,12 @@ use crate::run::Error;
 const CAUTION: f64 = 1.25;
 
 pub fn next_round(
-    whole: &Arc<Journal>,
+    journal: &Arc<Journal>,
     search: &SearchSettings,
     spent: &Spent,
 ) -> Result<Round, Error> {
-    let settings = &whole.header.settings;
-    let results = RaceResults::new(whole);
+    let settings = &journal.header.settings;
+    let results = RaceResults::new(journal);
     if let Some(model) = &results.unpriced
         && !results.has_one_model
         && search.goal == Goal::Cheapest
@@ -42,7 +43,7 @@ pub fn next_round(
             .into(),
         ));
     }
-    let marks = marks(&results, settings.is_pairwise());
+    let marks = marks(&results, settings.score_scale());
     let baseline_score = mean(marks[0].iter().map(|mark| mark.score));
     let race = Race {
         goal: search.goal,
@@ -50,13 +51,13 @@ pub fn next_round(
             settings.judge.margin,
             baseline_score.filter(|score| *score > 0.0),
         ),
-        items: whole.header.items.len() - search.holdout,
+        items: journal.header.items.len() - search.holdout,
         holdout: search.holdout,
         marks: &marks,
-        search_budgets: &search_budgets(whole, search, spent, &results),
+        budgets: &budgets(journal, search, spent, &results),
     };
     // The hold-out comes first in the order, and the race's items after it.
-    let raced = |step: Step| ArmBatch {
+    let raced = |step: Advance| ArmBatch {
         arm: step.arm,
         start: search.holdout + marks[step.arm].len(),
         end: search.holdout + step.until,
@@ -67,7 +68,7 @@ pub fn next_round(
         end: search.holdout,
     };
     let (batches, is_last) = match next_move(&race) {
-        Move::Broke => return Err(too_expensive(whole, &race)),
+        Move::OverBudget => return Err(too_expensive(journal, &race)),
         Move::Race(steps) => (steps.into_iter().map(raced).collect(), false),
         Move::Choose(None) => (Vec::new(), true),
         Move::Choose(Some(0)) => (vec![held_out(0)], true),
@@ -76,14 +77,14 @@ pub fn next_round(
     Ok(Round { batches, is_last })
 }
 
-fn too_expensive(whole: &Journal, race: &Race) -> Error {
-    let has_dollars = whole
+fn too_expensive(journal: &Journal, race: &Race) -> Error {
+    let has_dollars = journal
         .sessions
         .last()
         .is_some_and(|session| session.budget.cost.is_some());
     // The budget of dollars, if there is one, is the last.
-    let mut search_budgets = race.search_budgets.iter().rev().enumerate();
-    let empty = search_budgets.find(|(_, search_budget)| !can_finish(search_budget, race));
+    let mut budgets = race.budgets.iter().rev().enumerate();
+    let empty = budgets.find(|(_, search_budget)| !can_finish(search_budget, race));
     let needed = empty.map_or(0.0, |(_, search_budget)| for_holdout(search_budget, race));
     let (amount, remedy) = match empty {
         Some((0, _)) if has_dollars => (dollars(needed), Remedy::MoreDollars),
@@ -96,15 +97,8 @@ fn too_expensive(whole: &Journal, race: &Race) -> Error {
     )))
 }
 
-fn marks(results: &RaceResults, is_pairwise: bool) -> Vec<Vec<Mark>> {
-    // A win must lie a whole point above the baseline's tie, as it does in the decision.
-    let stretched = |score: f64| {
-        if is_pairwise {
-            2.0 * score - crate::model::ModelJudge::TIE
-        } else {
-            score
-        }
-    };
+fn marks(results: &RaceResults, scale: f64) -> Vec<Vec<Mark>> {
+    let stretched = |score: f64| scale * score - (scale - 1.0) * ModelJudge::TIE;
     let of_arm = |evaluations: &Vec<_>| {
         let marks = evaluations.iter().map(|evaluation| Mark {
             cost: results.cost(evaluation),
@@ -115,15 +109,15 @@ fn marks(results: &RaceResults, is_pairwise: bool) -> Vec<Vec<Mark>> {
     results.evaluations.iter().map(of_arm).collect()
 }
 
-fn search_budgets(
-    whole: &Journal,
+fn budgets(
+    journal: &Journal,
     search: &SearchSettings,
     spent: &Spent,
     results: &RaceResults,
 ) -> Vec<SearchBudget> {
     let arms = &results.evaluations;
     let evaluations = search.max_evaluations.map(|budget| SearchBudget {
-        budget: budget as f64,
+        limit: budget as f64,
         spent: arms.iter().map(Vec::len).sum::<usize>() as f64,
         prices: vec![1.0; arms.len()],
     });
@@ -139,11 +133,11 @@ fn search_budgets(
     };
     let judging = &spent.judging;
     // What only recordings answer costs nothing, until `resume --on-miss live` pays for a miss.
-    let is_free = whole.header.settings.tapes.is_closed() && spent.requests == 0;
-    let session = whole.sessions.last().filter(|_| !is_free);
+    let is_free = journal.header.settings.tapes.is_closed() && spent.requests == 0;
+    let session = journal.sessions.last().filter(|_| !is_free);
     let budget = session.map(|session| session.budget).unwrap_or_default();
     let tokens = budget.tokens.map(|budget| SearchBudget {
-        budget: budget as f64,
+        limit: budget as f64,
         spent: spent.tokens as f64,
         prices: prices(
             |evaluation| evaluation.tokens,
@@ -151,7 +145,7 @@ fn search_budgets(
         ),
     });
     let dollars = budget.cost.map(|budget| SearchBudget {
-        budget: budget.usd(),
+        limit: budget.usd(),
         spent: spent.cost_usd.unwrap_or(0.0),
         prices: prices(
             |evaluation| evaluation.cost_usd,

@@ -12,16 +12,19 @@ fn next_look(seen: usize) -> usize {
     (seen + LEAST_BATCH.max(seen / 10)).max(FIRST_BATCH)
 }
 
-pub fn next_round(whole: &Journal, summary: &Summary) -> Round {
-    let last_stint = whole.rounds.last().and_then(|round| round.batches.first());
-    let start = last_stint.map_or(0, |batch| batch.end);
-    let end = next_look(start).min(whole.header.items.len());
+pub fn next_round(journal: &Journal, summary: &Summary) -> Round {
+    let last_batch = journal
+        .rounds
+        .last()
+        .and_then(|round| round.batches.first());
+    let start = last_batch.map_or(0, |batch| batch.end);
+    let end = next_look(start).min(journal.header.items.len());
     let sequence = summary.until_decided.as_ref();
     let is_last = sequence.is_some_and(|sequence| sequence.is_over) || start == end;
     let arms = if is_last { 0 } else { summary.arms.len() };
     let mut batches: Vec<_> = (0..arms).map(|arm| ArmBatch { arm, start, end }).collect();
     // As in blocks, no arm always goes first.
-    batches.rotate_left(whole.rounds.len() % arms.max(1));
+    batches.rotate_left(journal.rounds.len() % arms.max(1));
     Round { batches, is_last }
 }
 

@@ -131,7 +131,7 @@ impl Game<'_> {
     pub fn search(mut self, goal: Goal, max_evaluations: Option<usize>) -> Played {
         loop {
             let search_budget = max_evaluations.map(|budget| SearchBudget {
-                budget: budget as f64,
+                limit: budget as f64,
                 spent: self.seen.iter().map(Vec::len).sum::<usize>() as f64,
                 prices: vec![1.0; self.seen.len()],
             });
@@ -141,13 +141,13 @@ impl Game<'_> {
                 items: self.race.len(),
                 holdout: self.holdout.len(),
                 marks: &self.seen,
-                search_budgets: search_budget.as_slice(),
+                budgets: search_budget.as_slice(),
             };
             match next_move(&race) {
                 Move::Race(steps) => steps
                     .iter()
                     .for_each(|step| self.advance(step.arm, step.until)),
-                Move::Broke => return self.conclude(None),
+                Move::OverBudget => return self.conclude(None),
                 Move::Choose(chosen) => return self.conclude(chosen),
             }
         }

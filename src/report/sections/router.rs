@@ -227,11 +227,7 @@ pub fn learned(record: &Record, summary: &Summary) -> [Document; 2] {
     let focus = Focus::new(record, summary);
     let router = summary.router.as_ref().expect("the summary is a router's");
     let all = standings(&focus);
-    let stretch = if record.settings().is_pairwise() {
-        2.0
-    } else {
-        1.0
-    };
+    let stretch = record.settings().score_scale();
     let plane = Plane::new(
         &focus,
         &all,

@@ -125,7 +125,7 @@ pub fn warning(warning: &Warning) -> String {
             name(trial)
         ),
         Warning::Resumed { trial } => format!(
-            "{} was resumed, so it gives no saving in wall clock or cost. Its workspace was \
+            "{} was resumed, so it has no wall clock, and its cost may be left out. Its workspace was \
              rebuilt, so an earlier change to a file that was no node's own item may be missing.",
             name(trial)
         ),

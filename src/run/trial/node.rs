@@ -285,9 +285,9 @@ impl NodeExecution {
             items: files,
             workspace,
             nonce: &trial_context.nonce,
-            environment: match self.node.work {
-                Work::Ask(_) | Work::Predict(_) => Vec::new(),
-                _ => environment(
+            environment: match self.node.work.may_edit() {
+                false => Vec::new(),
+                true => environment(
                     trial_context,
                     &self.key.node,
                     self.key.item.as_ref(),

@@ -26,7 +26,7 @@ impl Snapshot {
         item: Option<&ItemId>,
         items: &[ItemId],
     ) -> Result<Self, Error> {
-        if matches!(work, Work::Sweep | Work::Ask(_) | Work::Predict(_)) {
+        if !work.may_edit() {
             return Ok(Self::Nothing);
         }
         if let Some((task_workspaces, item)) = trial_context.task_workspaces.as_ref().zip(item) {

@@ -116,7 +116,7 @@ fn indices(race: &Race, leader: usize) -> usize {
     let evaluations: usize = race.arms().map(|arm| race.seen(arm)).sum();
     let usual = USUAL_EFFORT * arms.log2() * race.items as f64;
     let of_budgets = race
-        .search_budgets
+        .budgets
         .iter()
         .map(|search_budget| used(search_budget, race, leader));
     let used = of_budgets

@@ -11,16 +11,16 @@ mod state;
 
 use crate::model::Goal;
 pub use search_budget::{can_finish, for_holdout};
+pub use state::{Advance, Mark, Race, SearchBudget};
 use state::{LEAST_STEP, Outlook};
-pub use state::{Mark, Race, SearchBudget, Step};
 
 /// What a search does next.
 #[derive(Debug, PartialEq)]
 pub enum Move {
-    Race(Vec<Step>),
+    Race(Vec<Advance>),
     Choose(Option<usize>),
     /// A budget cannot pay for a race and its hold-out.
-    Broke,
+    OverBudget,
 }
 
 pub fn next_move(race: &Race) -> Move {
@@ -33,24 +33,24 @@ pub fn next_move(race: &Race) -> Move {
     if !steps.is_empty() {
         Move::Race(steps)
     } else if race
-        .search_budgets
+        .budgets
         .iter()
         .all(|search_budget| can_finish(search_budget, race))
     {
         Move::Choose(outlook.choice)
     } else {
-        Move::Broke
+        Move::OverBudget
     }
 }
 
 /// Every arm takes a few items. Before any price is known, that is one each.
 fn opening(race: &Race) -> Outlook {
     let is_blind = race
-        .search_budgets
+        .budgets
         .iter()
         .any(|search_budget| search_budget.prices.is_empty());
     let until = if is_blind { 1 } else { LEAST_STEP };
-    let step = |arm| Step {
+    let step = |arm| Advance {
         arm,
         until: until.min(race.items),
     };

@@ -1,6 +1,6 @@
 //! Keeping a race to its budgets, with enough held back for the hold-out.
 
-use super::state::{LEAST_STEP, Outlook, Race, SearchBudget, Step};
+use super::state::{Advance, LEAST_STEP, Outlook, Race, SearchBudget};
 use crate::model::Goal;
 
 /// A round takes at most this share of what is left, so that later rounds can use what it finds.
@@ -10,49 +10,44 @@ const SHRINK: f64 = 0.8;
 
 /// Whether the steps fit into a share of what the hold-out of any contender would leave.
 fn covers(
-    search_budget: &SearchBudget,
+    budget: &SearchBudget,
     race: &Race,
-    steps: &[Step],
+    steps: &[Advance],
     choice: Option<usize>,
     share: f64,
 ) -> bool {
     let contenders = steps.iter().map(|step| step.arm).chain(choice);
     let rivals = contenders.filter(|arm| *arm != 0);
-    let costliest = rivals
-        .map(|arm| search_budget.price(arm))
-        .fold(0.0, f64::max);
-    let held_back = race.holdout as f64 * (search_budget.price(0) + costliest);
-    let cost =
-        |step: &Step| (step.until - race.seen(step.arm)) as f64 * search_budget.price(step.arm);
-    steps.iter().map(cost).sum::<f64>()
-        <= (search_budget.budget - search_budget.spent - held_back) * share
+    let costliest = rivals.map(|arm| budget.price(arm)).fold(0.0, f64::max);
+    let held_back = race.holdout as f64 * (budget.price(0) + costliest);
+    let cost = |step: &Advance| (step.until - race.seen(step.arm)) as f64 * budget.price(step.arm);
+    steps.iter().map(cost).sum::<f64>() <= (budget.limit - budget.spent - held_back) * share
 }
 
 /// Whether the first few items left enough for the hold-out of any variant.
 /// Later rounds keep that back themselves.
-pub fn can_finish(search_budget: &SearchBudget, race: &Race) -> bool {
+pub fn can_finish(budget: &SearchBudget, race: &Race) -> bool {
     let has_begun = race.arms().any(|arm| race.seen(arm) > LEAST_STEP);
-    has_begun || search_budget.spent + for_holdout(search_budget, race) <= search_budget.budget
+    has_begun || budget.spent + for_holdout(budget, race) <= budget.limit
 }
 
 /// What the hold-out takes if the costliest variant is chosen.
-pub fn for_holdout(search_budget: &SearchBudget, race: &Race) -> f64 {
-    let rivals = race.arms().skip(1).map(|arm| search_budget.price(arm));
-    race.holdout as f64 * (search_budget.price(0) + rivals.fold(0.0, f64::max))
+pub fn for_holdout(budget: &SearchBudget, race: &Race) -> f64 {
+    let rivals = race.arms().skip(1).map(|arm| budget.price(arm));
+    race.holdout as f64 * (budget.price(0) + rivals.fold(0.0, f64::max))
 }
 
 /// The share of the race's part that is gone, if `choice` is to run on the hold-out.
-pub fn used(search_budget: &SearchBudget, race: &Race, choice: usize) -> f64 {
-    let held_back = race.holdout as f64 * (search_budget.price(0) + search_budget.price(choice));
-    (search_budget.spent / (search_budget.budget - held_back).max(f64::MIN_POSITIVE)).min(1.0)
+pub fn used(budget: &SearchBudget, race: &Race, choice: usize) -> f64 {
+    let held_back = race.holdout as f64 * (budget.price(0) + budget.price(choice));
+    (budget.spent / (budget.limit - held_back).max(f64::MIN_POSITIVE)).min(1.0)
 }
 
 /// The outlook's steps, made shorter until they fit. Empty if none do.
-pub(super) fn affordable(race: &Race, outlook: &Outlook) -> Vec<Step> {
-    let fits = |steps: &[Step], share| {
-        let mut search_budgets = race.search_budgets.iter();
-        search_budgets
-            .all(|search_budget| covers(search_budget, race, steps, outlook.choice, share))
+pub(super) fn affordable(race: &Race, outlook: &Outlook) -> Vec<Advance> {
+    let fits = |steps: &[Advance], share| {
+        let mut budgets = race.budgets.iter();
+        budgets.all(|budget| covers(budget, race, steps, outlook.choice, share))
     };
     let mut part = 1.0;
     loop {
@@ -68,11 +63,11 @@ pub(super) fn affordable(race: &Race, outlook: &Outlook) -> Vec<Step> {
     }
 }
 
-fn shortened(race: &Race, steps: &[Step], part: f64) -> Vec<Step> {
-    let shorten = |step: &Step| {
+fn shortened(race: &Race, steps: &[Advance], part: f64) -> Vec<Advance> {
+    let shorten = |step: &Advance| {
         let seen = race.seen(step.arm);
         let length = ((step.until - seen) as f64 * part).ceil() as usize;
-        Step {
+        Advance {
             arm: step.arm,
             until: seen + length,
         }

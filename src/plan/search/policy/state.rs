@@ -23,19 +23,19 @@ pub struct Race<'a> {
     pub holdout: usize,
     /// For each arm, the baseline first.
     pub marks: &'a [Vec<Mark>],
-    pub search_budgets: &'a [SearchBudget],
+    pub budgets: &'a [SearchBudget],
 }
 
 /// Takes an arm on, until it has had so many items.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Step {
+pub struct Advance {
     pub arm: usize,
     pub until: usize,
 }
 
 /// One budget: of evaluations, dollars or tokens.
 pub struct SearchBudget {
-    pub budget: f64,
+    pub limit: f64,
     pub spent: f64,
     /// What one item takes from it, for each arm. Empty until that has been measured.
     pub prices: Vec<f64>,
@@ -46,7 +46,7 @@ pub struct Outlook {
     /// The arm to choose if the race ended now.
     pub choice: Option<usize>,
     /// What is still worth finding out.
-    pub steps: Vec<Step>,
+    pub steps: Vec<Advance>,
 }
 
 impl SearchBudget {
@@ -68,10 +68,10 @@ impl Race<'_> {
         self.seen(arm) < self.items
     }
 
-    pub fn step(&self, arm: usize) -> Step {
+    pub fn step(&self, arm: usize) -> Advance {
         let seen = self.seen(arm);
         let grown = (seen as f64 * GROWTH) as usize;
-        Step {
+        Advance {
             arm,
             until: grown.max(seen + LEAST_STEP).min(self.items),
         }
@@ -88,11 +88,11 @@ impl Race<'_> {
     }
 
     /// Makes `reference` keep up with the other steps, since they are held against it.
-    pub fn paired_with(&self, reference: usize, mut steps: Vec<Step>) -> Vec<Step> {
+    pub fn paired_with(&self, reference: usize, mut steps: Vec<Advance>) -> Vec<Advance> {
         let furthest = steps.iter().map(|step| step.until).max().unwrap_or(0);
         steps.retain(|step| step.arm != reference);
         if furthest > self.seen(reference) {
-            let step = Step {
+            let step = Advance {
                 arm: reference,
                 until: furthest,
             };

@@ -9,10 +9,10 @@ use crate::report::focus::Focus;
 use crate::report::sections::quality::mark;
 use crate::results::TrialResults;
 
-/// One trial, as it was stored and as it was summed up.
+/// One trial of the table, with its figures.
 #[derive(Clone, Copy)]
 pub struct Side<'a> {
-    pub stored: &'a TrialResults,
+    pub results: &'a TrialResults,
     pub trial: &'a Trial,
 }
 
@@ -71,7 +71,7 @@ impl<'a> Side<'a> {
     }
 
     pub fn evidence(self, item: &ItemId) -> Option<&'a Evidence> {
-        self.stored.score(item)?.evidence.as_deref()
+        self.results.score(item)?.evidence.as_deref()
     }
 
     fn is_in_doubt(self, item: &ItemId) -> bool {
@@ -84,12 +84,12 @@ impl<'a> Side<'a> {
     /// The files of the shared tree that it changed, and the items whose own workspaces it changed.
     fn changed(self) -> impl Iterator<Item = &'a str> {
         let files = self
-            .stored
+            .results
             .changes()
             .iter()
             .map(|change| change.path.as_str());
         files.chain(
-            self.stored
+            self.results
                 .workspace_changes()
                 .into_keys()
                 .map(ItemId::as_str),
@@ -99,13 +99,13 @@ impl<'a> Side<'a> {
 
 impl<'a> Blocks<'a> {
     pub fn new(focus: &Focus<'a>, arm: &str) -> Self {
-        let stored = focus.record.results.trials.iter();
-        let sides = stored
+        let results = focus.record.results.trials.iter();
+        let sides = results
             .zip(&focus.summary.trials)
-            .map(|(stored, trial)| Side { stored, trial });
+            .map(|(results, trial)| Side { results, trial });
         let block = |this_side: Side<'a>| {
             let is_beside = |other: &Side| {
-                let [one, other] = [this_side, *other].map(|side| side.stored.id);
+                let [one, other] = [this_side, *other].map(|side| side.results.id);
                 other.arm == 0 && (one.cap, one.repeat) == (other.cap, other.repeat)
             };
             let baseline = sides

@@ -55,9 +55,9 @@ pub fn item(record: &Record, summary: &Summary, index: usize, row: Option<&Row>)
     story.question(&mut doc);
     let trials = record.results.trials.iter().zip(&summary.trials);
     let mut sides: Vec<_> = trials
-        .map(|(stored, trial)| Side { stored, trial })
+        .map(|(results, trial)| Side { results, trial })
         .collect();
-    sides.sort_by_key(|side| (side.stored.id.arm, side.trial.cap, side.trial.repeat));
+    sides.sort_by_key(|side| (side.results.id.arm, side.trial.cap, side.trial.repeat));
     story.attempts(&mut doc, &sides);
     for arm in &summary.arms {
         if !sides.iter().any(|side| side.trial.arm == *arm) {

@@ -84,7 +84,7 @@ impl Story<'_> {
             format!("{outcome} by {}", start_of(arm, 60))
         };
         let outcomes: Vec<_> = block.iter().map(outcome).collect();
-        let arm = block[block.len() - 1].stored.id.arm;
+        let arm = block[block.len() - 1].results.id.arm;
         let anchor = Anchor::Item {
             arm,
             item: self.index,
@@ -162,7 +162,7 @@ impl Story<'_> {
         let in_doubt =
             evidence.flat_map(|evidence| evidence.suspect.iter().chain(&evidence.ignored));
         let in_doubt: HashSet<_> = in_doubt.map(|path| path.as_str()).collect();
-        let mut changes = side.stored.changes_of(id);
+        let mut changes = side.results.changes_of(id);
         changes.sort_by_key(|change| !in_doubt.contains(change.path.as_str()));
         changes
     }
@@ -172,7 +172,7 @@ impl Story<'_> {
         let id = self.id();
         let score = side.score(self.index);
         let mut graded = side
-            .stored
+            .results
             .verdict()
             .into_iter()
             .flat_map(|verdict| &verdict.items)
@@ -191,7 +191,7 @@ impl Story<'_> {
     /// What each node gave for the item.
     fn node_runs(&self, doc: &mut Document, side: Side) {
         let is_for_item = |run: &&NodeRun| run.key.item.as_ref() == Some(self.id());
-        let mut runs = side.stored.nodes().filter(is_for_item);
+        let mut runs = side.results.nodes().filter(is_for_item);
         for run in runs.by_ref().take(self.limits.runs) {
             let node = &run.key.node;
             match &run.outcome {
@@ -216,7 +216,7 @@ impl Story<'_> {
 
     /// The answer that was scored. Where a check ran on the item's files, it read none.
     fn answer(&self, side: Side) -> Option<String> {
-        match side.stored.answer(self.id())? {
+        match side.results.answer(self.id())? {
             FinalAnswer::Text(text) if side.evidence(self.id()).is_none() => Some(text),
             _ => None,
         }
@@ -234,7 +234,7 @@ impl Story<'_> {
             doc.code("text", &format!("[what the judge read]\n{answer}"));
         }
         let notes = side
-            .stored
+            .results
             .score(self.id())
             .and_then(|score| score.judge.as_ref());
         let replies = notes.map_or(&[][..], |notes| &notes.replies);
@@ -304,10 +304,10 @@ fn diffs(doc: &mut Document, record: &Record, changes: &[&Change], limits: Limit
 
 /// The changes that belong to no item, the stray ones first.
 pub fn other_files(doc: &mut Document, record: &Record, side: Side) {
-    let Some(verdict) = side.stored.verdict() else {
+    let Some(verdict) = side.results.verdict() else {
         return;
     };
-    let mut changes = Vec::from_iter(side.stored.changes());
+    let mut changes = Vec::from_iter(side.results.changes());
     changes.retain(|change| !record.findings.is_item(change.path.as_str()));
     changes.sort_by_key(|change| !verdict.stray.contains_key(&change.path));
     let title = format!(

@@ -112,7 +112,7 @@ fn gains_by_value(pair: &Pair, field: &str) -> Vec<f64> {
         .collect()
 }
 
-/// Its rivals and the cheap arm's name are left to fill in.
+/// The router's figures on the hold-out. The caller fills in `rivals`, `cheap_arm` and `rows_needed`.
 pub fn describe(pair: &Pair, router: &Router, kind: RouterKind, kept: &[bool]) -> LearnedRouter {
     let rows = &pair.holdout;
     let scores: Vec<_> = rows
