@@ -436,12 +436,18 @@ impl Draft {
     }
 
     /// A further node of this kind gives the field `answer`, for an item or for the corpus.
-    pub fn answering(self, kind: NodeKind, item: Option<&str>, answer: &str) -> Self {
+    pub fn answering(mut self, kind: NodeKind, item: Option<&str>, answer: &str) -> Self {
         let mut run = node("answer", 0.0, 0.0);
         run.kind = kind;
         run.key.item = item.map(ItemId::new);
         let fields = [("answer".to_owned(), Value::from(answer))];
-        run.outcome = Outcome::Done(Fields::from_iter(fields).into());
+        let written = Written::from(Fields::from_iter(fields));
+        if let Some(state) =
+            item.and_then(|item| self.trial.final_states.get_mut(&ItemId::new(item)))
+        {
+            *state = FinalState::Done(written.clone());
+        }
+        run.outcome = Outcome::Done(written);
         self.run(run, [])
     }
 
