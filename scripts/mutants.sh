@@ -8,9 +8,10 @@ set -euo pipefail
 
 need_mutants
 # The mutants go into a copy, so that the checkout is never left broken.
-copy=$build/mutants
+copy=$build/mutants/copy
 rm -rf "$copy"
-mkdir "$copy"
+mkdir -p "$copy"
 cp -R .cargo Cargo.toml Cargo.lock README.md build.rs arms benches corpus src "$copy"
 cd "$copy"
-cargo mutants --list --json "$@" | CARGO_TARGET_DIR=$build python3 "$root/scripts/mutants.py"
+# It has a build folder of its own, where cargo cannot take its tests for the checkout's.
+cargo mutants --list --json "$@" | CARGO_TARGET_DIR=$build/mutants/target python3 "$root/scripts/mutants.py"

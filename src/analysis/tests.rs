@@ -5,6 +5,7 @@ pub mod staging;
 
 mod advice_rates;
 mod agreement;
+mod assessing;
 mod bills;
 mod caches;
 mod comparing;
@@ -13,6 +14,7 @@ mod decisions;
 mod estimates;
 mod gates;
 mod items;
+mod labels;
 mod pairing;
 mod projections;
 mod quality;

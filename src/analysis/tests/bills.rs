@@ -205,3 +205,14 @@ fn a_gap_in_a_replayed_bill_is_a_caveat_though_nothing_was_spent() {
         Caveat::Unpriced { requests: 1 }
     )));
 }
+
+#[test]
+fn a_percentile_is_the_least_time_that_so_many_do_not_exceed() {
+    use crate::analysis::cost::bill::percentile;
+    let seconds = [0.4, 0.1, 30.0, 0.2, 0.3];
+    assert_eq!(
+        [0.5, 0.95].map(|share| percentile(&seconds, share)),
+        [Some(0.3), Some(30.0)]
+    );
+    assert_eq!(percentile(&[], 0.5), None);
+}

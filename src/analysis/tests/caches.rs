@@ -93,3 +93,24 @@ fn a_read_that_the_meter_could_not_measure_stands_as_billed_and_is_marked() {
     let warning = Warning::CacheNotAdjusted { requests: ROWS };
     assert!(summary.warnings.contains(&warning));
 }
+
+#[test]
+fn a_request_that_was_overtaken_by_one_of_its_own_trial_inherits_nothing() {
+    let inherits = |first: Request, second: Request| {
+        let trials =
+            [0, 1].map(|_| Draft::of_requests([(first.clone(), 1.0), (second.clone(), 1.0)]));
+        summary_of_rows([trials]).has_inherited_cache()
+    };
+    // It missed half of its text, which is at most (0.6 + 0.01) x 2,000 + 64 = 1,284 tokens.
+    let miss = || reading(0, 0.5, false);
+    assert!(!inherits(reading(1283, 0.0, false), miss()));
+    assert!(inherits(reading(1285, 0.0, false), miss()));
+    assert!(inherits(reading(1000, 0.0, true), miss()));
+    assert!(inherits(
+        reading(1000, 0.0, false),
+        reading(500, 0.5, false)
+    ));
+    // One that shares half of what it read was not the first to leave.
+    assert!(inherits(reading(1000, 0.25, false), miss()));
+    assert!(!inherits(reading(1001, 0.25, false), miss()));
+}

@@ -169,3 +169,17 @@ fn arms_are_matched_by_name_and_only_without_a_shared_name_by_order() {
     assert_eq!(pairs(["arm", "new"]), ["arm arm"]);
     assert_eq!(pairs(["one", "two"]), ["base one", "arm two"]);
 }
+
+#[test]
+fn a_resumed_trial_is_left_out_of_the_cost_of_files() {
+    let resumed = Draft::costing(900).with(|trial| trial.resumed = true);
+    let second = run(header(), vec![Draft::costing(25), resumed]);
+    assert_near(result(&plain(), &second, Metric::CostUsd).0.unwrap(), 0.75);
+}
+
+#[test]
+fn the_arms_of_two_runs_share_the_risk() {
+    let two_arms = || super::staging::record_of_rows([[expensive(4), cheap(0, 4)]]);
+    let comparison = compared(&two_arms(), &two_arms()).unwrap();
+    assert_eq!(comparison.quality[0].gap.comparisons, 2);
+}

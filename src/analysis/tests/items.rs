@@ -76,3 +76,13 @@ fn an_items_time_is_what_its_own_live_nodes_cover() {
     assert_eq!(times(billed(1)), [Some(12.0), None, None]);
     assert_eq!(times(replayed(billed(1))), [None; 3]);
 }
+
+#[test]
+fn an_item_is_unmetered_if_any_of_its_requests_is() {
+    let lost = super::staging::request(crate::model::Metering::Missing, Vec::new());
+    let is_unmetered = |draft: Draft| draft.figures().by_item[0].bill.unwrap().is_unmetered;
+    assert!(!is_unmetered(Draft::costing(100)));
+    assert!(is_unmetered(
+        Draft::costing(100).run(node("again", 10.0, 11.0), [lost])
+    ));
+}

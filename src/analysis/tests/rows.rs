@@ -164,3 +164,13 @@ fn a_pause_is_a_resume_only_if_another_session_went_on() {
     };
     assert_eq!([0, 1].map(code), ["resumed", "retried"]);
 }
+
+#[test]
+fn equal_costs_on_one_row_give_no_interval_and_on_several_read_as_the_same() {
+    let equal = |rows| summary_of_rows([[expensive(rows), expensive(rows)]]);
+    assert_eq!(
+        estimate(&equal(1), Metric::Tokens).note_code,
+        Some(Note::OneItem)
+    );
+    assert_eq!(estimate(&equal(5), Metric::Tokens).reading, Reading::Same);
+}

@@ -426,3 +426,116 @@ fn a_count_without_a_listed_rate_is_marked_unless_it_is_billed_as_text() {
     );
     assert_costs(with("gpt-4o", None), 3500.0, &["new"]);
 }
+
+#[test]
+fn a_planned_request_is_priced_by_its_model_its_address_and_its_vendor() {
+    use crate::analysis::tests::staging::{agent, header};
+    use crate::model::Provider;
+
+    let mut agent = agent();
+    agent.model = Model::Named(Provider::Openai, "m".into());
+    agent.vendor = Some("groq".into());
+    let endpoint = Endpoint::new(&agent, Provider::Openai);
+    let served = Served::at("m", &endpoint);
+    assert_eq!((served.model, served.vendor), ("m", Some("groq")));
+    assert!(matches!(served.by, Seller::At(_)));
+
+    let mut settings = header().settings;
+    settings.agents.insert("default".into(), agent);
+    assert_eq!(Vec::from_iter(vendors_of(&settings)), ["groq"]);
+}
+
+#[test]
+fn only_a_price_for_an_hour_is_hourly() {
+    let hourly = CustomPrice {
+        per_hour: Some(Money::from_usd(2.0)),
+        ..CustomPrice::default()
+    };
+    assert!(prices([("m", hourly)]).has_hourly());
+    assert!(!prices([("m", for_input(1.0))]).has_hourly());
+}
+
+#[test]
+fn an_hourly_price_is_shared_out_by_the_time_that_a_request_kept_its_server_busy() {
+    let quote = |rates| {
+        let price = CustomPrice {
+            per_hour: Some(Money::from_usd(3.6)),
+            ..at(rates)
+        };
+        let terms = extras(&[(None, 1)]);
+        custom::quote(
+            &price,
+            Some(Micros(2_000_000)),
+            &tokens(0, 0),
+            &terms,
+            || None,
+        )
+        .unwrap()
+    };
+    let by_the_hour = quote(Rates::default());
+    assert_eq!(
+        (by_the_hour.fees, by_the_hour.unpriced.len()),
+        (Money::from_usd(0.002), 0)
+    );
+    // Beside rates for tokens, an extra count may cost more.
+    assert_eq!(quote(rates(1.0, 2.0, 0.0, 0.0)).unpriced.len(), 1);
+}
+
+#[test]
+fn a_price_under_a_providers_name_is_that_providers_unless_it_is_the_models_whole_name() {
+    let custom = BTreeMap::from([("groq/llama".to_owned(), for_input(1.0))]);
+    let has_price = |served, requested, serving: Option<&str>| {
+        let all = &BTreeSet::from_iter(serving.map(str::to_owned));
+        custom::find(&custom, served, requested, custom::Vendors { serving, all }).is_some()
+    };
+    assert!(has_price("llama", None, Some("groq")));
+    assert!(!has_price("llama", Some("llama"), None));
+    assert!(has_price("groq/llama", None, None));
+    assert!(has_price("other", Some("groq/llama"), None));
+}
+
+#[test]
+fn only_a_makers_own_model_has_a_smaller_one() {
+    let models = [
+        "openai/gpt-4o",
+        "o3",
+        "claude-sonnet-4-5",
+        "gpt-oss-120b",
+        "olmo3",
+        "gpt-4o-mini",
+    ];
+    let smaller = [
+        Some("gpt-4o-mini"),
+        Some("o4-mini"),
+        Some("claude-haiku-4-5"),
+        None,
+        None,
+        None,
+    ];
+    assert_eq!(models.map(discounts::smaller_model), smaller);
+}
+
+#[test]
+fn a_cache_is_read_by_each_makers_rules() {
+    let rules = discounts::CacheRules::for_model;
+    let readable = |model, shared| rules(model).readable(shared);
+    assert_eq!(
+        [1023.0, 1200.0].map(|shared| readable("gpt-4o", shared)),
+        [0, 1152]
+    );
+    assert_eq!(
+        ["claude-sonnet-4-5", HAIKU].map(|model| readable(model, 1200.0)),
+        [1200, 0]
+    );
+    assert_eq!(
+        ["gemini-2.5-flash", "gemini-2.5-pro"].map(|model| readable(model, 1200.0)),
+        [1200, 0]
+    );
+    assert_eq!(
+        (rules(HAIKU).lifetime_s, rules(HAIKU).is_opt_in),
+        (300.0, true)
+    );
+    // A million reads save $2.70, and two million writes add $1.50.
+    let saving = discounts::cache_saving(&rates(3.0, 0.0, 0.3, 3.75), 1_000_000, 2_000_000);
+    assert!((saving - 1.2).abs() < 1e-9);
+}

@@ -234,3 +234,137 @@ fn json_gives_credit_field_by_field() {
     assert_eq!(json::score(&json!([1, 2]), &json!("[1]")).0, Some(0.5));
     assert_eq!(json::score(&json!([]), &json!([])).0, Some(1.0));
 }
+
+#[test]
+fn a_cell_of_squad_or_triviaqa_accepts_each_of_its_answers() {
+    let answers = |matching, cell| expecting(matching).right_answers(&cell);
+    assert_eq!(
+        answers(
+            Matching::Exact,
+            json!({ "text": ["a", "b"], "answer_start": [1, 2] })
+        ),
+        ["a", "b"]
+    );
+    assert_eq!(
+        answers(
+            Matching::Exact,
+            json!({ "Value": "a", "Aliases": ["b"], "type": "c" })
+        ),
+        ["a", "b"]
+    );
+    assert_eq!(
+        answers(Matching::Exact, json!({ "city": "a" })),
+        [r#"{"city":"a"}"#]
+    );
+    assert_eq!(answers(Matching::Json, json!([1, 2])), ["[1,2]"]);
+}
+
+#[test]
+fn exact_takes_a_lists_own_text_and_any_spelling_of_a_float() {
+    let is_right = |reply, cell| expecting(Matching::Exact).is_right(reply, &cell).unwrap();
+    assert!(is_right("['a', 'b']", json!("['a', 'b']")));
+    assert!(is_right("2.50", json!(2.5)));
+    assert!(!is_right("2.6", json!(2.5)));
+    assert!(!is_right("007", json!(7)));
+    assert!(!is_right("no", json!("yes")));
+}
+
+#[test]
+fn a_score_has_its_fields_and_shows_the_reply_in_which_no_answer_was_found() {
+    let score = |matching, right: Value, state: Value| {
+        let scoring = Scoring::Expect {
+            column: "answer".into(),
+            matching,
+            first_option: None,
+        };
+        let scorer = Expectation::from_scoring(&scoring).unwrap();
+        assert!(scorer.is_free());
+        let answer = Answer {
+            row: &crate::analysis::tests::staging::rows([json!({ "answer": right })])[0],
+            state: state.as_object().unwrap(),
+            field: "value",
+            changes: &[],
+            contents: &Default::default(),
+            models: None,
+            rival: crate::score::Rival::None,
+        };
+        scorer.score(&answer).unwrap()
+    };
+    let half = score(
+        Matching::Json,
+        json!({ "a": 1, "b": 2 }),
+        json!({ "value": r#"{"a": 1}"# }),
+    );
+    assert_eq!(
+        (half.value, half.fields),
+        (Some(0.5), vec![("a".into(), 1.0), ("b".into(), 0.0)])
+    );
+    let none = score(
+        Matching::Number,
+        json!(3),
+        json!({ "value": "", "reply": "I cannot say." }),
+    );
+    assert_eq!(
+        (none.value, none.flaw, &*none.remark),
+        (Some(0.0), Some(Flaw::NoAnswerFound), "I cannot say.")
+    );
+}
+
+#[test]
+fn number_keeps_a_sign_a_negative_power_and_a_scale() {
+    let right = [
+        ("0.25", "2^-2"),
+        ("3000", "3 thousand"),
+        ("2000000000", "2 billion"),
+    ];
+    assert_all(Matching::Number, Some(true), &right);
+    assert_all(Matching::Number, Some(false), &[("5", "-5")]);
+    assert_all(Matching::Number, None, &[("1", "0^-1")]);
+    let fault = |right| expecting(Matching::Number).fault_in(&json!(right)).unwrap();
+    assert!(fault("3,5").contains("decimal comma"));
+    assert!(fault("10:30").contains("would misread"));
+}
+
+#[test]
+fn json_matches_nested_values_as_it_does_fields() {
+    let share = |given: &str, right| json::score(&json!(given), &json!({ "field": right })).0;
+    assert_eq!(
+        share(r#"{"field": ["PARIS"]}"#, json!(["Paris"])),
+        Some(1.0)
+    );
+    assert_eq!(
+        share(
+            r#"{"field": {"city": "PARIS"}} and not {}"#,
+            json!({ "city": "Paris" })
+        ),
+        Some(1.0)
+    );
+    assert_eq!(
+        share(r#"{"field": {"city": "Rome"}}"#, json!({ "city": "Paris" })),
+        Some(0.0)
+    );
+    // As floats, these two ids are equal.
+    assert_eq!(
+        share(
+            r#"{"field": 9007199254740993}"#,
+            json!(9_007_199_254_740_992_u64)
+        ),
+        Some(0.0)
+    );
+}
+
+#[test]
+fn a_letter_may_close_a_reply_or_give_its_reason_and_a_word_may_end_a_sentence() {
+    let right = [
+        ("C", "It fits only one, namely (C)"),
+        ("A", "The answer is A because it is."),
+        ("A", "The answer is A"),
+    ];
+    assert_all(Matching::Choice, Some(true), &right);
+    assert_all(
+        Matching::Contains,
+        Some(true),
+        &[("A", "a"), ("room", "In the room.5 came")],
+    );
+    assert_all(Matching::Exact, Some(false), &[("Paris", "not Paris then")]);
+}
