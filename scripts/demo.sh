@@ -7,9 +7,14 @@ set -euo pipefail
 . "$(dirname "$0")/tools.sh"
 
 need_shellcheck
-# The tests' build, which takes a third of the time of an optimised one.
-cargo build --locked
-routebench=$build/debug/routebench
+# A measurement of your own gets an optimised build. The demos share the tests', which is ready far sooner.
+if [ $# = 0 ]; then
+  cargo build --locked
+  routebench=$build/debug/routebench
+else
+  cargo build --release --locked
+  routebench=$build/release/routebench
+fi
 "$routebench" run "$@"
 
 if [ $# = 0 ]; then

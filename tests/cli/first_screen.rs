@@ -26,7 +26,7 @@ fn words(bench: &Bench, format: &str) -> String {
     if format == "html" {
         let body = text.split_once("</h1>").unwrap().1;
         let tags = regex::Regex::new("<[^>]*>").unwrap();
-        text = tags.replace_all(body, " ").replace("&#39;", "'");
+        text = tags.replace_all(body, " ").replace("&apos;", "'");
     }
     let text = text.replace('\\', "").replace("**", "");
     Vec::from_iter(text.split_whitespace()).join(" ")
