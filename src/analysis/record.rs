@@ -65,24 +65,32 @@ pub struct Record {
     earlier_comparisons: usize,
 }
 
+fn tabulate(mut journal: Journal) -> (Arc<Journal>, Table) {
+    find_inherited_reads(&mut journal);
+    join_clocks(&mut journal);
+    let journal = Arc::new(journal);
+    let results = Table::reported(&journal);
+    (journal, results)
+}
+
 impl Record {
     pub fn read(folder: RunFolder) -> Result<Self, Error> {
         let mut journal = folder.read()?;
         let prices = journal.later_prices.clone();
         reprice(&mut journal, &prices);
+        // The table comes first, so that the rows can take the memory that making it needed.
+        let (journal, results) = tabulate(journal);
         let rows = folder.rows(&journal.header)?;
         Ok(Self {
             labels: folder.labels()?,
-            ..Self::new(folder, journal, rows)?
+            ..Self::from_table(folder, journal, results, rows)?
         })
     }
 
     /// `rows` are all that the run has, sorted by id.
-    pub fn new(folder: RunFolder, mut journal: Journal, rows: Vec<Row>) -> Result<Self, Error> {
-        find_inherited_reads(&mut journal);
-        join_clocks(&mut journal);
-        let journal = Arc::new(journal);
-        let results = Table::reported(&journal);
+    #[cfg(test)]
+    pub fn new(folder: RunFolder, journal: Journal, rows: Vec<Row>) -> Result<Self, Error> {
+        let (journal, results) = tabulate(journal);
         Self::from_table(folder, journal, results, rows)
     }
 

@@ -174,14 +174,20 @@ impl Sorter {
 
     fn end_item(&mut self, end: ItemEnd) -> Sorted {
         let trial = self.trial(end.trial)?;
-        // Most rows end with what their last node wrote, and a long reply is then held only once.
-        let state = match (end.state, trial.nodes.last().map(|run| &run.outcome)) {
+        // Most rows end with what their last node wrote, and their id and reply are then held only once.
+        let last_run = trial.nodes.last();
+        let state = match (end.state, last_run.map(|run| &run.outcome)) {
             (FinalState::Done(fields), Some(Outcome::Done(last))) if fields == *last => {
                 FinalState::Done(last.clone())
             }
             (state, _) => state,
         };
-        trial.final_states.insert(end.item, state);
+        let known_id = last_run
+            .and_then(|run| run.key.item.clone())
+            .filter(|item| *item == end.item);
+        trial
+            .final_states
+            .insert(known_id.unwrap_or(end.item), state);
         Ok(())
     }
 
