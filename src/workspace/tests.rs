@@ -94,9 +94,9 @@ fn each_mention_of_a_folder_is_rewritten_even_right_after_another() {
     let rewrites = PathRewrites::new([("/app".into(), PathBuf::new())]);
     let template = TreeTemplate::scan(&origin, rewrites, |_| true).unwrap();
     let copy = tempfile::tempdir().unwrap();
-    template.copy_to(copy.path(), Path::new("/work")).unwrap();
+    template.copy_to(copy.path(), Path::new("/copy")).unwrap();
     let text = fs::read_to_string(copy.path().join("kept")).unwrap();
-    assert_eq!(text, "/work\n/work/src\nP=/work:/work/lib /app2 /srv/app");
+    assert_eq!(text, "/copy\n/copy/src\nP=/copy:/copy/lib /app2 /srv/app");
 }
 
 #[test]
